@@ -1,0 +1,28 @@
+cmake_minimum_required(VERSION 3.28)
+file(READ package.json manifest)
+string(JSON version GET "${manifest}" version)
+project(circlet VERSION ${version} LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CIRCLET_TOOLCHAIN "" CACHE PATH "The conda prefix that scripts/toolchain.mjs installs")
+
+# No fused multiply-adds, so that folded constants agree between the native and the WASM build.
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-missing-designated-field-initializers
+                    -Werror=return-type -ffp-contract=off)
+
+# The libraries are header-only. Linking them into one folder keeps the prefix's native headers from Emscripten.
+set(libraries ${CMAKE_BINARY_DIR}/libraries)
+file(MAKE_DIRECTORY ${libraries})
+foreach(library flatbuffers nlohmann CLI eigen3/Eigen eigen3/unsupported)
+  cmake_path(GET library FILENAME name)
+  file(CREATE_LINK ${CIRCLET_TOOLCHAIN}/include/${library} ${libraries}/${name} SYMBOLIC)
+endforeach()
+
+add_subdirectory(core)
+if(EMSCRIPTEN)
+  add_subdirectory(wasm)
+else()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,22 @@
+set(generated ${CMAKE_BINARY_DIR}/generated)
+set(schema ${CMAKE_CURRENT_SOURCE_DIR}/schema)
+set(container ${CMAKE_CURRENT_SOURCE_DIR}/formats/circle/model.fbs)
+set(flatc ${CIRCLET_TOOLCHAIN}/bin/flatc --cpp --cpp-std c++17 --scoped-enums -I ${schema} -o ${generated})
+add_custom_command(
+  OUTPUT ${generated}/enums_generated.h ${generated}/options_bfbs_generated.h ${generated}/model_generated.h
+  COMMAND ${flatc} ${schema}/enums.fbs ${container}
+  COMMAND ${flatc} --bfbs-gen-embed --bfbs-builtins --bfbs-filenames ${schema} ${schema}/options.fbs
+  DEPENDS ${schema}/enums.fbs ${schema}/options.fbs ${container})
+
+# An object library, because operator families and lowerings register themselves and nothing refers to them.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/core/cli/")
+add_library(circlet_core OBJECT ${sources} ${generated}/enums_generated.h)
+target_include_directories(circlet_core PUBLIC .)
+target_include_directories(circlet_core SYSTEM PUBLIC ${generated} ${libraries})
+set_source_files_properties(api/version.cpp PROPERTIES COMPILE_DEFINITIONS CIRCLET_VERSION="${PROJECT_VERSION}")
+
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(circlet ${cli_sources})
+target_link_libraries(circlet PRIVATE circlet_core)
+set_target_properties(circlet PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})

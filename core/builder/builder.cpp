@@ -1,0 +1,142 @@
+#include "builder/builder.h"
+
+#include <algorithm>
+
+#include "ops/ops.h"
+
+namespace circlet {
+namespace {
+
+bool has_unknown_size(Value value) { return value && (!value.has_rank() || !is_known(value.shape())); }
+
+void fill_in(Inferred& result, const Type& declared) {
+  if (!declared.shape) return;
+  if (!result.type.shape) result.type.shape = unknown_shape(std::ssize(*declared.shape));
+  Shape& shape = *result.type.shape;
+  if (result.varies || shape.size() != declared.shape->size()) return;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (!shape[axis].is_known() && (*declared.shape)[axis].is_known()) shape[axis] = (*declared.shape)[axis];
+  }
+}
+
+std::optional<std::vector<Constant>> folded(const Operation& operation, std::span<const Value> inputs,
+                                            std::span<const Inferred> results, std::span<const Type> types) {
+  std::vector<Constant> constants;
+  for (const Inferred& result : results) {
+    if (!result.elements || !is_fixed(*result.elements) || !result.type.is_fixed()) break;
+    constants.emplace_back(Array::of(to_dims(*result.elements), to_dims(*result.type.shape)).cast(result.type.dtype));
+  }
+  if (!results.empty() && constants.size() == results.size()) return constants;
+  return is_worth_folding(inputs, types) ? fold(operation, inputs, types) : std::nullopt;
+}
+
+// A size that does not follow from the inputs can still be had at run time, from the first tensor that has it.
+void anchor_new_sizes(Value value) {
+  Graph& graph = value.graph();
+  for (int64_t axis = 0; value.has_rank() && axis < value.rank(); ++axis) {
+    const Size& size = value.size(axis);
+    if (!size.is_known() || (!size.is_constant() && !graph.conditions.unconditional))
+      graph.anchors.try_emplace(size, value, axis);
+  }
+}
+
+Graph& graph_of(std::span<const Value> inputs) {
+  for (const Value input : inputs) {
+    if (input) return input.graph();
+  }
+  fail("a required input is missing");
+}
+
+}  // namespace
+
+bool is_worth_folding(std::span<const Value> inputs, std::span<const Type> results) {
+  constexpr uint64_t kFreeBytes = 16 << 10;
+  uint64_t before = 0;
+  uint64_t after = 0;
+  for (const Value input : inputs) {
+    if (input && !input.tensor().data) return false;
+    if (input) before += input.tensor().data->byte_size();
+  }
+  for (const Type& result : results) {
+    if (!result.is_fixed()) return false;
+    after += packed_bytes(result.dtype, element_count(to_dims(*result.shape)));
+  }
+  return after <= before + kFreeBytes;
+}
+
+std::vector<Value> add_node(Graph& graph, Operation operation, std::vector<Value> inputs, std::vector<Type> declared) {
+  std::vector<Inferred> results = infer(operation, inputs, declared, graph.conditions);
+  if (!declared.empty() && declared.size() != results.size()) {
+    fail("it has ", declared.size(), " outputs, but ", operation.name(), " gives ", results.size());
+  }
+  // An unknown that comes in through an input is the business of the node that made it.
+  const bool inherits_unknowns = std::ranges::any_of(inputs, has_unknown_size);
+  std::vector<Type> types;
+  for (size_t i = 0; i < results.size(); ++i) {
+    results[i].varies = results[i].varies || inherits_unknowns;
+    if (!declared.empty()) fill_in(results[i], declared[i]);
+    types.push_back(results[i].type);
+  }
+
+  std::vector<Value> values;
+  if (const auto constants = graph.folds_eagerly ? folded(operation, inputs, results, types) : std::nullopt) {
+    for (size_t i = 0; i < types.size(); ++i)
+      values.push_back(graph.add_constant((*constants)[i], types[i].quantization));
+    return values;
+  }
+  values = graph.add_node(std::move(operation), std::move(inputs), std::move(types)).outputs();
+  for (size_t i = 0; i < values.size(); ++i) {
+    values[i].tensor().elements = std::move(results[i].elements);
+    anchor_new_sizes(values[i]);
+  }
+  return values;
+}
+
+Value make(Operation operation, std::vector<Value> inputs) {
+  Graph& graph = graph_of(inputs);
+  return add_node(graph, std::move(operation), std::move(inputs)).at(0);
+}
+
+Value make(Operation operation, std::vector<Value> inputs, const Type& encoding) {
+  Graph& graph = graph_of(inputs);
+  return add_node(graph, std::move(operation), std::move(inputs), {encoding.with_shape({})}).at(0);
+}
+
+std::vector<Value> remake(const Node& node, std::vector<Value> inputs, std::optional<Operation> operation) {
+  std::vector<Type> declared;
+  for (const Value output : node.outputs()) declared.push_back(output.type().with_shape({}));
+  return add_node(node.graph(), std::move(operation).value_or(node), std::move(inputs), std::move(declared));
+}
+
+std::vector<Value> add_opaque(Graph& graph, std::string name, std::string reason, std::vector<Value> inputs,
+                              std::vector<Type> results) {
+  Operation operation(Op::CUSTOM);
+  operation.custom_code = std::move(name);
+  operation.opaque_reason = std::move(reason);
+  const std::vector<Value> values =
+      graph.add_node(std::move(operation), std::move(inputs), std::move(results)).outputs();
+  std::ranges::for_each(values, anchor_new_sizes);
+  return values;
+}
+
+Value scalar(Graph& graph, double number, DType dtype) {
+  return graph.add_constant(Array::of<double>({number}, {}).cast(dtype));
+}
+
+Value integers(Graph& graph, const Dims& numbers, DType dtype) {
+  return integers(graph, numbers, {std::ssize(numbers)}, dtype);
+}
+
+Value integers(Graph& graph, const Dims& numbers, Dims dims, DType dtype) {
+  for (const int64_t number : numbers) {
+    if (dtype == DType::INT32 && !std::in_range<int32_t>(number))
+      unsupported("the number ", number, " does not fit in 32 bits");
+  }
+  return graph.add_constant(Array::of(numbers, std::move(dims)).cast(dtype));
+}
+
+Value filled(Graph& graph, Dims dims, double number, DType dtype) {
+  return graph.add_constant(Constant(Array::of<double>({number}, {}).cast(dtype)).broadcast(std::move(dims)));
+}
+
+}  // namespace circlet

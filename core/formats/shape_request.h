@@ -1,0 +1,32 @@
+// The shapes that the user asks for.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace circlet {
+
+// A number, a symbol, or with neither, `?`.
+struct RequestedSize {
+  int64_t size = -1;
+  std::string symbol;
+};
+
+struct RequestedShape {
+  std::string tensor;  // May be empty if there is only one to choose from.
+  std::vector<RequestedSize> sizes;
+};
+
+struct ShapeRequest {
+  std::vector<RequestedShape> inputs, outputs;
+  std::vector<std::pair<std::string, int64_t>> dims;
+
+  bool empty() const { return inputs.empty() && outputs.empty() && dims.empty(); }
+};
+
+// Takes a shape as people type it: 1,3,224,224 or 1x3x224x224 or [batch, 3, ?, -1] or (1, 3). Throws UsageError.
+std::vector<RequestedSize> parse_shape(std::string_view text);
+
+}  // namespace circlet

@@ -1,0 +1,188 @@
+#include "ir/graph.h"
+
+#include <algorithm>
+
+#include "support/limits.h"
+
+namespace circlet {
+
+Operation::Operation(Op code, std::initializer_list<Option> given)
+    : op(code), options(facts(code).options), version(facts(code).first_version) {
+  for (const Option& option : given) options.set(option);
+}
+
+std::string Operation::name() const { return op == Op::CUSTOM ? cat("CUSTOM:", custom_code) : to_text(op); }
+
+void merge_origins(Origins& into, const Origins& from) {
+  // Folding a long chain would otherwise take quadratic time.
+  constexpr size_t kMostOrigins = 64;
+  Origins merged;
+  std::ranges::set_union(into, from, std::back_inserter(merged));
+  if (merged.size() > kMostOrigins) merged.erase(merged.begin(), merged.end() - kMostOrigins);
+  into = std::move(merged);
+}
+
+Activation Node::activation() const {
+  constexpr std::string_view kField = "fused_activation_function";
+  return options.has(kField) ? option<Activation>(kField) : Activation::NONE;
+}
+
+bool Node::has_effects() const {
+  const auto is_state = [](Value x) { return x && (x.tensor().is_variable || x.dtype() == DType::RESOURCE); };
+  const auto contains_effects = [](Graph* graph) {
+    return std::ranges::any_of(graph->all_nodes(),
+                               [](const Node& node) { return !node.is_erased() && node.has_effects(); });
+  };
+  return facts(op).stateful || outputs_.empty() || (op == Op::CUSTOM && custom_code.contains("Random")) ||
+         std::ranges::any_of(inputs_, is_state) || std::ranges::any_of(subgraphs, contains_effects);
+}
+
+Value Graph::add_tensor(Type type, std::string tensor_name) {
+  if (type.shape) {
+    if (type.shape->size() > limits::kRank)
+      fail("a tensor has rank ", type.shape->size(), "; the limit is ", limits::kRank);
+    Dims fixed;
+    for (const Size& size : *type.shape) {
+      if (!size.is_constant()) continue;
+      if (size.value() > limits::kDimension) fail("the shape ", *type.shape, " has a size above ", limits::kDimension);
+      fixed.push_back(size.value());
+    }
+    element_count(fixed);
+  }
+  return Value(&tensors_.emplace_back(Tensor{.graph = this, .type = std::move(type), .name = std::move(tensor_name)}));
+}
+
+Value Graph::add_constant(Constant data, std::shared_ptr<const Quantization> quantization) {
+  const Value value = add_tensor({data.dtype(), to_shape(data.dims()), std::move(quantization)});
+  value.tensor().data = std::move(data);
+  value.tensor().elements_pending = true;
+  return value;
+}
+
+Value Graph::add_input(std::string input_name, Type type) {
+  inputs_.emplace_back();
+  set_input(inputs_.size() - 1, add_tensor(std::move(type), std::move(input_name)));
+  return inputs_.back();
+}
+
+void Graph::set_input(size_t index, Value value) {
+  const Value old = std::exchange(inputs_.at(index), value);
+  std::erase_if(anchors, [&](const auto& anchor) { return anchor.second.first == old; });
+  if (old) computed_sizes.clear();
+  for (int64_t axis = 0; value.has_rank() && axis < value.rank(); ++axis) {
+    if (!value.size(axis).is_constant()) anchors.try_emplace(value.size(axis), value, axis);
+  }
+}
+
+void Graph::add_output(std::string output_name, Value value) {
+  ++value.tensor().output_uses;
+  outputs_.push_back({std::move(output_name), value});
+}
+
+void Graph::set_output(size_t index, Output output) {
+  ++output.value.tensor().output_uses;
+  --outputs_.at(index).value.tensor().output_uses;
+  outputs_[index] = std::move(output);
+}
+
+void Graph::build_at(Origins origins, uint32_t position) {
+  if (!origins.empty()) conditions.source_node = origins.back();
+  origins_ = std::move(origins);
+  position_ = position;
+}
+
+Node& Graph::add_node(Operation operation, std::vector<Value> inputs, std::vector<Type> results) {
+  if (std::ssize(nodes_) >= limits::kNodes) fail("the graph has more than ", limits::kNodes, " operators");
+  std::vector<Value> outputs;
+  outputs.reserve(results.size());
+  for (Type& type : results) outputs.push_back(add_tensor(std::move(type)));
+  Node& node = nodes_.emplace_back(*this, std::move(operation));
+  node.id_ = static_cast<uint32_t>(nodes_.size() - 1);
+  node.origins = origins_;
+  node.position = position_;
+  node.inputs_ = std::move(inputs);
+  node.outputs_ = std::move(outputs);
+  node.use_slots_.resize(node.inputs_.size());
+  for (uint32_t i = 0; i < node.inputs_.size(); ++i) link(node, i);
+  for (const Value output : node.outputs_) output.tensor().producer = &node;
+  return node;
+}
+
+void Graph::link(Node& node, uint32_t index) {
+  if (!node.inputs_[index]) return;
+  Tensor& tensor = node.inputs_[index].tensor();
+  if (tensor.graph != this) bug(node.name(), " reads a value of another graph");
+  node.use_slots_[index] = static_cast<uint32_t>(tensor.uses.size());
+  tensor.uses.push_back({&node, index});
+}
+
+void Graph::unlink(Node& node, uint32_t index) {
+  if (!node.inputs_[index]) return;
+  std::vector<Use>& uses = node.inputs_[index].tensor().uses;
+  const Use moved = uses[node.use_slots_[index]] = uses.back();
+  moved.node->use_slots_[moved.index] = node.use_slots_[index];
+  uses.pop_back();
+}
+
+void Graph::set_node_input(Node& node, size_t index, Value value) {
+  unlink(node, static_cast<uint32_t>(index));
+  node.inputs_[index] = value;
+  link(node, static_cast<uint32_t>(index));
+}
+
+void Graph::redirect(Value from, Value to) {
+  if (from == to) return;
+  while (!from.uses().empty()) set_node_input(*from.uses().back().node, from.uses().back().index, to);
+  for (size_t i = 0; from.is_output(); ++i) {
+    if (outputs_[i].value == from) set_output(i, {outputs_[i].name, to});
+  }
+}
+
+void Graph::erase(Node& node) {
+  if (std::exchange(node.erased_, true)) return;
+  for (uint32_t i = 0; i < node.inputs_.size(); ++i) unlink(node, i);
+}
+
+void Graph::erase_dead_nodes() {
+  const std::vector<Node*> order = schedule();
+  const auto is_read = [](Value value) { return !value.uses().empty() || value.is_output(); };
+  for (auto node = order.rbegin(); node != order.rend(); ++node) {
+    if (std::ranges::none_of((*node)->outputs_, is_read) && !(*node)->has_effects()) erase(**node);
+  }
+}
+
+std::vector<Node*> Graph::schedule() const {
+  std::vector<Node*> roots;
+  for (const Node& node : nodes_) {
+    if (!node.erased_) roots.push_back(const_cast<Node*>(&node));
+  }
+  std::ranges::stable_sort(roots, {}, &Node::position);
+
+  // Depth first, with a stack of its own: a long chain would overflow the machine's.
+  enum class Mark : uint8_t { New, Open, Done };
+  std::vector<Mark> marks(nodes_.size(), Mark::New);
+  std::vector<std::pair<Node*, size_t>> stack;
+  std::vector<Node*> order;
+  const auto visit = [&](Node* node) {
+    if (!node || marks[node->id_] == Mark::Done) return;
+    if (marks[node->id_] == Mark::Open) bug("the graph has a cycle through ", node->name());
+    if (node->erased_) bug("a result of an erased ", node->name(), " is still read");
+    marks[node->id_] = Mark::Open;
+    stack.emplace_back(node, 0);
+  };
+  for (Node* root : roots) {
+    for (visit(root); !stack.empty();) {
+      auto& [node, next] = stack.back();
+      if (next < node->inputs_.size()) {
+        if (const Value input = node->inputs_[next++]) visit(input.producer());
+        continue;
+      }
+      marks[node->id_] = Mark::Done;
+      order.push_back(node);
+      stack.pop_back();
+    }
+  }
+  return order;
+}
+
+}  // namespace circlet

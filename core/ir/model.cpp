@@ -1,0 +1,52 @@
+#include "ir/model.h"
+
+#include <algorithm>
+
+namespace circlet {
+
+std::string to_text(Format format) {
+  switch (format) {
+    case Format::Onnx:
+      return "onnx";
+    case Format::Circle:
+      return "circle";
+    case Format::Tflite:
+      return "tflite";
+  }
+}
+
+std::vector<Graph*> Model::live_graphs() {
+  std::vector<Graph*> live;
+  std::set<Graph*> seen;
+  const auto add = [&](Graph* graph) {
+    if (seen.insert(graph).second) live.push_back(graph);
+  };
+  add(&main());
+  for (const Signature& signature : signatures) add(signature.graph);
+  // NOLINTNEXTLINE(modernize-loop-convert): the list grows.
+  for (size_t i = 0; i < live.size(); ++i) {
+    for (const Node& node : live[i]->all_nodes()) {
+      if (!node.is_erased()) std::ranges::for_each(node.subgraphs, add);
+    }
+  }
+  return live;
+}
+
+void Model::report(Severity severity, std::optional<uint32_t> source_node, std::string message) {
+  if (reported_.emplace(source_node, message).second)
+    problems.push_back({severity, source_node, std::move(message), {}});
+}
+
+bool Model::has_errors() const { return std::ranges::contains(problems, Severity::Error, &Problem::severity); }
+
+std::map<std::string, int64_t> operator_counts(Model& model) {
+  std::map<std::string, int64_t> counts;
+  for (Graph* graph : model.live_graphs()) {
+    for (const Node& node : graph->all_nodes()) {
+      if (!node.is_erased()) ++counts[node.name()];
+    }
+  }
+  return counts;
+}
+
+}  // namespace circlet

@@ -1,0 +1,57 @@
+#include "ir/type.h"
+
+#include <algorithm>
+
+namespace circlet {
+
+Dims to_dims(const Shape& shape) {
+  Dims dims;
+  dims.reserve(shape.size());
+  for (const Size& size : shape) dims.push_back(size.value());
+  return dims;
+}
+
+bool is_fixed(const Shape& shape) { return std::ranges::all_of(shape, &Size::is_constant); }
+
+bool is_known(const Shape& shape) { return std::ranges::all_of(shape, &Size::is_known); }
+
+Size product(std::span<const Size> sizes) {
+  Size result = 1;
+  for (const Size& size : sizes) result = result * size;
+  return result;
+}
+
+Shape unknown_shape(int64_t rank) {
+  Shape shape(rank);
+  for (Size& size : shape) size = Size::unknown();
+  return shape;
+}
+
+std::shared_ptr<const Quantization> quantization_of(std::vector<float> scales, std::vector<int64_t> zero_points,
+                                                    int32_t axis) {
+  return std::make_shared<Quantization>(Quantization{std::move(scales), std::move(zero_points), axis});
+}
+
+bool same_encoding(const Type& a, const Type& b) {
+  if (a.dtype != b.dtype || a.is_quantized() != b.is_quantized()) return false;
+  if (!a.is_quantized()) return true;
+  const Quantization& x = *a.quantization;
+  const Quantization& y = *b.quantization;
+  return x.scales == y.scales && x.zero_points == y.zero_points && (!a.is_per_axis() || x.axis == y.axis);
+}
+
+bool widen(Type& type, const Type& other) {
+  if (!type.shape || type.shape == other.shape) return false;
+  if (!other.shape || other.shape->size() != type.shape->size()) {
+    type.shape.reset();
+    return true;
+  }
+  for (size_t axis = 0; axis < type.shape->size(); ++axis) {
+    if ((*type.shape)[axis] != (*other.shape)[axis]) (*type.shape)[axis] = Size::unknown();
+  }
+  return true;
+}
+
+std::string to_text(const Type& type) { return cat(type.dtype, type.shape ? to_text(*type.shape) : "[*]"); }
+
+}  // namespace circlet

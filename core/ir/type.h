@@ -1,0 +1,62 @@
+// What is known of a tensor before anything runs.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "ir/size.h"
+#include "kernels/dims.h"
+#include "schema/dtype.h"
+#include "support/source.h"
+
+namespace circlet {
+
+using Shape = std::vector<Size>;
+
+inline Shape to_shape(const Dims& dims) { return {dims.begin(), dims.end()}; }
+// Throws Unsupported unless is_fixed().
+Dims to_dims(const Shape& shape);
+bool is_fixed(const Shape& shape);
+bool is_known(const Shape& shape);
+Size product(std::span<const Size> sizes);
+Shape unknown_shape(int64_t rank);
+
+// real = scale * (stored - zero_point), for the whole tensor or for each index along `axis`.
+struct Quantization {
+  std::vector<float> scales;
+  std::vector<int64_t> zero_points;
+  int32_t axis = 0;
+  // Carried from file to file, and not used.
+  std::vector<float> min, max;
+  std::optional<Bytes> custom;
+  std::optional<int32_t> mx_axis;
+
+  bool operator==(const Quantization&) const = default;
+};
+
+struct Type {
+  DType dtype = DType::FLOAT32;
+  std::optional<Shape> shape;  // Absent if the rank is unknown.
+  std::shared_ptr<const Quantization> quantization;
+
+  // Recorded ranges on a float tensor do not count.
+  bool is_quantized() const { return quantization && !quantization->scales.empty() && !is_float(dtype); }
+  bool is_per_axis() const { return is_quantized() && quantization->scales.size() > 1; }
+  bool is_fixed() const { return shape && circlet::is_fixed(*shape); }
+  Type with_shape(std::optional<Shape> other) const { return {dtype, std::move(other), quantization}; }
+};
+
+std::shared_ptr<const Quantization> quantization_of(std::vector<float> scales, std::vector<int64_t> zero_points,
+                                                    int32_t axis = 0);
+
+// Whether equal bytes mean equal numbers: the same element type and quantization.
+bool same_encoding(const Type& a, const Type& b);
+
+// Makes `type` cover `other` too, with unknowns where they differ. Returns whether it had to change.
+bool widen(Type& type, const Type& other);
+
+// "float32[1, height, 4]", or "float32[*]" for an unknown rank.
+std::string to_text(const Type& type);
+
+}  // namespace circlet

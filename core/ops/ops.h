@@ -1,0 +1,49 @@
+// What the rest of the core may ask about an operator. Each family's file answers for its own.
+#pragma once
+
+#include "ir/graph.h"
+
+namespace circlet {
+
+struct Inferred {
+  Type type;
+  std::optional<Shape> elements;  // See Tensor::elements.
+  // Its unknown sizes vary with the data (WHERE, UNIQUE, WHILE), so what a file declares must not fill them in.
+  bool varies = false;
+};
+
+// The results' types. Throws Mismatch or Error on operands that no run could accept.
+//
+// `declared` is empty, or has the type that the file or the caller states for each result. Its element type and
+// quantization are taken over. Its shape is used only where nothing else can tell: for an operator without a rule,
+// and for a RESHAPE without a target. A 0 in a RESHAPE target is a size of 0: the readers resolve those that copy.
+std::vector<Inferred> infer(const Operation& operation, std::span<const Value> inputs, std::span<const Type> declared,
+                            Conditions& conditions);
+
+// Runs one node that calls no subgraph. An omitted input is an empty Array.
+std::vector<Array> evaluate(const Node& node, std::span<const Array> inputs);
+
+// The results as lazy constants, if every input is a constant and the operator can be evaluated on their types.
+// Reads nothing. Transposes, slices, casts and the like stream; others are limited to limits::kFoldedBytes.
+std::optional<std::vector<Constant>> fold(const Operation& operation, std::span<const Value> inputs,
+                                          std::span<const Type> results);
+
+// How an input takes part when a permutation of the axes moves through the operator.
+enum class AxisRole : uint8_t {
+  Data,     // It is permuted, after broadcasting to the result's rank.
+  PerAxis,  // Its first axis has an entry for each axis of the data: paddings, a slice's begin.
+  Axes,     // Its elements name axes of the data.
+  Other,    // It is unaffected.
+};
+
+// One for each input; empty if the operator is tied to its layout. An option called `axis` names an axis of the
+// data, and options that end in `_mask` have a bit for each.
+std::vector<AxisRole> axis_roles(const Node& node);
+
+// Whether each result element follows from the broadcast input elements at the same place alone.
+bool is_elementwise(Op op);
+
+// The multiply-adds of a convolution, a matrix product or a recurrent layer; 0 for other operators.
+Size multiply_adds(const Node& node);
+
+}  // namespace circlet

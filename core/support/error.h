@@ -1,0 +1,45 @@
+// Errors that a user can act on. Anything else that is thrown is a fault in Circlet.
+#pragma once
+
+#include <stdexcept>
+
+#include "support/text.h"
+
+namespace circlet {
+
+// A problem with the model, the shapes or a file.
+struct Error : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+// The model is valid, but asks for something that Circlet or the target format cannot do.
+struct Unsupported : Error {
+  using Error::Error;
+};
+
+// The request itself is malformed, whatever the model.
+struct UsageError : Error {
+  using Error::Error;
+};
+
+template <class... Parts>
+[[noreturn]] void fail(const Parts&... parts) {
+  throw Error(cat(parts...));
+}
+
+template <class... Parts>
+[[noreturn]] void unsupported(const Parts&... parts) {
+  throw Unsupported(cat(parts...));
+}
+
+template <class... Parts>
+[[noreturn]] void misuse(const Parts&... parts) {
+  throw UsageError(cat(parts...));
+}
+
+template <class... Parts>
+[[noreturn]] void bug(const Parts&... parts) {
+  throw std::logic_error(cat(parts...));
+}
+
+}  // namespace circlet

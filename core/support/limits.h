@@ -1,0 +1,20 @@
+// Limits that keep a hostile file from costing unbounded time or memory. docs/limits.md explains each.
+#pragma once
+
+#include <cstdint>
+
+namespace circlet::limits {
+
+constexpr int64_t kNodes = 2'000'000;
+constexpr int kNesting = 32;
+constexpr int kRank = 16;
+constexpr int64_t kDimension = INT32_MAX;
+constexpr int64_t kElements = int64_t{1} << 48;
+constexpr uint64_t kGraphBytes = 512 << 20;
+constexpr uint64_t kFoldedBytes = 64 << 20;
+constexpr uint64_t kArrayBytes = 2'000'000'000;
+constexpr int kExpressionSize = 128;
+// The longest tensor whose elements are followed as expressions.
+constexpr int64_t kTrackedElements = 64;
+
+}  // namespace circlet::limits

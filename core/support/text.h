@@ -1,0 +1,55 @@
+// Building messages: cat("axis ", 2, " of ", shape). A type joins in by having a to_text() overload.
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace circlet {
+
+inline std::string to_text(std::string_view text) { return std::string(text); }
+inline std::string to_text(char letter) { return {letter}; }
+template <std::integral T>
+std::string to_text(T number) {
+  return std::to_string(number);
+}
+// The shortest digits that read back as the same number.
+std::string to_text(float number);
+std::string to_text(double number);
+
+template <class T>
+std::string to_text(const std::vector<T>& items);
+
+template <class Range>
+std::string join(const Range& items, std::string_view separator = ", ") {
+  std::string text;
+  bool first = true;
+  for (const auto& item : items) {
+    if (!first) text += separator;
+    text += to_text(item);
+    first = false;
+  }
+  return text;
+}
+
+template <class T>
+std::string to_text(const std::vector<T>& items) {
+  return "[" + join(items) + "]";
+}
+
+template <class... Parts>
+std::string cat(const Parts&... parts) {
+  std::string text;
+  ((text += to_text(parts)), ...);
+  return text;
+}
+
+std::string lower_case(std::string_view text);
+std::string_view trimmed(std::string_view text);
+std::vector<std::string_view> split_text(std::string_view text, char separator);
+// "1.5 MB", in powers of 1000.
+std::string byte_count_text(uint64_t bytes);
+
+}  // namespace circlet

@@ -1,0 +1,151 @@
+// The requests and reports of the API. The core and `circlet --json` speak the same JSON.
+
+export type Format = 'onnx' | 'circle' | 'tflite';
+
+/** A number, an expression in Python's syntax over the input's symbols, or `null` if it depends on data. */
+export type Size = number | string | null;
+
+/** Sizes, where a string is a symbol and `null` or -1 is open; or text such as `1x3x224x224` or `[batch, 3, ?, ?]`. */
+export type ShapeSpec = readonly Size[] | string;
+
+export interface ShapeOptions {
+  /** By input name. The name `''` stands for the only input. */
+  inputShapes?: Record<string, ShapeSpec>;
+  /** Sizes for named dimensions. */
+  dims?: Record<string, number>;
+  outputShapes?: Record<string, ShapeSpec>;
+}
+
+export interface InspectOptions extends ShapeOptions {
+  /** `false` leaves `tensors` empty, which is quicker for a large graph. */
+  tensors?: boolean;
+}
+
+export interface TensorInfo {
+  name: string;
+  dtype: string;
+  /** `null` if the rank is unknown. */
+  shape: Size[] | null;
+  /** Set on weights and other constants. */
+  constant?: true;
+  /** The source node that computes it. */
+  node?: string;
+}
+
+export interface Condition {
+  /** In Python's syntax: `height % 4 == 0`. */
+  holds: string;
+  node: string;
+  symbols: string[];
+}
+
+/** Sizes near the given one that work. */
+export interface Suggestion {
+  input: string;
+  axis: number;
+  symbol: string;
+  given: number;
+  sizes: number[];
+}
+
+export interface Problem {
+  severity: 'note' | 'warning' | 'error';
+  node: string | null;
+  operator: string | null;
+  message: string;
+  /** Set on a warning about a node that cannot be converted. */
+  unsupported?: true;
+  suggestions?: Suggestion[];
+}
+
+/** An ONNX external data file. `size` is `null` if it is missing. */
+export interface DataFile {
+  name: string;
+  needed: number;
+  size: number | null;
+}
+
+export interface Report {
+  format: Format;
+  inputs: TensorInfo[];
+  outputs: TensorInfo[];
+  tensors: TensorInfo[];
+  operators: Record<string, number>;
+  conditions: Condition[];
+  problems: Problem[];
+  parameters: number;
+  multiplyAdds: Size;
+  dataFiles: DataFile[];
+}
+
+export interface OptimizeOptions extends ShapeOptions {
+  /** The default is `circle`. `onnx` is the same graph with the shapes written in, and needs an ONNX source. */
+  format?: Format;
+  /** The default is 2. */
+  level?: 0 | 1 | 2;
+  /** As on the command line: `--fuse_instnorm`, `--no-fuse_gelu`, `--change_outputs=a,b`. */
+  flags?: string[];
+  /** The text of a onecc `.cfg` file, or a circle2circle command line. `level` and `flags` win over it. */
+  config?: string;
+  ioLayout?: 'nhwc';
+}
+
+export interface ConvertOptions extends OptimizeOptions {
+  /** The result's file name. An ONNX result names its data file after it. */
+  name?: string;
+}
+
+export interface ConvertReport {
+  format: Format;
+  /** `external` is the layout for more than 2 GB, which onert cannot load. */
+  layout: 'inline' | 'external';
+  inputs: TensorInfo[];
+  outputs: TensorInfo[];
+  bytes: { before: number; after: number };
+  /** Circle's operators, before and after the rewrites. */
+  operators: { before: Record<string, number>; after: Record<string, number> };
+  /** How often each rule fired. */
+  rules: Record<string, number>;
+  conditions: Condition[];
+  problems: Problem[];
+}
+
+export interface PassInfo {
+  name: string;
+  description: string;
+  /** The lowest level that includes it, or `null` if it runs only when asked for. */
+  level: 1 | 2 | null;
+  takesValue: boolean;
+  changesResults: boolean;
+}
+
+export interface GraphOptions extends OptimizeOptions {
+  /** `source` is the file's own main graph; `converted` is the one that would be written. */
+  stage: 'source' | 'converted';
+}
+
+export interface GraphTensor extends TensorInfo {
+  bytes?: number;
+  /** The first few elements of a constant. */
+  preview?: number[];
+  quantization?: { scales: number[]; zeroPoints: number[]; axis: number };
+}
+
+export interface GraphNode {
+  name: string;
+  operator: string;
+  /** Indices into `tensors`; -1 is an omitted input. */
+  inputs: number[];
+  outputs: number[];
+  attributes: Record<string, string>;
+  /** The names of the source nodes that it came from. */
+  sources: string[];
+}
+
+export interface GraphView {
+  /** In an order in which they can run. */
+  nodes: GraphNode[];
+  tensors: GraphTensor[];
+  inputs: number[];
+  outputs: number[];
+}
