@@ -27,7 +27,10 @@ export const cacheFolder =
 
 function packageManager() {
   const found = ['micromamba', 'mamba', 'conda'].find((name) => spawnSync(name, ['--version']).status === 0);
-  return found ?? stop('Circlet installs its compilers with micromamba, mamba or conda. Get one: https://mamba.readthedocs.io');
+  return (
+    found ??
+    stop('Circlet installs its compilers with micromamba, mamba or conda. Get one: https://mamba.readthedocs.io')
+  );
 }
 
 /**
@@ -42,7 +45,16 @@ export function condaPrefix(name, packages) {
   if (!existsSync(complete)) {
     step(`Installing ${name} into ${prefix} (first run only)`);
     rmSync(prefix, { recursive: true, force: true });
-    run(packageManager(), ['create', '--yes', '--prefix', prefix, '--override-channels', '--channel', 'conda-forge', ...packages]);
+    run(packageManager(), [
+      'create',
+      '--yes',
+      '--prefix',
+      prefix,
+      '--override-channels',
+      '--channel',
+      'conda-forge',
+      ...packages,
+    ]);
     writeFileSync(complete, '');
   }
   return prefix;

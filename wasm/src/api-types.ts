@@ -1,0 +1,111 @@
+// What the API adds to the core's JSON: sources, destinations, tensors and the model handle.
+import type {
+  ConvertOptions,
+  ConvertReport,
+  GraphOptions,
+  GraphView,
+  InspectOptions,
+  OptimizeOptions,
+  Report,
+} from './types.ts';
+
+/** A string is a URL in a browser. In Node it is a path, unless it starts with `http://` or `https://`. */
+export type Source = Blob | URL | string;
+
+export interface Progress {
+  phase: 'download' | 'write' | 'run';
+  bytes: number;
+  /** 0 if a server does not say. */
+  total: number;
+}
+
+export interface Control {
+  signal?: AbortSignal;
+  onProgress?: (progress: Progress) => void;
+}
+
+export interface OpenOptions extends Control {
+  /**
+   * An ONNX model's external data: files, or sources by their path relative to the model. A file also serves a path
+   * that ends in its name, if no other does. The rest are looked for beside a model that is given by URL or path.
+   */
+  dataFiles?: Iterable<File> | Record<string, Source>;
+}
+
+/** A path needs Node. Only a path or a folder can take an ONNX result that has a data file. */
+export type Destination = string | FileSystemFileHandle | FileSystemDirectoryHandle | WritableStream<Uint8Array>;
+
+export interface SaveOptions extends ConvertOptions, Control {
+  /** Where to write. If writing fails or is cancelled, a file keeps what it held and a stream is aborted. */
+  to?: Destination;
+}
+
+export interface Conversion {
+  report: ConvertReport;
+  /** The model, then its data file if it has one. Empty if `to` was given. */
+  files: File[];
+  /** Frees the browser storage behind large `files`. Call it once they have been saved. */
+  release(): Promise<void>;
+}
+
+/** `bool` is held in a Uint8Array, and the bits of `float16` in a Uint16Array. */
+export type TensorData =
+  | Float32Array
+  | Float64Array
+  | Int8Array
+  | Int16Array
+  | Int32Array
+  | BigInt64Array
+  | Uint8Array
+  | Uint16Array
+  | Uint32Array
+  | BigUint64Array;
+
+export interface Tensor {
+  dtype: string;
+  shape: number[];
+  data: TensorData;
+}
+
+export interface NamedTensor extends Tensor {
+  name: string;
+}
+
+export interface InputOptions extends OptimizeOptions, Control {
+  /** By input name: a tensor or a `.npy` file. A `.npz` file, under any name, supplies the inputs that it names. */
+  inputs?: Record<string, Tensor | Blob>;
+  /** Seeds the random values of the inputs that are not given. */
+  seed?: number;
+}
+
+export interface RunOptions extends InputOptions {
+  /** `source`, the default, runs the model as it is; `converted` runs it after the rewrites. */
+  stage?: 'source' | 'converted';
+  /** Inner tensors to return as well, by the source's names. */
+  keep?: string[];
+}
+
+export interface RunResult {
+  inputs: NamedTensor[];
+  outputs: NamedTensor[];
+  /** Those of `keep` that the graph still has. */
+  kept: NamedTensor[];
+  milliseconds: number;
+  operators: Record<string, { count: number; milliseconds: number }>;
+}
+
+/** Provisional until the core's verification is bound. */
+export type VerifyReport = Record<string, unknown>;
+
+/** A model that stays parsed in a worker of its own. Calls take turns, in the order in which they were made. */
+export interface Model {
+  /** A problem with the shapes is in the report, and is not thrown. */
+  inspect(options?: InspectOptions & Control): Promise<Report>;
+  graph(options: GraphOptions & Control): Promise<GraphView>;
+  convert(options?: SaveOptions): Promise<Conversion>;
+  run(options?: RunOptions): Promise<RunResult>;
+  /** Runs the graph before and after the rewrites on the same inputs, and compares the outputs. */
+  verify(options?: InputOptions): Promise<VerifyReport>;
+  /** Ends the worker. Calls that are under way reject. */
+  close(): void;
+}
