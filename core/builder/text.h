@@ -2,7 +2,7 @@
 //
 //   input x: float32[1, height, 8, 3]
 //   input q: int8[4] scale=[0.5] zero_point=[3]
-//   w = float32[4, 3, 3, 3]                 # no elements given: seeded random ones
+//   w = float32[4, 3, 3, 3]                 # seeded random elements; `{0.5}` after it would fill it with one
 //   %0 = CONV_2D(x, w, float32[4]{0, 0, 1, 0}) padding=SAME stride_w=1 stride_h=1
 //   %1, %2 = SPLIT(3, %0) num_splits=2      # 3 is an int32 scalar, 0.5 a float32 one, [0, 2] an int32 vector
 //   %3 = QUANTIZE(%1) -> int8 scale=[0.1] zero_point=[0]

@@ -19,14 +19,40 @@ struct DeclaredTensor {
   std::shared_ptr<const Quantization> quantization;
 };
 
-// For each RESHAPE or TRANSPOSE_CONV, by source node, the shape that its input has at the file's own input shapes.
-using Baseline = std::map<uint32_t, Shape>;
+// What the nodes with baked sizes see at the file's own input shapes.
+struct Baseline {
+  struct Site {
+    Shape input, target;
+  };
+  std::map<std::string, Site> sites;
+  std::vector<std::optional<Shape>> outputs;
+};
+
+// A size that the user gave, and where it goes.
+struct GivenSize {
+  std::string input;
+  int64_t axis;
+  int64_t size;
+};
+
+// Ends the reading, where any other error is recorded on its node and the reading goes on.
+struct LimitExceeded : Error {
+  using Error::Error;
+};
 
 class Import {
  public:
-  // `baseline` is filled when no size has been changed, and consulted otherwise.
-  Import(Model& model, const ShapeRequest& request, Baseline& baseline)
-      : model_(model), request_(request), baseline_(baseline) {}
+  // `baseline` is called only if the user has changed a size that the file fixes.
+  Import(Model& model, const ShapeRequest& request, std::function<const Baseline&()> baseline)
+      : model_(model), request_(request), original_(std::move(baseline)) {}
+
+  // Leaves the sizes that the user gave as symbols, so that the model's conditions can explain why they fail.
+  void keep_given_sizes_open() { keeps_open_ = true; }
+  // By symbol.
+  const std::map<std::string, GivenSize>& given_sizes() const { return given_; }
+  // Sizes of input symbols that follow from the user's output shapes.
+  const std::vector<std::pair<std::string, int64_t>>& implied_dims() const { return implied_dims_; }
+  const Baseline& baseline() const { return seen_; }
 
   Model& model() { return model_; }
 
@@ -53,23 +79,33 @@ class Import {
   // it is recomputed, with a note, or if there is no one sensible reading, the error names `constant`.
   // Zeros must be resolved already; a -1 may remain.
   Shape retarget(Value input, const Shape& target, const std::string& constant);
-  // The shape that `input` of the node being built had before the user changed sizes; null if it is the same.
-  const Shape* shape_before_resizing(Value input);
+  // The shape that `input` of the node being built had before the user changed sizes; absent if it is the same.
+  std::optional<Shape> shape_before_resizing(Value input);
 
   // Call once the main graph has its outputs. Applies the user's output shapes.
   void finish();
 
  private:
-  void bind_unknowns(Value value, const Shape& shape);
-  void apply_bindings();
+  void fail_node(const Error& error, const std::vector<Value>& inputs);
+  std::optional<Baseline::Site> original_site(Value input, const Shape& target);
+  void apply_output_shape(const RequestedShape& request, std::map<Size, Size, SizeOrder>& bindings);
+  void apply_bindings(const std::map<Size, Size, SizeOrder>& bindings);
+  void warn_of_unbatched_outputs();
 
   Model& model_;
   const ShapeRequest& request_;
-  Baseline& baseline_;
+  std::function<const Baseline&()> original_;
+  Baseline seen_;
   std::optional<uint32_t> current_;
-  std::map<std::string, Size> symbols_;      // By the file's name for them.
-  std::map<uint64_t, Size> bound_unknowns_;  // By id.
+  std::map<std::string, int> visits_;    // By source node name.
+  std::map<std::string, Size> symbols_;  // By the file's name for them, and by Circlet's.
+  std::map<std::string, GivenSize> given_;
+  std::vector<std::pair<std::string, int64_t>> implied_dims_;
+  std::set<Value> guessed_;  // Values that follow from an opaque node, so that their types may be wrong.
+  int disagreements_ = 0;
+  bool keeps_open_ = false;
   bool resizes_ = false;
+  std::optional<int64_t> old_batch_;  // Set if the only fixed sizes that changed are the inputs' first.
 };
 
 }  // namespace circlet

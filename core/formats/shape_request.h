@@ -29,4 +29,7 @@ struct ShapeRequest {
 // Takes a shape as people type it: 1,3,224,224 or 1x3x224x224 or [batch, 3, ?, -1] or (1, 3). Throws UsageError.
 std::vector<RequestedSize> parse_shape(std::string_view text);
 
+// Where `name` is among `names`, which are of this `kind`: "input" or "output". The error lists the right names.
+size_t find_tensor(const std::string& name, const std::vector<std::string>& names, std::string_view kind);
+
 }  // namespace circlet

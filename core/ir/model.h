@@ -95,8 +95,8 @@ struct Model {
   std::vector<SourceTensor> source_tensors;
   std::vector<DataFile> data_files;
   std::vector<Problem> problems;
-  // Other spellings of the input's symbols: the file's name for one, and Circlet's.
-  std::map<std::string, std::string> symbol_spellings;
+  // The RESHAPE targets that were recomputed for the user's shapes, by source node.
+  std::map<uint32_t, Shape> retargeted;
 
  private:
   std::set<std::pair<std::optional<uint32_t>, std::string>> reported_;

@@ -41,15 +41,23 @@ bool same_encoding(const Type& a, const Type& b) {
 }
 
 bool widen(Type& type, const Type& other) {
-  if (!type.shape || type.shape == other.shape) return false;
+  // The unknowns made here carry this name. They already cover any size, which is what lets a loop settle.
+  static const std::string kWidened = "widened";
+  if (!type.shape) return false;
   if (!other.shape || other.shape->size() != type.shape->size()) {
     type.shape.reset();
     return true;
   }
+  bool changed = false;
   for (size_t axis = 0; axis < type.shape->size(); ++axis) {
-    if ((*type.shape)[axis] != (*other.shape)[axis]) (*type.shape)[axis] = Size::unknown();
+    Size& size = (*type.shape)[axis];
+    if (size == (*other.shape)[axis] || (!size.is_known() && size.atom() && size.atom()->name == kWidened)) continue;
+    Atom fresh = *Size::unknown().atom();
+    fresh.name = kWidened;
+    size = Size(std::make_shared<Atom>(std::move(fresh)));
+    changed = true;
   }
-  return true;
+  return changed;
 }
 
 std::string to_text(const Type& type) { return cat(type.dtype, type.shape ? to_text(*type.shape) : "[*]"); }

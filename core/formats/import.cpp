@@ -1,0 +1,205 @@
+// Building source nodes, and holding the results against what the file and the user declare.
+#include "formats/import.h"
+
+#include <algorithm>
+
+#include "builder/builder.h"
+#include "support/limits.h"
+
+namespace circlet {
+namespace {
+
+bool any_input(std::span<const Value> inputs, bool Tensor::* flag) {
+  return std::ranges::any_of(inputs, [&](Value input) { return input && input.tensor().*flag; });
+}
+
+// Exporters record the sizes that these had on one sample, so what is declared after them cannot be trusted.
+bool sizes_vary(const Node& node) {
+  const bool varies = node.op == Op::WHERE || node.op == Op::UNIQUE || node.op == Op::NON_MAX_SUPPRESSION_V4 ||
+                      node.op == Op::NON_MAX_SUPPRESSION_V5;
+  const auto is_open = [](Value output) { return !output.has_rank() || !is_known(output.shape()); };
+  return varies || (!node.subgraphs.empty() && std::ranges::any_of(node.outputs(), is_open));
+}
+
+std::string baked_constants(const SourceNode& source, std::span<const Value> inputs) {
+  std::vector<std::string> constants;
+  for (const Value input : inputs) {
+    if (!input || !input.constant() || !std::ranges::contains(source.inputs, input.name())) continue;
+    const Shape* elements = is_integer(input.dtype()) ? input.elements() : nullptr;
+    constants.push_back(
+        cat("'", input.name(), "' ", elements ? cat("= ", *elements) : cat("of shape ", input.shape())));
+  }
+  return constants.empty()
+             ? ""
+             : cat(". The constant ", join(constants, " and "), " was made for the model's own input shapes");
+}
+
+}  // namespace
+
+Type Import::declared_type(const DeclaredTensor& declared, std::span<const Value> inputs) const {
+  Type type{declared.dtype, {}, declared.quantization};
+  if (!declared.shape || declared.shape->size() > limits::kRank) return type;
+  const bool outdated = any_input(inputs, &Tensor::resized);
+  type.shape.emplace();
+  for (const DeclaredSize& size : *declared.shape) {
+    const auto symbol = size.size < 0 ? symbols_.find(size.symbol) : symbols_.end();
+    if (!outdated && size.size >= 0 && size.size <= limits::kDimension)
+      type.shape->emplace_back(size.size);
+    else
+      type.shape->push_back(!outdated && symbol != symbols_.end() ? symbol->second : Size::unknown());
+  }
+  return type;
+}
+
+void Import::report(Severity severity, std::string message) { model_.report(severity, current_, std::move(message)); }
+
+// A node after one that could not be lowered often fails only for want of types, which is not worth a message.
+void Import::fail_node(const Error& error, const std::vector<Value>& inputs) {
+  const bool guessed = std::ranges::any_of(inputs, [&](Value input) { return guessed_.contains(input); });
+  if (dynamic_cast<const Unsupported*>(&error)) {
+    if (!guessed || !dynamic_cast<const UnknownRank*>(&error)) report(Severity::Unsupported, error.what());
+  } else if (!guessed || dynamic_cast<const Mismatch*>(&error)) {
+    const bool blame_constants =
+        resizes_ && dynamic_cast<const Mismatch*>(&error) && any_input(inputs, &Tensor::resized);
+    report(Severity::Error,
+           error.what() + (blame_constants ? baked_constants(model_.source_nodes[*current_], inputs) : ""));
+  }
+}
+
+std::vector<Value> Import::add_source_node(Graph& graph, SourceNode source, const std::vector<Value>& inputs,
+                                           const std::vector<Type>& declared,
+                                           const std::function<std::vector<Value>()>& build) {
+  if (std::ssize(model_.source_nodes) >= limits::kNodes)
+    throw LimitExceeded(cat("the model has more than ", limits::kNodes, " nodes"));
+  const auto index = static_cast<uint32_t>(model_.source_nodes.size());
+  const std::string op = source.op;
+  model_.source_nodes.push_back(std::move(source));
+  const std::optional<uint32_t> outer = std::exchange(current_, index);
+  graph.build_at({index}, index);
+
+  const size_t first_new = graph.all_nodes().size();
+  const size_t known_problems = model_.problems.size();
+  bool failed = any_input(inputs, &Tensor::failed);
+  std::optional<std::string> refusal;
+  std::vector<Value> results;
+  try {
+    if (failed)
+      refusal = "it follows a node that has an error";
+    else
+      results = build();
+  } catch (const LimitExceeded&) {
+    throw;
+  } catch (const Error& error) {
+    current_ = index;
+    fail_node(error, inputs);
+    refusal = error.what();
+    failed = model_.problems.size() > known_problems && model_.problems.back().severity == Severity::Error;
+  }
+  if (refusal) {
+    std::vector<Type> types = declared;
+    for (Type& type : types) type.shape = failed ? std::nullopt : type.shape;
+    std::vector<Value> operands;
+    std::ranges::copy_if(inputs, std::back_inserter(operands),
+                         [&](Value input) { return input && &input.graph() == &graph; });
+    results = add_opaque(graph, op, *refusal, std::move(operands), std::move(types));
+  }
+
+  const bool outdated =
+      any_input(inputs, &Tensor::resized) ||
+      std::any_of(graph.all_nodes().begin() + static_cast<ptrdiff_t>(first_new), graph.all_nodes().end(), sizes_vary);
+  const bool guessed = refusal || std::ranges::any_of(inputs, [&](Value input) { return guessed_.contains(input); });
+  for (const Value result : results) {
+    if (!result) continue;
+    result.tensor().resized |= outdated;
+    result.tensor().failed |= failed;
+    if (guessed) guessed_.insert(result);
+  }
+  current_ = outer;
+  if (outer) graph.build_at({*outer}, index);
+  return results;
+}
+
+void Import::reconcile(Value value, const DeclaredTensor& declared) {
+  if (!value || value.tensor().failed || value.tensor().data) return;
+  const std::optional<Shape> stated = declared_type(declared, std::span(&value, 1)).shape;
+  if (!stated) return;
+  std::optional<Shape>& shape = value.tensor().type.shape;
+  if (!shape) shape = stated;
+  bool agrees = shape->size() == stated->size();
+  for (size_t axis = 0; shape->size() == stated->size() && axis < shape->size(); ++axis) {
+    Size& size = (*shape)[axis];
+    const Size& other = (*stated)[axis];
+    if (!size.is_known() && other.is_known()) size = other;
+    if (!size.is_known())
+      value.graph().anchors.try_emplace(size, value, axis);
+    else if (other.is_constant() ? size != other : other.is_known() && never_equal(size, other))
+      agrees = false;
+  }
+  constexpr int kMostDisagreements = 5;
+  if (agrees || ++disagreements_ > kMostDisagreements + 1) return;
+  model_.report(Severity::Warning, {},
+                disagreements_ > kMostDisagreements
+                    ? "more tensors have another shape than the file declares"
+                    : cat("the file declares '", declared.name, "' as ", *stated, ", but it is ", *shape));
+}
+
+void Import::apply_output_shape(const RequestedShape& request, std::map<Size, Size, SizeOrder>& bindings) {
+  std::vector<std::string> names;
+  for (const Output& output : model_.main().outputs()) names.push_back(output.name);
+  const auto& [name, value] = model_.main().outputs()[find_tensor(request.tensor, names, "output")];
+  if (value.tensor().failed) return;
+  std::optional<Shape>& shape = value.tensor().type.shape;
+  if (!shape) shape = unknown_shape(std::ssize(request.sizes));
+  if (shape->size() != request.sizes.size())
+    fail("output '", name, "' is ", *shape, ", but ", request.sizes.size(), " sizes were given");
+  for (size_t axis = 0; axis < shape->size(); ++axis) {
+    const RequestedSize& wanted = request.sizes[axis];
+    if (wanted.size < 0 && wanted.symbol.empty()) continue;
+    if (wanted.size < 0 && !symbols_.contains(wanted.symbol))
+      fail("output '", name, "' is given the size ", wanted.symbol, ", which no input has");
+    const Size given = wanted.size < 0 ? symbols_.at(wanted.symbol) : wanted.size;
+    Size& size = (*shape)[axis];
+    if (never_equal(size, given)) fail("output '", name, "' is ", *shape, ", so its axis ", axis, " cannot be ", given);
+    const bool is_leaf = size.atom() && size.atom()->is_leaf();
+    if (!size.is_known()) {
+      if (is_leaf) bindings.emplace(size, given);
+      size = given;
+    } else if (is_leaf && given.is_constant() && !keeps_open_) {
+      implied_dims_.emplace_back(size.atom()->name, given.value());
+    } else {
+      model_.main().conditions.equal(size, given, "an output's size and the one given for it");
+    }
+  }
+}
+
+void Import::apply_bindings(const std::map<Size, Size, SizeOrder>& bindings) {
+  std::map<uint64_t, Size> by_id;
+  for (const auto& [unknown, size] : bindings) by_id[unknown.atom()->id] = size;
+  const Substitution lookup = [&](const Atom& atom) {
+    const auto found = by_id.find(atom.id);
+    return found == by_id.end() ? std::nullopt : std::optional(found->second);
+  };
+  for (Tensor& tensor : model_.main().all_tensors()) {
+    if (!tensor.type.shape) continue;
+    for (Size& size : *tensor.type.shape) size = substitute(size, lookup);
+  }
+  for (const Condition& condition : model_.main().conditions.recorded()) {
+    if (const Condition bound = condition.substituted(lookup); bound.never_holds()) {
+      model_.report(Severity::Error, condition.source_node, cat(bound.complaint(), " for the given output shape"));
+    }
+  }
+}
+
+void Import::finish() {
+  for (const Output& output : model_.main().outputs()) seen_.outputs.push_back(output.value.type().shape);
+  try {
+    std::map<Size, Size, SizeOrder> bindings;
+    for (const RequestedShape& request : request_.outputs) apply_output_shape(request, bindings);
+    if (!bindings.empty()) apply_bindings(bindings);
+  } catch (const Error& error) {
+    model_.report(Severity::Error, {}, error.what());
+  }
+  if (old_batch_ && !model_.has_errors()) warn_of_unbatched_outputs();
+}
+
+}  // namespace circlet
