@@ -15,15 +15,20 @@
 #include "builder/movement.h"
 #include "builder/sizes.h"
 #include "formats/import.h"
+#include "formats/onnx/binding.h"
 
 namespace circlet::onnx {
 
+struct GraphProto;
 struct NodeProto;
 class Scope;
 
 class Lowering {
  public:
-  Lowering(Scope& scope, const NodeProto& node) : scope_(scope), node_(node) {}
+  Lowering(Scope& scope, const NodeProto& node, Bindings inputs);
+
+  // Applies the node's lowering. There is one result for each of its outputs.
+  Bindings run();
 
   Graph& graph() const;
   Import& import() const;
@@ -65,20 +70,35 @@ class Lowering {
   // Says that a result has this TensorProto.DataType in the source, where that differs from its working type.
   // By default a float result has the source type of the node's first float input.
   void set_source_dtype(size_t output, int64_t onnx_type) const;
+  // The TensorProto.DataType of an input in the source.
+  int64_t source_dtype(size_t input) const;
 
   // Lowers another ONNX operator of the same opset, as a step of this one. Attributes are the node's own if
   // `same_attributes`, and otherwise all defaults.
   std::vector<Value> lower_as(std::string_view op_type, const std::vector<Value>& inputs, bool same_attributes) const;
+  // The same with the attributes given. A list of one integer also serves as that integer.
+  std::vector<Value> lower_with(std::string_view op_type, const std::vector<Value>& inputs,
+                                std::initializer_list<Option> attributes, size_t outputs = 1) const;
 
   void warn(std::string message) const { import().report(Severity::Warning, std::move(message)); }
 
   // For control flow and sequences, which reach beyond one node.
   Scope& scope() const { return scope_; }
   const NodeProto& node() const { return node_; }
+  const GraphProto& subgraph(std::string_view attribute) const;
+  // The inputs as they are: sequences, and integers that carry their scale.
+  const Bindings& bindings() const { return inputs_; }
+  // Gives an output that need not be a tensor. The lowering then leaves it out of its Results.
+  void set_result(size_t output, Binding result) const;
 
  private:
+  std::vector<Value> lower_step(NodeProto step, std::string_view op_type, const std::vector<Value>& inputs) const;
+
   Scope& scope_;
   const NodeProto& node_;
+  Bindings inputs_;
+  mutable std::vector<std::optional<Binding>> results_;
+  mutable Dims source_dtypes_;
 };
 
 // One value for each output. Those that the node does not want may be empty or left off.

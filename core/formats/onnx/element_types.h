@@ -1,0 +1,33 @@
+// ONNX's element types, and those that stand for them in the graph.
+#pragma once
+
+#include "schema/dtype.h"
+
+namespace circlet::onnx {
+
+// TensorProto.DataType. The ones left out have no counterpart in Circle.
+namespace data_type {
+constexpr int64_t kUndefined = 0;
+constexpr int64_t kFloat = 1;
+constexpr int64_t kUint8 = 2;
+constexpr int64_t kInt8 = 3;
+constexpr int64_t kInt32 = 6;
+constexpr int64_t kInt64 = 7;
+constexpr int64_t kString = 8;
+constexpr int64_t kFloat16 = 10;
+constexpr int64_t kDouble = 11;
+constexpr int64_t kBfloat16 = 16;
+constexpr int64_t kUint4 = 21;
+constexpr int64_t kInt4 = 22;
+}  // namespace data_type
+
+// "float32", "float8e4m3fn".
+std::string type_name(int64_t onnx_type);
+// The type with the same bytes. Absent for float8, complex numbers and the like.
+std::optional<DType> stored_dtype(int64_t onnx_type);
+// The type to compute in: float32 for every real type, and 8 bits for 4.
+DType widened(DType stored);
+// kUndefined if there is none.
+int64_t onnx_type_of(DType dtype);
+
+}  // namespace circlet::onnx

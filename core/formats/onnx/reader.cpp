@@ -1,0 +1,89 @@
+// The model's interface: inputs and outputs keep their types, and the graph between them computes in working types.
+#include "formats/onnx/reader.h"
+
+#include <algorithm>
+
+#include "builder/math.h"
+#include "formats/onnx/scope.h"
+
+namespace circlet::onnx {
+namespace {
+
+// Absent if no input or output of a Circle model can have the type.
+std::optional<DType> interface_dtype(int64_t onnx_type) {
+  const std::optional<DType> stored = stored_dtype(onnx_type);
+  if (stored == DType::BFLOAT16) return DType::FLOAT32;
+  return stored && bit_width(*stored) >= 8 ? stored : std::nullopt;
+}
+
+std::string kind_of(const ValueInfoProto& info) {
+  return info.container.empty() ? cat("a tensor of ", type_name(info.data_type)) : cat("of ", info.container, " type");
+}
+
+Bindings add_inputs(const GraphProto& proto, Import& import) {
+  std::vector<DeclaredTensor> declared;
+  for (const ValueInfoProto& input : proto.inputs) {
+    const auto dtype = input.container.empty() ? interface_dtype(input.data_type) : std::nullopt;
+    declared.push_back(
+        {input.name, dtype.value_or(DType::VARIANT), input.container.empty() ? input.shape : std::nullopt});
+  }
+  Bindings bindings;
+  for (Value value : import.add_inputs(declared)) {
+    const ValueInfoProto& input = proto.inputs[bindings.size()];
+    if (value.dtype() == DType::VARIANT) {
+      const std::string reason =
+          cat("the input '", input.name, "' is ", kind_of(input), ", which Circlet cannot convert");
+      value = unrepresentable(value.graph(), "Input", reason, {value}, value.type().shape);
+    } else {
+      const bool resized = value.tensor().resized;
+      value = cast(value, widened(value.dtype()));
+      value.tensor().resized = resized;
+    }
+    bindings.push_back({value, input.container.empty() ? input.data_type : 0});
+  }
+  return bindings;
+}
+
+Value output_value(Graph& graph, const ValueInfoProto& output, const Binding& result) {
+  const std::optional<DType> dtype = interface_dtype(output.data_type != 0 ? output.data_type : source_type_of(result));
+  if (result.value && result.value.dtype() == DType::VARIANT) return result.value;
+  if (!result.value || !dtype || !output.container.empty()) {
+    const std::string reason =
+        cat("the output '", output.name, "' is ", kind_of(output), ", which Circlet cannot convert");
+    return unrepresentable(graph, "Output", reason, {}, result.value ? result.value.type().shape : std::nullopt);
+  }
+  return is_float(*dtype) && is_float(result.value.dtype()) ? cast(result.value, *dtype) : result.value;
+}
+
+void note_widened_types(Model& model) {
+  for (const int64_t type : {data_type::kFloat16, data_type::kBfloat16, data_type::kDouble}) {
+    const std::string name = type_name(type);
+    if (std::ranges::find(model.source_tensors, name, &SourceTensor::dtype) == model.source_tensors.end()) continue;
+    const bool is_kept = interface_dtype(type) != DType::FLOAT32;
+    model.report(Severity::Note, std::nullopt,
+                 cat(name, " values are computed in float32; inputs and outputs ",
+                     is_kept ? "keep their type" : "of that type become float32, since Circle lacks it"));
+  }
+}
+
+}  // namespace
+
+void lower(const ModelProto& proto, Import& import) {
+  Model& model = import.model();
+  Graph& graph = model.main();
+  model.format = Format::Onnx;
+  model.data_files = proto.data_files;
+  graph.name = proto.graph.name;
+  graph.folds_eagerly = true;
+
+  const Bindings results = Scope(proto, import).run(add_inputs(proto.graph, import));
+  for (size_t i = 0; i < results.size(); ++i) {
+    const ValueInfoProto& output = proto.graph.outputs[i];
+    graph.add_output(output.name, output_value(graph, output, results[i]));
+  }
+  note_widened_types(model);
+  for (Graph& each : model.graphs) each.folds_eagerly = false;
+  import.finish();
+}
+
+}  // namespace circlet::onnx
