@@ -1,0 +1,154 @@
+// Normalizations over the batch, an instance, a group, a layer or neighbouring channels.
+#include "formats/onnx/lowerings/normalization.h"
+
+#include <algorithm>
+#include <limits>
+
+namespace circlet::onnx {
+
+Dims axes_from(Value x, int64_t axis) {
+  const Dims all = identity_permutation(x.rank());
+  return {all.begin() + normalized_axis(axis, x.rank()), all.end()};
+}
+
+Standardized divide_by_rms(Value x, const Dims& axes, float epsilon) {
+  const Value inverse_deviation = rsqrt(reduce(Op::MEAN, x * x, axes, true) + epsilon);
+  return {x * inverse_deviation, {}, inverse_deviation};
+}
+
+Standardized standardize(Value x, const Dims& axes, float epsilon) {
+  const Value mean = reduce(Op::MEAN, x, axes, true);
+  Standardized standardized = divide_by_rms(x - mean, axes, epsilon);
+  standardized.mean = mean;
+  return standardized;
+}
+
+namespace {
+
+constexpr float kEpsilon = 1e-5F;
+
+// Shapes a vector with an entry for each channel so that it broadcasts against [N, C, ...].
+Value per_channel(Value parameter, Value x) {
+  if (parameter.rank() != 1 || x.rank() < 2) return parameter;
+  x.graph().conditions.equal(x.size(1), parameter.size(0), "the channels of the input and of its parameters");
+  Shape shape(x.rank() - 1, 1);
+  shape[0] = parameter.size(0);
+  return reshape(parameter, shape);
+}
+
+Results batch_normalization(Lowering& g) {
+  const Value x = g.input(0);
+  Value mean = g.input(3);
+  Value variance = g.input(4);
+  Results results(1);
+  if (g.opset() >= 14 ? g.integer("training_mode", 0) != 0 : g.wants_output(1)) {
+    Dims axes = identity_permutation(x.rank());
+    std::erase(axes, 1);
+    mean = reduce(Op::MEAN, x, axes, false);
+    variance = reduce(Op::MEAN, square(x - per_channel(mean, x)), axes, false);
+    const float momentum = g.real("momentum", 0.9F);
+    results.push_back(g.input(3) * momentum + mean * (1 - momentum));
+    results.push_back(g.input(4) * momentum + variance * (1 - momentum));
+  }
+  const Value factor = g.input(1) / sqrt(variance + g.real("epsilon", kEpsilon));
+  const Value scaled = x * per_channel(factor, x);
+  results[0] = scaled + per_channel(g.input(2) - mean * factor, x);
+  return results;
+}
+
+Results instance_normalization(Lowering& g) {
+  const Value x = g.input(0);
+  if (x.rank() < 3) fail("its input must have a rank of at least 3, but is ", x.type());
+  g.conditions().equal(x.size(1), product(g.input(1).shape()), "the channels of the input and of the scale");
+  g.conditions().equal(x.size(1), product(g.input(2).shape()), "the channels of the input and of the bias");
+  const Value image =
+      x.rank() == 4 ? x : reshape(x, {x.size(0), x.size(1), 1, product(std::span(x.shape()).subspan(2))});
+  const Value y = make({Op::INSTANCE_NORM, {{"epsilon", g.real("epsilon", kEpsilon)}}},
+                       {channels_last(image), g.input(1), g.input(2)});
+  return reshape(channels_first(y), x.shape());
+}
+
+Results group_normalization(Lowering& g) {
+  const Value x = g.input(0);
+  const int64_t groups = g.integer("num_groups");
+  if (groups < 1 || x.rank() < 2) fail("cannot divide the channels of ", x.type(), " into ", groups, " groups");
+  g.conditions().equal(floor_mod(x.size(1), groups), 0, "the channels that no group takes");
+  const Size members = floor_div(x.size(1), groups) * product(std::span(x.shape()).subspan(2));
+  const Value y = standardize(reshape(x, {x.size(0), groups, members}), {2}, g.real("epsilon", kEpsilon)).result;
+  // Before opset 21 the scale and the bias were for each group.
+  const Value unscaled = g.opset() < 21 ? y : reshape(y, x.shape());
+  const Value scaled = unscaled * per_channel(g.input(1), unscaled);
+  return reshape(scaled + per_channel(g.input(2), unscaled), x.shape());
+}
+
+Results layer_normalization(Lowering& g) {
+  const Value x = g.input(0);
+  const auto [y, mean, inverse_deviation] =
+      standardize(x, axes_from(x, g.integer("axis", -1)), g.real("epsilon", kEpsilon));
+  for (const size_t statistic : {1, 2}) g.set_source_dtype(statistic, g.integer("stash_type", 1));
+  return {with_bias(y * g.input(1), g.optional_input(2)), mean, inverse_deviation};
+}
+
+Results rms_normalization(Lowering& g) {
+  const Value x = g.input(0);
+  const Standardized y = divide_by_rms(x, axes_from(x, g.integer("axis", -1)), g.real("epsilon", kEpsilon));
+  return {y.result * g.input(1), y.inverse_deviation};
+}
+
+Results mean_variance_normalization(Lowering& g) {
+  const Value x = g.input(0);
+  const Dims axes = g.integers("axes", g.integer("across_channels", 0) != 0 ? Dims{0, 1, 2, 3} : Dims{0, 2, 3});
+  const Value centred = x - reduce(Op::MEAN, x, axes, true);
+  if (g.integer("normalize_variance", 1) == 0) return centred;
+  return centred / (sqrt(reduce(Op::MEAN, square(centred), axes, true)) + 1e-9);
+}
+
+// A vector of zeros stays one.
+Results lp_normalization(Lowering& g) {
+  const Value x = g.input(0);
+  const Dims axis{g.integer("axis", -1)};
+  const int64_t order = g.integer("p", 2);
+  if (order != 1 && order != 2) fail("p must be 1 or 2, not ", order);
+  const Value norm = order == 1 ? reduce(Op::SUM, abs(x), axis, true) : sqrt(reduce(Op::SUM, x * x, axis, true));
+  return x / maximum(norm, std::numeric_limits<float>::min());
+}
+
+Results local_response_normalization(Lowering& g) {
+  constexpr int64_t kWidestWindow = 1024;
+  const Value x = g.input(0);
+  const int64_t size = g.integer("size");
+  if (size < 1 || size > kWidestWindow) fail("its size must be from 1 to ", kWidestWindow, ", not ", size);
+  const float alpha = g.real("alpha", 1e-4F) / static_cast<float>(size);
+  const float beta = g.real("beta", 0.75F);
+  const float bias = g.real("bias", 1.0F);
+  if (x.rank() == 4 && size % 2 == 1) {
+    return channels_first(make(
+        {Op::LOCAL_RESPONSE_NORMALIZATION, {{"radius", size / 2}, {"bias", bias}, {"alpha", alpha}, {"beta", beta}}},
+        {channels_last(x)}));
+  }
+  const Size channels = x.size(1);
+  Shape before(x.rank());
+  Shape after(x.rank());
+  before[1] = (size - 1) / 2;
+  after[1] = size / 2;
+  const Value squares = pad(x * x, before, after);
+  Value sum = slice_axis(squares, 1, 0, channels);
+  for (int64_t offset = 1; offset < size; ++offset) sum = sum + slice_axis(squares, 1, offset, channels);
+  return x * pow(sum * alpha + bias, -beta);
+}
+
+const Family kNormalizations{
+    {"BatchNormalization", batch_normalization},
+    {"GroupNormalization", group_normalization},
+    {"InstanceNormalization", instance_normalization},
+    {"LRN", local_response_normalization},
+    {"LayerNormalization", layer_normalization},
+    {"LpNormalization", lp_normalization},
+    {"MeanVarianceNormalization", mean_variance_normalization},
+    {"RMSNormalization", rms_normalization},
+    // ONNX Runtime's optimizer writes this one into ONNX's own domain.
+    {"SimplifiedLayerNormalization", rms_normalization},
+};
+
+}  // namespace
+}  // namespace circlet::onnx
