@@ -41,35 +41,6 @@ Value reshape(Value x, const Shape& shape) {
 
 bool can_reshape_to(const Graph& graph, const Shape& shape) { return follows_from_inputs(graph, stored_target(shape)); }
 
-Shape resolve_reshape(const Shape& input, Shape target, bool zero_copies, Conditions& conditions) {
-  const Shape given = target;
-  std::optional<size_t> solved;
-  for (size_t axis = 0; axis < target.size(); ++axis) {
-    Size& size = target[axis];
-    if (size == 0 && zero_copies) {
-      if (axis >= input.size())
-        fail("the target ", given, " copies axis ", axis, " of an input of rank ", input.size());
-      size = input[axis];
-    } else if (size == -1 && !solved) {
-      solved = axis;
-      size = 1;
-    } else if (size.is_constant() && size.value() < 0) {
-      fail("the target ", given, " is not a shape");
-    }
-  }
-  const Size total = product(input);
-  const Size rest = product(target);
-  if (solved) {
-    if (rest == 0) fail("the -1 in the target ", given, " could be any size, since another is 0");
-    target[*solved] = floor_div(total, rest);
-  }
-  if (solved && total.is_constant() && rest.is_constant() && floor_mod(total, rest) != 0) {
-    fail("the ", total, " elements of ", input, " do not fit the target ", given);
-  }
-  conditions.equal(total, product(target), "the element counts before and after");
-  return target;
-}
-
 Value unsqueeze(Value x, const Dims& axes) {
   const int64_t rank = x.rank() + std::ssize(axes);
   std::set<int64_t> added;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "builder/builder.h"
+#include "ops/reshape.h"
 
 namespace circlet {
 
@@ -10,8 +11,6 @@ namespace circlet {
 Value reshape(Value x, const Shape& shape);
 // Whether a rewrite may call reshape() with this shape; see follows_from_inputs().
 bool can_reshape_to(const Graph& graph, const Shape& shape);
-// The sizes that a RESHAPE target stands for: solves a -1, and where `zero_copies`, gives a 0 the input's size.
-Shape resolve_reshape(const Shape& input, Shape target, bool zero_copies, Conditions& conditions);
 // `axes` refer to the result.
 Value unsqueeze(Value x, const Dims& axes);
 Value squeeze(Value x, const Dims& axes);

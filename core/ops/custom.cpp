@@ -1,0 +1,62 @@
+// TensorFlow operators that travel as CUSTOM and mean the same as a builtin one.
+#include <flatbuffers/flexbuffers.h>
+
+#include "ops/custom_options.h"
+#include "ops/entry.h"
+
+namespace circlet::ops {
+namespace {
+
+flexbuffers::Reference attribute(const Operation& operation, const char* name) {
+  const auto* bytes = reinterpret_cast<const uint8_t*>(operation.custom_options.data());
+  const size_t size = operation.custom_options.size();
+  if (size == 0) return {};
+  std::vector<uint8_t> visited;
+  if (!flexbuffers::VerifyBuffer(bytes, size, &visited)) fail("its custom options are damaged");
+  return flexbuffers::GetRoot(bytes, size).AsMap()[name];
+}
+
+Operation batch_matmul(const Operation& custom, const char* left, const char* right) {
+  return {Op::BATCH_MATMUL, {{"adjoint_lhs", custom_flag(custom, left)}, {"adjoint_rhs", custom_flag(custom, right)}}};
+}
+
+Entry twin(const char* name, Operation (*builtin)(const Operation&), Layout layout = {}) {
+  return {.key = name, .layout = std::move(layout), .stands_for = builtin};
+}
+
+const Family family{
+    twin("AddV2", [](const Operation&) { return Operation(Op::ADD); }, {{Data}}),
+    twin("BroadcastTo", [](const Operation&) { return Operation(Op::BROADCAST_TO); }),
+    twin("BatchMatMulV2", [](const Operation& custom) { return batch_matmul(custom, "adj_x", "adj_y"); }),
+    twin("MatMul", [](const Operation& custom) { return batch_matmul(custom, "transpose_a", "transpose_b"); }),
+    twin("All",
+         [](const Operation& custom) {
+           return Operation(Op::REDUCE_ALL, {{"keep_dims", custom_flag(custom, "keep_dims")}});
+         }),
+    twin("SplitV",
+         [](const Operation& custom) {
+           const Dims count = custom_integers(custom, "num_split");
+           return Operation(Op::SPLIT_V, {{"num_splits", count.empty() ? 0 : count[0]}});
+         }),
+};
+
+}  // namespace
+
+Dims custom_integers(const Operation& operation, const char* name) {
+  const flexbuffers::Reference value = attribute(operation, name);
+  if (value.IsIntOrUint() || value.IsBool()) return {value.AsInt64()};
+  Dims numbers;
+  const auto append = [&](const auto& list) {
+    for (size_t i = 0; i < list.size(); ++i) numbers.push_back(list[i].IsIntOrUint() ? list[i].AsInt64() : 0);
+  };
+  if (value.IsVector()) append(value.AsVector());
+  if (value.IsTypedVector()) append(value.AsTypedVector());
+  if (value.IsFixedTypedVector()) append(value.AsFixedTypedVector());
+  return numbers;
+}
+
+std::string custom_text(const Operation& operation, const char* name) {
+  return attribute(operation, name).AsString().str();
+}
+
+}  // namespace circlet::ops

@@ -1,0 +1,123 @@
+#include "ops/encoding.h"
+
+#include <cmath>
+#include <cstring>
+
+#include "ops/evaluation.h"
+
+namespace circlet {
+namespace {
+
+ops::Around around_channels(const Dims& dims, const Type& type) {
+  if (!type.is_per_axis()) return {{1, element_count(dims)}, 0};
+  const ops::Around around(dims, type.quantization->axis);
+  if (around.length != std::ssize(type.quantization->scales)) {
+    fail("a tensor of shape ", dims, " has ", type.quantization->scales.size(), " scales along axis ",
+         type.quantization->axis);
+  }
+  return around;
+}
+
+float zero_point(const Quantization& quantization, size_t channel) {
+  const std::vector<int64_t>& points = quantization.zero_points;
+  return points.empty() ? 0 : static_cast<float>(points[channel % points.size()]);
+}
+
+// Walks the levels of a sparse tensor, which are no more than twice its rank.
+class Densifier {
+ public:
+  Densifier(const Array& stored, const Sparsity& sparsity, Array& dense)
+      : stored_(stored), levels_(sparsity.levels), dense_(dense) {
+    const auto rank = static_cast<size_t>(dense.rank());
+    const Permutation order(sparsity.traversal_order.begin(), sparsity.traversal_order.end());
+    expect(order.size() == levels_.size() && order.size() == rank + sparsity.block_map.size() &&
+           order.size() <= 2 * rank && is_permutation(order));
+    const Permutation level_of = inverse(order);
+    Dims strides = strides_of(dense.dims());
+    Dims lengths = dense.dims();
+    for (size_t block = 0; block < sparsity.block_map.size(); ++block) {
+      const int64_t axis = ops::checked_index(sparsity.block_map[block], dense.rank());
+      const int64_t length = levels_[level_of[rank + block]].dense_size;
+      expect(length > 0 && lengths[axis] % length == 0);
+      strides.push_back(strides[axis]);
+      lengths.push_back(length);
+      strides[axis] *= length;
+      lengths[axis] /= length;
+    }
+    strides_ = permuted(strides, order);
+    lengths_ = permuted(lengths, order);
+  }
+
+  void visit(size_t depth, int64_t position, int64_t offset) {
+    if (depth == levels_.size()) {
+      const size_t width = byte_width(dense_.dtype());
+      expect(position < stored_.count());
+      std::memcpy(&dense_.bytes()[offset * width], &stored_.bytes()[position * width], width);
+      return;
+    }
+    const Sparsity::Level& level = levels_[depth];
+    const int64_t length = lengths_[depth];
+    if (!level.compressed) {
+      for (int64_t i = 0; i < length; ++i) visit(depth + 1, position * length + i, offset + i * strides_[depth]);
+      return;
+    }
+    expect(position + 1 < std::ssize(level.segments));
+    const int64_t first = level.segments[position];
+    const int64_t end = level.segments[position + 1];
+    expect(first >= 0 && end <= std::ssize(level.indices) && end - first <= length);
+    for (int64_t i = first; i < end; ++i) {
+      visit(depth + 1, i, offset + ops::checked_index(level.indices[i], length) * strides_[depth]);
+    }
+  }
+
+ private:
+  static void expect(bool holds) {
+    if (!holds) fail("a sparse tensor's indices do not fit its shape and data");
+  }
+
+  const Array& stored_;
+  const std::vector<Sparsity::Level>& levels_;
+  Array& dense_;
+  Dims strides_, lengths_;
+};
+
+}  // namespace
+
+Constant dequantized(const Constant& stored, const Type& type) {
+  if (!type.is_quantized()) return stored.cast(DType::FLOAT32);
+  const Quantization& quantization = *type.quantization;
+  std::vector<float> shifts(around_channels(stored.dims(), type).length);
+  for (size_t channel = 0; channel < shifts.size(); ++channel) shifts[channel] = -zero_point(quantization, channel);
+  return stored.scaled(quantization.axis, Array::of(quantization.scales), Array::of(shifts));
+}
+
+Array quantized(const Array& reals, const Type& type) {
+  if (!type.is_quantized()) return reals.cast(type.dtype);
+  const auto [outer, channels, inner] = around_channels(reals.dims(), type);
+  const Interval range = stored_range(type.dtype);
+  const auto low = static_cast<float>(range.low);
+  const auto high = static_cast<float>(range.high);
+  Array steps(DType::FLOAT32, reals.dims());
+  const float* from = reals.data<float>();
+  float* to = steps.data<float>();
+  for (int64_t row = 0; row < outer * channels; ++row, from += inner, to += inner) {
+    const float scale = type.quantization->scales[row % channels];
+    const float zero = zero_point(*type.quantization, row % channels);
+    for (int64_t i = 0; i < inner; ++i) to[i] = std::clamp(std::nearbyint(from[i] / scale) + zero, low, high);
+  }
+  return steps.cast(type.dtype);
+}
+
+Array densified(const Array& stored, const Sparsity& sparsity, const Type& type) {
+  if (byte_width(type.dtype) == 0) unsupported("cannot expand a sparse tensor of ", type.dtype, " values");
+  Array dense = ops::zeros(type.dtype, to_dims(type.shape.value()));
+  if (dense.count() > 0) Densifier(stored, sparsity, dense).visit(0, 0, 0);
+  return dense;
+}
+
+Interval stored_range(DType dtype) {
+  const int64_t half = int64_t{1} << (std::clamp(bit_width(dtype), 1, 62) - 1);
+  return is_unsigned(dtype) ? Interval{0, 2 * half - 1} : Interval{-half, half - 1};
+}
+
+}  // namespace circlet

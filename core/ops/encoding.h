@@ -1,0 +1,21 @@
+// Between the stored form of a tensor and the real numbers that it stands for.
+#pragma once
+
+#include "ir/constant.h"
+#include "ir/sparsity.h"
+#include "ir/type.h"
+
+namespace circlet {
+
+// float32 values of a float or a quantized tensor. Streams.
+Constant dequantized(const Constant& stored, const Type& type);
+// The inverse, from float32. Saturates, and rounds halves to even.
+Array quantized(const Array& reals, const Type& type);
+
+// The dense form of a sparse tensor's stored elements.
+Array densified(const Array& stored, const Sparsity& sparsity, const Type& type);
+
+// The values that an integer type can hold, up to 62 bits.
+Interval stored_range(DType dtype);
+
+}  // namespace circlet

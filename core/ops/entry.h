@@ -1,0 +1,119 @@
+// The registry of operators. An entry holds all that Circlet knows of one:
+//
+//   {Op::TILE, tile_shape, views(tiled), {{Data, PerAxis}}},
+//
+// Evaluation runs the shape rule again, on the actual operands. So a kernel is handed the sizes of its results and
+// may rely on everything that the rule demands.
+#pragma once
+
+#include <bit>
+
+#include "ops/evaluation.h"
+#include "ops/inference.h"
+
+namespace circlet::ops {
+
+using enum AxisRole;
+
+// A set of input positions. The last bit stands for all later ones too.
+struct Positions {
+  uint32_t bits = 1;
+
+  bool contains(size_t index) const { return ((bits >> std::min<size_t>(index, 31)) & 1) != 0; }
+  size_t first() const { return std::countr_zero(bits); }
+};
+constexpr Positions kAllInputs{~0U};
+constexpr Positions at(std::same_as<int> auto... indices) { return {((1U << indices) | ...)}; }
+
+// What a kernel computes on. Operands are converted to it, and results from it.
+enum class Domain : uint8_t {
+  Bytes,    // It only moves elements, of any type.
+  Reals,    // float32, which also serves half-precision and quantized tensors.
+  Numbers,  // As Reals, and integers and booleans too.
+  Stored,   // The operands as they are.
+};
+
+using Kernel = Arrays (*)(const Evaluation&);
+using Stream = Constants (*)(const Evaluation&);
+
+struct Evaluator {
+  Domain domain = Domain::Stored;
+  Kernel compute = nullptr;
+  // The results as recipes that read their operands piece by piece; none where these operands do not allow it.
+  Stream stream = nullptr;
+  // Follows LiteRT's arithmetic on quantized operands; no results where `compute` serves.
+  Kernel quantized = nullptr;
+  // Whether `compute` takes these operands, where the domain alone does not tell.
+  bool (*accepts)(const Call&) = nullptr;
+  bool applies_activation = false;
+  bool updates_state = false;  // It writes to the arrays of the inputs that are variables.
+};
+
+inline Evaluator views(Stream stream) { return {.domain = Domain::Bytes, .stream = stream}; }
+inline Evaluator moves(Kernel kernel) { return {.domain = Domain::Bytes, .compute = kernel}; }
+inline Evaluator reals(Kernel kernel, Kernel quantized = nullptr) {
+  return {.domain = Domain::Reals, .compute = kernel, .quantized = quantized};
+}
+inline Evaluator numbers(Kernel kernel, Kernel quantized = nullptr) {
+  return {.domain = Domain::Numbers, .compute = kernel, .quantized = quantized};
+}
+inline Evaluator stored(Kernel kernel) { return {.compute = kernel}; }
+
+struct Layout {
+  std::vector<AxisRole> roles;  // The last serves all further inputs.
+  bool (*applies)(const Node&) = nullptr;
+  bool elementwise = false;
+};
+
+struct Key {
+  Key(Op code) : op(code) {}                               // NOLINT(google-explicit-constructor)
+  Key(const char* name) : op(Op::CUSTOM), custom(name) {}  // NOLINT(google-explicit-constructor)
+
+  Op op;
+  std::string_view custom;
+};
+
+// The elements of the only result, which is small and has a fixed shape.
+using ElementRule = std::optional<Shape> (*)(const Evaluation&);
+
+struct Entry {
+  Key key;
+  void (*shape)(Inference&) = nullptr;
+  Evaluator evaluator;
+  Layout layout;
+  ElementRule elements = nullptr;  // Operators that only move elements need none.
+  Positions data;                  // The inputs whose elements reach the results. The first gives them their type.
+  Size (*multiply_adds)(const Node&) = nullptr;
+  Operation (*stands_for)(const Operation&) = nullptr;  // For a custom operator that has a builtin twin.
+};
+
+// Registers its entries when the program starts.
+struct Family {
+  Family(std::initializer_list<Entry> entries);
+};
+
+// Null for an operator without a rule.
+const Entry* find_entry(Op op, std::string_view custom_code = {});
+
+// An operation's entry, after a custom operator has given way to its builtin twin.
+class Resolved {
+ public:
+  explicit Resolved(const Operation& given);
+
+  const Operation& operation() const { return twin_ ? *twin_ : given_; }
+  const Entry* entry() const { return entry_; }
+
+ private:
+  const Operation& given_;
+  std::optional<Operation> twin_;
+  const Entry* entry_;
+};
+
+// infer(), without the elements.
+std::vector<Inferred> infer_types(const Entry& entry, const Call& call, std::span<const Type> declared,
+                                  Conditions& conditions);
+
+// Runs an operator that only moves elements, whose other operands are known.
+Arrays move_elements(const Entry& entry, const Evaluation& op);
+
+}  // namespace circlet::ops
