@@ -1,5 +1,7 @@
 #include "ir/constant.h"
 
+#include <set>
+
 #include "ir/recipe.h"
 #include "kernels/cast.h"
 #include "support/limits.h"
@@ -121,6 +123,19 @@ Array Constant::load() const {
 }
 
 const SourceRange* Constant::range() const { return recipe_->range(); }
+
+std::vector<SourceRange> Constant::stored_ranges() const {
+  std::vector<SourceRange> ranges;
+  std::set<const Recipe*> seen;
+  for (std::vector<const Recipe*> pending{recipe_.get()}; !pending.empty();) {
+    const Recipe* recipe = pending.back();
+    pending.pop_back();
+    if (recipe->read_cost == 0 || !seen.insert(recipe).second) continue;
+    if (recipe->range()) ranges.push_back(*recipe->range());
+    for (const Constant& input : recipe->inputs) pending.push_back(input.recipe_.get());
+  }
+  return ranges;
+}
 
 bool Constant::is_available() const { return recipe_->is_available; }
 

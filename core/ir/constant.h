@@ -48,6 +48,8 @@ class Constant {
 
   // Where the bytes lie, if they are in a source unchanged.
   const SourceRange* range() const;
+  // The ranges that it draws on, through every step of its recipe, so that a host can read them ahead.
+  std::vector<SourceRange> stored_ranges() const;
   // False if it draws on a data file that is missing or too short.
   bool is_available() const;
   // The bytes that reading it all takes from sources.

@@ -9,14 +9,9 @@ namespace circlet {
 namespace {
 
 // Fits the processor's cache, so the bytes are still there when they are rearranged.
-#ifdef __EMSCRIPTEN__
-constexpr int64_t kTileBytes = 8 << 20;
-// What one more read costs, in bytes that could have been read instead.
-constexpr int64_t kReadOverheadBytes = 512 << 10;
-#else
 constexpr int64_t kTileBytes = 512 << 10;
+// What one more read costs, in bytes that could have been read instead. A browser's worker reads ahead to match this.
 constexpr int64_t kReadOverheadBytes = 8 << 10;
-#endif
 
 class ViewRecipe final : public Recipe {
  public:

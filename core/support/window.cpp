@@ -14,6 +14,8 @@ class Window final : public Source {
  public:
   explicit Window(SourcePtr source) : Source(source->name(), source->size()), source_(std::move(source)) {}
 
+  const Source& source() const { return *source_; }
+
  private:
   struct Page {
     uint64_t number = UINT64_MAX;
@@ -58,5 +60,10 @@ class Window final : public Source {
 }  // namespace
 
 SourcePtr windowed(SourcePtr source) { return std::make_shared<Window>(std::move(source)); }
+
+const Source& unwindowed(const Source& source) {
+  const auto* window = dynamic_cast<const Window*>(&source);
+  return window ? unwindowed(window->source()) : source;
+}
 
 }  // namespace circlet

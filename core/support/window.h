@@ -7,6 +7,8 @@ namespace circlet {
 
 // The same bytes and name as `source`. Large reads go straight through.
 SourcePtr windowed(SourcePtr source);
+// What a window looks at, or `source` itself if it is no window.
+const Source& unwindowed(const Source& source);
 
 template <class T>
 T read_scalar(const Source& source, uint64_t offset) {
