@@ -7,6 +7,7 @@ set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CIRCLET_TOOLCHAIN "" CACHE PATH "The conda prefix that scripts/toolchain.mjs installs")
+option(CIRCLET_PRECOMPILE "Precompile the standard library's headers" OFF)
 
 # No fused multiply-adds, so that folded constants agree between the native and the WASM build.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-missing-designated-field-initializers
@@ -25,4 +26,15 @@ if(EMSCRIPTEN)
   add_subdirectory(wasm)
 else()
   add_subdirectory(tests)
+endif()
+
+# Parsing these is most of the work of compiling a file.
+if(CIRCLET_PRECOMPILE)
+  set(headers algorithm array cmath cstring deque functional list map memory numeric optional ranges set span stdexcept
+              string string_view unordered_map unordered_set utility variant vector flatbuffers/flatbuffers.h)
+  list(TRANSFORM headers REPLACE ".+" "<\\0>")
+  target_precompile_headers(circlet_core PRIVATE ${headers})
+  if(TARGET core_tests)
+    target_precompile_headers(core_tests PRIVATE ${headers} <random> <gtest/gtest.h>)
+  endif()
 endif()

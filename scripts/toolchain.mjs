@@ -1,10 +1,9 @@
 // Installs the pinned compilers and libraries from conda-forge into a cache folder, once.
 import { spawnSync } from 'node:child_process';
-import { createHash } from 'node:crypto';
 import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, join } from 'node:path';
-import { run, step, stop } from './process.mjs';
+import { digest, run, step, stop } from './process.mjs';
 
 const COMPILERS = [
   'emscripten=4.0.9',
@@ -40,7 +39,7 @@ function packageManager() {
  * @returns {string}
  */
 export function condaPrefix(name, packages) {
-  const prefix = join(cacheFolder, `${name}-${createHash('sha256').update(packages.join()).digest('hex').slice(0, 8)}`);
+  const prefix = join(cacheFolder, `${name}-${digest(packages.join())}`);
   const complete = join(prefix, '.complete');
   if (!existsSync(complete)) {
     step(`Installing ${name} into ${prefix} (first run only)`);
@@ -71,6 +70,9 @@ export function toolchain() {
     PATH: join(prefix, 'bin') + delimiter + process.env.PATH,
     EM_BINARYEN_ROOT: condaPrefix('binaryen', BINARYEN),
     CCACHE_DIR: join(cacheFolder, 'ccache'),
+    // What ccache needs to work with precompiled headers, and not to run the preprocessor a second time.
+    CCACHE_SLOPPINESS: 'pch_defines,time_macros,include_file_mtime,include_file_ctime',
+    CCACHE_DEPEND: '1',
   };
   return { prefix, env };
 }

@@ -20,3 +20,12 @@ export class CircletError extends Error {
     this.kind = kind;
   }
 }
+
+export function messageOf(cause: unknown): string {
+  return cause instanceof Error ? cause.message : String(cause);
+}
+
+/** Keeps a CircletError as it is, and explains anything else. */
+export function asError(kind: ErrorKind, context: string, cause: unknown): CircletError {
+  return cause instanceof CircletError ? cause : new CircletError(kind, `${context}: ${messageOf(cause)}`);
+}

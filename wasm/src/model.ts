@@ -1,13 +1,136 @@
-import type { Model, OpenOptions, Source } from './api-types.ts';
+// A model in a worker. Whenever the worker has ended, the next call starts another and opens the model again.
+import { abortable } from './abortable.ts';
+import type { Control, Conversion, Model, OpenOptions, SaveOptions, Source } from './api-types.ts';
+import { Connection, compiledCore } from './connection.ts';
 import { CircletError } from './error.ts';
-import type { PassInfo } from './types.ts';
+import type { ModelRef } from './protocol.ts';
+import { nameOf, save } from './save.ts';
+import { referTo } from './sources.ts';
+import type { Format, GraphOptions, GraphView, InspectOptions, PassInfo, Report } from './types.ts';
+
+const NOT_FOR_THE_CORE = new Set(['signal', 'onProgress', 'dataFiles', 'to', 'inputs']);
+
+function requestOf(options: object): string {
+  return JSON.stringify(Object.fromEntries(Object.entries(options).filter(([key]) => !NOT_FOR_THE_CORE.has(key))));
+}
+
+function formatOf(name: string | undefined): Format | undefined {
+  return name?.toLowerCase().match(/\.(circle|tflite|onnx)$/)?.[1] as Format | undefined;
+}
+
+async function start(connection: Connection): Promise<void> {
+  await connection.call('start', await compiledCore());
+}
+
+class WorkerModel implements Model {
+  readonly #ref: ModelRef;
+  readonly #closing = new AbortController();
+  #worker: { connection: Connection; opened: Promise<void> } | undefined;
+  #queue: Promise<unknown> = Promise.resolve();
+
+  constructor(ref: ModelRef) {
+    this.#ref = ref;
+  }
+
+  ready(control: Control): Promise<void> {
+    return this.#inTurn(control, async () => {});
+  }
+
+  inspect(options: InspectOptions & Control = {}): Promise<Report> {
+    return this.#ask('inspect', options);
+  }
+
+  graph(options: GraphOptions & Control): Promise<GraphView> {
+    return this.#ask('graph', options);
+  }
+
+  async convert(options: SaveOptions = {}): Promise<Conversion> {
+    const given = nameOf(options.to) ?? options.name;
+    const format = options.format ?? formatOf(given) ?? 'circle';
+    const name = given ?? `${this.#ref.model.name.replace(/\.[^.]*$/, '')}.${format}`;
+    const request = requestOf({ ...options, format, name });
+    try {
+      return await this.#inTurn(options, async (connection, signal) => {
+        try {
+          const { report, outputs } = await abortable(connection.call('convert', request), signal);
+          return { report: JSON.parse(report), ...(await save(connection, outputs, { ...options, signal })) };
+        } finally {
+          connection.call('dropOutputs').catch(() => {});
+        }
+      });
+    } catch (cause) {
+      // Whoever reads the stream would wait for ever.
+      if (options.to instanceof WritableStream && !options.to.locked) options.to.abort(cause).catch(() => {});
+      throw cause;
+    }
+  }
+
+  run(): Promise<never> {
+    throw new Error('pending');
+  }
+
+  verify(): Promise<never> {
+    throw new Error('pending');
+  }
+
+  close(): void {
+    this.#closing.abort(new CircletError('usage', 'The model is closed'));
+    this.#worker?.connection.end();
+  }
+
+  async #ask<T>(method: 'inspect' | 'graph', options: Control): Promise<T> {
+    const request = requestOf(options);
+    return JSON.parse(
+      await this.#inTurn(options, (connection, signal) => abortable(connection.call(method, request), signal)),
+    );
+  }
+
+  /** `action` must reject soon after its signal is aborted, and have cleaned up by then. */
+  #inTurn<T>(control: Control, action: (connection: Connection, signal: AbortSignal) => Promise<T>): Promise<T> {
+    const signal = AbortSignal.any(control.signal ? [control.signal, this.#closing.signal] : [this.#closing.signal]);
+    const earlier = this.#queue;
+    const result = abortable(earlier, signal).then(async () => {
+      signal.throwIfAborted();
+      const { connection, opened } = this.#liveWorker();
+      await abortable(opened, signal);
+      connection.onProgress = (progress) => signal.aborted || control.onProgress?.(progress);
+      return action(connection, signal);
+    });
+    this.#queue = Promise.allSettled([earlier, result]).then(() => this.#worker?.connection.settle());
+    return result;
+  }
+
+  #liveWorker() {
+    if (this.#worker?.connection.alive) return this.#worker;
+    const connection = new Connection();
+    const opened = start(connection).then(() => connection.call('open', this.#ref));
+    opened.catch(() => connection.end());
+    this.#worker = { connection, opened };
+    return this.#worker;
+  }
+}
 
 /** Parses a model once, for repeated calls. Close it when it is no longer needed. */
-export async function open(_source: Source, _options: OpenOptions = {}): Promise<Model> {
-  throw new CircletError('crash', 'the worker is not built yet');
+export async function open(source: Source, options: OpenOptions = {}): Promise<Model> {
+  // Compiling overlaps the model's download. A failure is reported when the worker starts.
+  compiledCore().catch(() => {});
+  const model = new WorkerModel(await referTo(source, options));
+  try {
+    await model.ready(options);
+    return model;
+  } catch (cause) {
+    model.close();
+    throw cause;
+  }
 }
 
 /** The rewrite rules that `flags` can name. */
 export async function passes(): Promise<PassInfo[]> {
-  throw new CircletError('crash', 'the worker is not built yet');
+  const connection = new Connection();
+  try {
+    await start(connection);
+    return JSON.parse(await connection.call('passes'));
+  } finally {
+    connection.end();
+  }
 }

@@ -1,0 +1,38 @@
+// Builds wasm/dist: the WASM, its workers, the API for browsers and for Node, and the command for Node.
+import { copyFileSync, mkdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { cmakeBuild } from './cmake.mjs';
+import { installNpmPackages } from './dependencies.mjs';
+import { root, step } from './process.mjs';
+
+const source = join(root, 'wasm/src');
+const dist = join(root, 'wasm/dist');
+
+export async function buildLibrary() {
+  installNpmPackages();
+  const built = cmakeBuild('wasm', '-Os -DNDEBUG -fwasm-exceptions -msimd128 -msse4.2');
+  mkdirSync(dist, { recursive: true });
+  for (const name of ['core.wasm', 'circlet.wasm', 'circlet.cjs']) copyFileSync(join(built, name), join(dist, name));
+  await bundleLibrary();
+}
+
+/** The JavaScript alone, around the WASM that was built last. */
+export async function bundleLibrary() {
+  step('Bundling wasm/dist');
+  const { build } = await import('rolldown');
+  const resolve = { alias: { 'circlet-core': join(root, 'build/wasm/core.cjs') } };
+  for (const platform of /** @type {const} */ (['browser', 'node'])) {
+    await build({
+      input: join(source, 'index.ts'),
+      platform,
+      output: { file: join(dist, `${platform}.js`) },
+    });
+    await build({
+      input: join(source, `worker/${platform}.ts`),
+      platform,
+      resolve,
+      // A classic script, which a worker can load from another origin.
+      output: { file: join(dist, `worker-${platform}.js`), format: platform === 'node' ? 'esm' : 'iife', minify: true },
+    });
+  }
+}

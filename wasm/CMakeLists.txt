@@ -1,0 +1,22 @@
+# Two programs from one core: `core` for the API's workers, and the `circlet` command for Node.
+file(GLOB binding_sources CONFIGURE_DEPENDS bindings/*.cpp)
+add_executable(core ${binding_sources})
+target_link_libraries(core PRIVATE circlet_core embind)
+target_link_options(core PRIVATE -sMODULARIZE -sEXPORT_NAME=createCore -sENVIRONMENT=web,worker -sFILESYSTEM=0
+                    -sINCOMING_MODULE_JS_API=instantiateWasm -sEXPORTED_RUNTIME_METHODS=HEAPU8)
+target_link_options(circlet PRIVATE -sENVIRONMENT=node -sNODERAWFS -sEXIT_RUNTIME)
+
+# The stack lies first in memory, so that an overflow traps and cannot corrupt data.
+set(stack_bytes 4194304)
+foreach(program core circlet)
+  target_link_options(${program} PRIVATE -O2 -fwasm-exceptions -msimd128 -Wno-version-check -sDYNAMIC_EXECUTION=0
+                      -sALLOW_MEMORY_GROWTH -sMAXIMUM_MEMORY=4GB -sSTACK_SIZE=${stack_bytes}
+                      -sGLOBAL_BASE=${stack_bytes} -Wl,--stack-first)
+  set_target_properties(${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR} SUFFIX .cjs)
+endforeach()
+
+# The download must stay small, so only the loops over elements are compiled for speed.
+set(core ${PROJECT_SOURCE_DIR}/core)
+file(GLOB hot_sources CONFIGURE_DEPENDS ${core}/kernels/*.cpp ${core}/ir/recipe*.cpp)
+set_source_files_properties(${hot_sources} TARGET_DIRECTORY circlet_core
+                            PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)

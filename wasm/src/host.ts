@@ -1,0 +1,22 @@
+// What the API needs from a browser or from Node. `#host` resolves to host-browser.ts or host-node.ts.
+import type { Source } from './api-types.ts';
+import type { Call, Reply, SourceRef } from './protocol.ts';
+import type { Sink } from './sinks/sink.ts';
+
+export interface WorkerHandle {
+  post(call: Call, transfer: ArrayBuffer[]): void;
+  /** An idle worker does not keep Node from exiting. */
+  setBusy?(busy: boolean): void;
+  end(): void;
+}
+
+export interface Host {
+  loadWasm(): Promise<BufferSource>;
+  startWorker(onReply: (reply: Reply) => void, onError: (cause: unknown) => void): WorkerHandle;
+  locate(source: Source): Promise<Blob | URL | Extract<SourceRef, { path: string }>>;
+  paths?: {
+    name(path: string): string;
+    /** With a `name`, the file of that name beside `path`. */
+    sink(path: string, name?: string): Promise<Sink>;
+  };
+}

@@ -1,0 +1,53 @@
+// The messages between the API and its worker.
+import type { Progress } from './api-types.ts';
+import type { ErrorKind } from './error.ts';
+
+/** A source in a form that can be posted. A blob that was downloaded keeps its URL, to find its data files by. */
+export type SourceRef = { name: string } & ({ blob: Blob; url?: string } | { url: string } | { path: string });
+
+export interface ModelRef {
+  model: SourceRef;
+  dataFiles: SourceRef[];
+}
+
+export interface OutputInfo {
+  name: string;
+  size: number;
+  /** How much of it cannot be a slice of a source. */
+  computedBytes: number;
+}
+
+/** The next bytes of an output file. */
+export type Part = Uint8Array<ArrayBuffer> | Blob;
+
+/** What a worker does. Requests and reports are JSON. */
+export interface Service {
+  start(module: WebAssembly.Module): Promise<void>;
+  passes(): string;
+  open(model: ModelRef): void;
+  inspect(request: string): string;
+  graph(request: string): string;
+  convert(request: string): { report: string; outputs: OutputInfo[] };
+  /** With `slices`, untouched ranges of a Blob come as slices of it, and are not read. */
+  beginOutput(index: number, slices: boolean): void;
+  /** `null` ends the file. `spare` hands an earlier part's buffer back. */
+  nextPart(spare?: ArrayBuffer): Promise<Part | null>;
+  dropOutputs(): void;
+}
+
+export interface Failure {
+  kind: ErrorKind;
+  message: string;
+}
+
+export interface Call {
+  id: number;
+  method: keyof Service;
+  args: unknown[];
+}
+
+export type Reply =
+  | { id: number; value: unknown }
+  /** `fatal` means that the core was interrupted midway, and the worker must be replaced. */
+  | { id: number; error: Failure; fatal: boolean }
+  | { progress: Progress };

@@ -1,0 +1,18 @@
+import type { Part } from '../protocol.ts';
+
+/** Where one output file goes. Nothing that looks like a finished file exists before `commit`. */
+export interface Sink {
+  /** Whether it takes slices of a source's Blob. Otherwise every part is bytes. */
+  readonly takesSlices?: true;
+  /** Whether it may hold on to a part's buffer after `write`. */
+  readonly keepsBuffers?: true;
+  write(part: Part): Promise<void>;
+  /** Checks that all `size` bytes arrived. Only a sink that makes a File returns one. */
+  commit(size: number): Promise<File | undefined>;
+  /** Removes what was written. It may follow a failed `commit`. */
+  discard(): Promise<void>;
+}
+
+export function assertComplete(written: number, size: number): void {
+  if (written !== size) throw new Error(`only ${written} of ${size} bytes were stored. The disk may be full.`);
+}

@@ -1,0 +1,21 @@
+// The worker's entry in a browser.
+import type { RangeReply, RangeRequest } from '../http.ts';
+import { serve } from './service.ts';
+
+declare const FileReaderSync: new () => { readAsArrayBuffer(blob: Blob): ArrayBuffer };
+
+function request({ url, method, range }: RangeRequest): RangeReply {
+  const http = new XMLHttpRequest();
+  http.open(method, url, false);
+  http.responseType = 'blob';
+  http.setRequestHeader('range', range);
+  http.send();
+  const lines = http.getAllResponseHeaders().matchAll(/^([^:\r\n]+): (.*)$/gm);
+  const headers = Object.fromEntries([...lines].map(([, name, value]) => [name, value]));
+  return { status: http.status, headers, body: http.response ?? new Blob() };
+}
+
+const handle = serve({ readBlob: (blob) => new FileReaderSync().readAsArrayBuffer(blob), request }, (reply, transfer) =>
+  self.postMessage(reply, { transfer }),
+);
+self.onmessage = ({ data }) => handle(data);

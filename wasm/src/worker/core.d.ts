@@ -1,0 +1,35 @@
+// What wasm/bindings exports. The build resolves this name to Emscripten's glue.
+declare module 'circlet-core' {
+  type Reader = import('./readers.ts').Reader;
+  type Piece = import('./jobs.ts').Piece;
+  type Failure = import('../protocol.ts').Failure;
+
+  export type Outcome<T> = { value: T } | { error: Failure };
+
+  export interface PlannedFile {
+    name: string;
+    size: number;
+    pieces: Piece[];
+  }
+
+  /** Requests and reports are JSON. */
+  export interface Session {
+    open(name: string, model: Reader, openDataFile: (location: string) => Reader | null): Outcome<undefined>;
+    inspect(request: string): Outcome<string>;
+    graph(request: string): Outcome<string>;
+    convert(request: string): Outcome<{ report: string; files: PlannedFile[] }>;
+    /** A view of the heap, valid until the next call. */
+    readOutput(file: number, offset: number, length: number): Outcome<Uint8Array>;
+    dropOutputs(): void;
+  }
+
+  export interface Core {
+    Session: new () => Session;
+    passes(): Outcome<string>;
+    HEAPU8: Uint8Array;
+  }
+
+  export default function createCore(settings: {
+    instantiateWasm(imports: WebAssembly.Imports, done: (instance: WebAssembly.Instance) => void): void;
+  }): Promise<Core>;
+}

@@ -1,0 +1,113 @@
+// Produces an output file part by part. While the core works on one job, the next jobs' sources are being read, and
+// the API's thread is writing the parts before it.
+import type { Part } from '../protocol.ts';
+import { CHUNK_BYTES, chunksOf, merged, type Piece, type Range, totalLength } from './jobs.ts';
+import type { Reader, Segment } from './readers.ts';
+
+const READ_AHEAD_BYTES = 32 << 20;
+// A job that needs more reads as it goes, in long chunks, since a transpose passes over its input once for each.
+const MAX_HELD_BYTES = 128 << 20;
+const LONG_CHUNK_BYTES = 64 << 20;
+
+type Step = { reads: Range[] } & (
+  | { kind: 'slice'; blob: Blob }
+  | { kind: 'copy' }
+  | { kind: 'compute'; offset: number; length: number; chunkBytes: number }
+);
+
+type Loaded = Segment & { reader: Reader };
+
+function* stepsOf(job: Piece, slices: boolean): Generator<Step> {
+  const { untouched, offset, length } = job;
+  if (untouched?.reader.blob && slices) {
+    yield { kind: 'slice', reads: [], blob: untouched.reader.blob.slice(untouched.offset, untouched.offset + length) };
+  } else if (untouched) {
+    for (const range of chunksOf(untouched, CHUNK_BYTES)) yield { kind: 'copy', reads: [range] };
+  } else {
+    const needs = merged(job.needs.filter(({ reader }) => reader.slow));
+    const fits = totalLength(needs) <= MAX_HELD_BYTES;
+    const reads = fits ? needs.flatMap((range) => [...chunksOf(range, CHUNK_BYTES)]) : [];
+    const chunkBytes = totalLength(job.needs) <= MAX_HELD_BYTES ? CHUNK_BYTES : LONG_CHUNK_BYTES;
+    yield { kind: 'compute', reads, offset, length, chunkBytes };
+  }
+}
+
+export class Output {
+  readonly #parts: AsyncGenerator<Part, null>;
+  /** Buffers are reused, because fresh ones cost page faults and pile up until the collector runs. */
+  readonly #spares: ArrayBuffer[] = [];
+  #stopped = false;
+
+  /** `compute` gives a range of the file, in memory that is valid until it is called again. */
+  constructor(jobs: Piece[], slices: boolean, compute: (offset: number, length: number) => Uint8Array) {
+    const steps = jobs.flatMap((job) => [...stepsOf(job, slices)]);
+    this.#parts = this.#produce(steps, compute);
+  }
+
+  /** `null` ends the file. Calls may overlap, and are answered in order. */
+  async next(spare?: ArrayBuffer): Promise<Part | null> {
+    if (spare) this.#recycle(spare);
+    return (await this.#parts.next()).value ?? null;
+  }
+
+  stop(): void {
+    this.#stopped = true;
+    void this.#parts.return(null);
+  }
+
+  async *#produce(steps: Step[], compute: (offset: number, length: number) => Uint8Array): AsyncGenerator<Part, null> {
+    const loads: Promise<Loaded[]>[] = [];
+    let started = 0;
+    let bytesAhead = 0;
+    for (const [index, step] of steps.entries()) {
+      if (index < started) bytesAhead -= totalLength(step.reads);
+      for (; started < steps.length && bytesAhead < READ_AHEAD_BYTES; started++) {
+        const reads = steps[started]?.reads ?? [];
+        const load = this.#load(reads, loads.at(-1));
+        // A failure is thrown when its step's turn comes.
+        load.catch(() => {});
+        loads.push(load);
+        if (started > index) bytesAhead += totalLength(reads);
+      }
+      const loaded = (await loads.shift()) ?? [];
+      if (this.#stopped) break;
+      if (step.kind === 'slice') yield step.blob;
+      else if (step.kind === 'copy') yield* loaded.map(({ bytes }) => bytes);
+      else {
+        try {
+          for (const segment of loaded) segment.reader.segments.add(segment);
+          for (const { offset, length } of chunksOf(step, step.chunkBytes)) {
+            const part = this.#buffer(length);
+            part.set(compute(offset, length));
+            yield part;
+          }
+        } finally {
+          for (const segment of loaded) {
+            segment.reader.segments.delete(segment);
+            this.#recycle(segment.bytes.buffer);
+          }
+        }
+      }
+    }
+    return null;
+  }
+
+  async #load(reads: Range[], previous: Promise<unknown> | undefined): Promise<Loaded[]> {
+    await previous;
+    const loaded: Loaded[] = [];
+    for (const { reader, offset, length } of reads) {
+      if (this.#stopped) break;
+      loaded.push({ reader, offset, bytes: await reader.readAhead(offset, this.#buffer(length)) });
+    }
+    return loaded;
+  }
+
+  #buffer(length: number): Uint8Array<ArrayBuffer> {
+    if (length > CHUNK_BYTES || length < CHUNK_BYTES / 8) return new Uint8Array(length);
+    return new Uint8Array(this.#spares.pop() ?? new ArrayBuffer(CHUNK_BYTES), 0, length);
+  }
+
+  #recycle(buffer: ArrayBuffer): void {
+    if (buffer.byteLength === CHUNK_BYTES) this.#spares.push(buffer);
+  }
+}

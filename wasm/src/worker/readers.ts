@@ -1,0 +1,81 @@
+// Sources as the core needs them: any range, without waiting.
+import { asError, CircletError } from '../error.ts';
+import type { RangeReply, RangeRequest } from '../http.ts';
+
+/** What differs between a browser's worker and Node's. */
+export interface Platform {
+  readBlob(blob: Blob): ArrayBuffer;
+  request(request: RangeRequest): RangeReply;
+  /** `null` if there is no such file. `location` leads to it from the folder of `path`. */
+  openPath?(path: string, location?: string): Reader | null;
+}
+
+export interface Segment {
+  offset: number;
+  bytes: Uint8Array<ArrayBuffer>;
+}
+
+export function changedError(name: string): CircletError {
+  return new CircletError('read', `'${name}' was changed, moved or deleted after it was opened. Open it again.`);
+}
+
+export abstract class Reader {
+  readonly name: string;
+  readonly size: number;
+  /** Bytes that were read ahead. The core's reads are served from these where they can be. */
+  readonly segments = new Set<Segment>();
+  #latest: Segment | undefined;
+
+  constructor(name: string, size: number) {
+    this.name = name;
+    this.size = size;
+  }
+
+  read(offset: number, out: Uint8Array): void {
+    for (let done = 0; done < out.length; ) {
+      const segment = this.#segmentAt(offset + done);
+      if (!segment) {
+        try {
+          this.readNow(offset + done, out.subarray(done));
+        } catch (cause) {
+          throw this.explain(cause);
+        }
+        return;
+      }
+      const start = offset + done - segment.offset;
+      const part = segment.bytes.subarray(start, start + out.length - done);
+      out.set(part, done);
+      done += part.length;
+    }
+  }
+
+  /** Fills `out` in the background. Its buffer may move to the result. */
+  async readAhead(offset: number, out: Uint8Array<ArrayBuffer>): Promise<Uint8Array<ArrayBuffer>> {
+    try {
+      return await this.readLater(offset, out);
+    } catch (cause) {
+      throw this.explain(cause);
+    }
+  }
+
+  /** Whether reading ahead is worth the extra copy. */
+  abstract readonly slow: boolean;
+  /** Set if ranges of it can stand in a result without being read. */
+  readonly blob?: Blob;
+  /** Throws unless the source is as it was when it was opened. */
+  abstract assertUnchanged(): void;
+
+  protected abstract readNow(offset: number, out: Uint8Array): void;
+  protected abstract readLater(offset: number, out: Uint8Array<ArrayBuffer>): Promise<Uint8Array<ArrayBuffer>>;
+
+  protected explain(cause: unknown): CircletError {
+    return asError('read', `Cannot read '${this.name}'`, cause);
+  }
+
+  #segmentAt(offset: number): Segment | undefined {
+    const holds = (segment: Segment) => offset >= segment.offset && offset < segment.offset + segment.bytes.length;
+    if (this.#latest && this.segments.has(this.#latest) && holds(this.#latest)) return this.#latest;
+    this.#latest = [...this.segments].find(holds);
+    return this.#latest;
+  }
+}

@@ -1,0 +1,111 @@
+// The worker: answers the API's calls from the core.
+import createCore, { type Core, type Outcome, type Session } from 'circlet-core';
+import { CircletError, messageOf } from '../error.ts';
+import type { Call, Failure, ModelRef, Part, Reply, Service } from '../protocol.ts';
+import { jobsOf, type Piece, totalLength } from './jobs.ts';
+import { ModelFiles } from './model-files.ts';
+import { Output } from './output.ts';
+import type { Platform } from './readers.ts';
+
+/** An error that the core reported in good order, after which it can go on. */
+class Refusal extends CircletError {}
+
+function unwrap<T>(outcome: Outcome<T>): T {
+  if ('value' in outcome) return outcome.value;
+  const { kind, message } = outcome.error;
+  if (kind === 'crash') throw new Error(message);
+  throw kind === 'memory' ? new CircletError(kind, message) : new Refusal(kind, message);
+}
+
+function failureOf(cause: unknown): Failure {
+  if (cause instanceof CircletError) return { kind: cause.kind, message: cause.message };
+  const message = messageOf(cause);
+  if (/out of memory|allocation failed/i.test(message)) return { kind: 'memory', message: 'Circlet ran out of memory' };
+  return { kind: 'crash', message: `Circlet failed on this model, through a fault of its own: ${message}` };
+}
+
+class CoreService implements Service {
+  readonly #platform: Platform;
+  // The API calls start(), open() and convert() before the methods that need these.
+  #core!: Core;
+  #session!: Session;
+  #files!: ModelFiles;
+  #jobs: Piece[][] = [];
+  #output: Output | undefined;
+
+  constructor(platform: Platform) {
+    this.#platform = platform;
+  }
+
+  async start(module: WebAssembly.Module) {
+    this.#core = await new Promise((resolve, reject) => {
+      createCore({
+        instantiateWasm: (imports, done) => void WebAssembly.instantiate(module, imports).then(done, reject),
+      }).then(resolve, reject);
+    });
+    this.#session = new this.#core.Session();
+  }
+
+  passes() {
+    return unwrap(this.#core.passes());
+  }
+
+  open(ref: ModelRef) {
+    const files = new ModelFiles(ref, this.#platform);
+    this.#files = files;
+    unwrap(this.#session.open(ref.model.name, files.model, (location) => files.dataFile(location)));
+  }
+
+  inspect(request: string) {
+    return unwrap(this.#session.inspect(request));
+  }
+
+  graph(request: string) {
+    return unwrap(this.#session.graph(request));
+  }
+
+  convert(request: string) {
+    const { report, files } = unwrap(this.#session.convert(request));
+    this.#jobs = files.map(({ pieces }) => jobsOf(pieces));
+    const outputs = files.map(({ name, size }, index) => {
+      const computed = this.#jobs[index]?.filter(({ untouched }) => !untouched?.reader.blob) ?? [];
+      return { name, size, computedBytes: totalLength(computed) };
+    });
+    return { report, outputs };
+  }
+
+  beginOutput(index: number, slices: boolean) {
+    const compute = (offset: number, length: number) => unwrap(this.#session.readOutput(index, offset, length));
+    this.#output = new Output(this.#jobs[index] ?? [], slices, compute);
+  }
+
+  async nextPart(spare?: ArrayBuffer): Promise<Part | null> {
+    const output = this.#output;
+    const part = (await output?.next(spare)) ?? null;
+    if (!part && output && output === this.#output) {
+      this.#output = undefined;
+      this.#files.assertUnchanged();
+    }
+    return part;
+  }
+
+  dropOutputs() {
+    this.#output?.stop();
+    this.#output = undefined;
+    this.#jobs = [];
+    this.#session.dropOutputs();
+  }
+}
+
+/** Returns the handler of the API's messages. */
+export function serve(platform: Platform, post: (reply: Reply, transfer: ArrayBuffer[]) => void) {
+  const service = new CoreService(platform);
+  return async ({ id, method, args }: Call): Promise<void> => {
+    try {
+      const value: unknown = await Reflect.apply(service[method], service, args);
+      post({ id, value }, value instanceof Uint8Array ? [value.buffer as ArrayBuffer] : []);
+    } catch (cause) {
+      post({ id, error: failureOf(cause), fatal: !(cause instanceof Refusal) }, []);
+    }
+  };
+}
