@@ -7,7 +7,7 @@
 #include <string_view>
 #include <type_traits>
 
-#include "enums_generated.h"
+#include "schema/enums.h"
 #include "support/error.h"
 
 namespace circlet {

@@ -11,7 +11,7 @@
 #include <variant>
 #include <vector>
 
-#include "enums_generated.h"
+#include "schema/enums.h"
 
 namespace circlet {
 
