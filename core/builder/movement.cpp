@@ -18,17 +18,16 @@ Shape stored_target(const Shape& shape) {
   return std::ranges::all_of(target, never_empty) ? target : shape;
 }
 
-// The type that inference finds may be a roundabout form of the one asked for, or hold a fresh unknown.
-Value known_to_be(Value x, const Shape& shape) {
-  if (!x.constant()) x.tensor().type.shape = shape;
-  return x;
-}
-
 bool all_zero(const Shape& sizes) {
   return std::ranges::all_of(sizes, [](const Size& size) { return size == 0; });
 }
 
 }  // namespace
+
+Value known_to_be(Value x, const Shape& shape) {
+  if (!x.constant()) x.tensor().type.shape = shape;
+  return x;
+}
 
 Value reshape(Value x, const Shape& shape) {
   if (x.type().shape == shape) return x;

@@ -7,6 +7,9 @@
 
 namespace circlet {
 
+// Gives a new result the shape that its maker knows. Inference may have found a roundabout form, or a fresh unknown.
+Value known_to_be(Value x, const Shape& shape);
+
 // `shape` holds real sizes: no -1, and 0 means empty.
 Value reshape(Value x, const Shape& shape);
 // Whether a rewrite may call reshape() with this shape; see follows_from_inputs().
