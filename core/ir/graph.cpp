@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "support/limits.h"
+#include "support/topological.h"
 
 namespace circlet {
 
@@ -158,29 +159,20 @@ std::vector<Node*> Graph::schedule() const {
   }
   std::ranges::stable_sort(roots, {}, &Node::position);
 
-  // Depth first, with a stack of its own: a long chain would overflow the machine's.
-  enum class Mark : uint8_t { New, Open, Done };
-  std::vector<Mark> marks(nodes_.size(), Mark::New);
-  std::vector<std::pair<Node*, size_t>> stack;
-  std::vector<Node*> order;
-  const auto visit = [&](Node* node) {
-    if (!node || marks[node->id_] == Mark::Done) return;
-    if (marks[node->id_] == Mark::Open) bug("the graph has a cycle through ", node->name());
-    if (node->erased_) bug("a result of an erased ", node->name(), " is still read");
-    marks[node->id_] = Mark::Open;
-    stack.emplace_back(node, 0);
-  };
-  for (Node* root : roots) {
-    for (visit(root); !stack.empty();) {
-      auto& [node, next] = stack.back();
-      if (next < node->inputs_.size()) {
-        if (const Value input = node->inputs_[next++]) visit(input.producer());
-        continue;
-      }
-      marks[node->id_] = Mark::Done;
-      order.push_back(node);
-      stack.pop_back();
+  std::vector<size_t> places(nodes_.size());
+  for (size_t i = 0; i < roots.size(); ++i) places[roots[i]->id_] = i;
+  std::vector<std::vector<size_t>> needs(roots.size());
+  for (size_t i = 0; i < roots.size(); ++i) {
+    for (const Value input : roots[i]->inputs_) {
+      const Node* producer = input ? input.producer() : nullptr;
+      if (producer && producer->erased_) bug("a result of an erased ", producer->name(), " is still read");
+      if (producer) needs[i].push_back(places[producer->id_]);
     }
+  }
+  std::vector<Node*> order;
+  for (const size_t i :
+       topological_order(needs, [&](size_t at) { bug("the graph has a cycle through ", roots[at]->name()); })) {
+    order.push_back(roots[i]);
   }
   return order;
 }

@@ -21,13 +21,16 @@ class MemorySource final : public Source {
 
 }  // namespace
 
+void Source::require(uint64_t offset, uint64_t length) const {
+  if (contains(offset, length)) return;
+  if (size_ == 0) fail("'", name_, "' is missing or empty");
+  fail("'", name_, "' is truncated or damaged: it has ", size_, " bytes, but ", length, " are needed at offset ",
+       offset, ". Download or copy it again");
+}
+
 void Source::read(uint64_t offset, std::span<std::byte> out) const {
   if (out.empty()) return;
-  if (size_ == 0) fail("'", name_, "' is missing or empty");
-  if (!contains(offset, out.size())) {
-    fail("'", name_, "' is truncated or damaged: it has ", size_, " bytes, but ", out.size(), " are needed at offset ",
-         offset);
-  }
+  require(offset, out.size());
   fetch(offset, out);
 }
 

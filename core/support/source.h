@@ -22,6 +22,8 @@ class Source {
   uint64_t size() const { return size_; }
   bool contains(uint64_t offset, uint64_t length) const { return offset <= size_ && length <= size_ - offset; }
 
+  // Throws, with the likely cause, unless the source contains the range.
+  void require(uint64_t offset, uint64_t length) const;
   // Fills `out` or throws.
   void read(uint64_t offset, std::span<std::byte> out) const;
 

@@ -1,0 +1,39 @@
+// The buffers of a file being written. Small ones go into the FlatBuffer. Large ones follow it, in both layouts:
+// a FlatBuffer's offsets may point past the builder's own bytes, so `data` fields are patched once its size is known.
+#pragma once
+
+#include <map>
+
+#include "formats/write_plan.h"
+#include "model_generated.h"
+
+namespace circlet::circle {
+
+class Buffers {
+ public:
+  Buffers(flatbuffers::FlatBufferBuilder& builder, bool external) : builder_(builder), external_(external) {}
+
+  // The index of a buffer with these bytes. Equal constants share one where that is free to tell.
+  // Some readers take only inline data for metadata, strings and 4-bit values.
+  uint32_t add(const Constant& data, bool must_be_inline);
+  flatbuffers::Offset<flatbuffers::Vector<flatbuffers::Offset<fb::Buffer>>> finish();
+  // Call once the builder has finished.
+  WritePlan plan() const;
+
+ private:
+  struct Payload {
+    uint32_t index;
+    Constant data;
+    bool is_inline;
+  };
+
+  flatbuffers::FlatBufferBuilder& builder_;
+  bool external_;
+  std::vector<flatbuffers::Offset<fb::Buffer>> tables_{fb::CreateBuffer(builder_)};
+  std::vector<Payload> payloads_;
+  std::map<const void*, uint32_t> by_recipe_;
+  std::map<std::tuple<const Source*, uint64_t, uint64_t>, uint32_t> by_range_;
+  std::map<Bytes, uint32_t> by_content_;
+};
+
+}  // namespace circlet::circle

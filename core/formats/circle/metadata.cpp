@@ -1,0 +1,105 @@
+#include "formats/circle/metadata.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace circlet::circle {
+namespace {
+
+constexpr std::string_view kSourceTable = "ONE_source_table";
+constexpr std::string_view kOpTable = "ONE_op_table";
+
+class TableWriter {
+ public:
+  void add(size_t number) {
+    for (int shift = 0; shift < 32; shift += 8) bytes_.push_back(static_cast<uint8_t>(number >> shift));
+  }
+  void add(const std::string& text) {
+    add(text.size() + 1);
+    bytes_.insert(bytes_.end(), text.c_str(), text.c_str() + text.size() + 1);
+  }
+  Metadata named(std::string_view name) const { return {std::string(name), Array::of(bytes_)}; }
+
+ private:
+  std::vector<uint8_t> bytes_;
+};
+
+// For each operator of the source file, the ids that the file's own table gives it. A damaged table ends early.
+std::map<uint32_t, Origins> parse_op_table(const Constant& table) {
+  std::vector<uint32_t> words(table.byte_size() / sizeof(uint32_t));
+  table.read(0, std::as_writable_bytes(std::span(words)));
+  std::map<uint32_t, Origins> ids;
+  for (size_t at = 1; at + 2 <= words.size() && words[at + 1] <= words.size() - at - 2; at += 2 + words[at + 1]) {
+    const std::span<const uint32_t> own = std::span(words).subspan(at + 2, words[at + 1]);
+    ids[words[at]].assign(own.begin(), own.end());
+  }
+  return ids;
+}
+
+// Each source node's index among those of the main graph.
+std::map<uint32_t, uint32_t> main_graph_indices(const Model& model) {
+  std::map<uint32_t, uint32_t> indices;
+  for (uint32_t i = 0; i < model.source_nodes.size(); ++i) {
+    if (model.source_nodes[i].in_main_graph) indices.emplace(i, indices.size());
+  }
+  return indices;
+}
+
+Metadata source_table(const Model& model) {
+  const std::map<uint32_t, uint32_t> indices = main_graph_indices(model);
+  TableWriter table;
+  table.add(indices.size());
+  for (const auto& [node, index] : indices) {
+    table.add(index);
+    table.add(model.source_nodes[node].name);
+  }
+  return table.named(kSourceTable);
+}
+
+Metadata op_table(const Model& model, const std::vector<Node*>& schedule, const Metadata* earlier) {
+  const std::map<uint32_t, uint32_t> indices = main_graph_indices(model);
+  std::map<uint32_t, Origins> earlier_ids = earlier ? parse_op_table(earlier->bytes) : std::map<uint32_t, Origins>();
+  TableWriter table;
+  table.add(schedule.size());
+  for (size_t i = 0; i < schedule.size(); ++i) {
+    std::set<uint32_t> ids;
+    for (const uint32_t origin : schedule[i]->origins) {
+      if (const auto index = indices.find(origin); index != indices.end()) {
+        ids.insert_range(earlier ? earlier_ids[index->second] : Origins{index->second});
+      }
+    }
+    table.add(i);
+    table.add(ids.size());
+    for (const uint32_t id : ids) table.add(id);
+  }
+  return table.named(kOpTable);
+}
+
+bool is_unchanged(Model& model) {
+  const auto is_resized = [](Value input) { return input.tensor().resized; };
+  return std::ranges::none_of(model.main().all_nodes(), &Node::is_erased) &&
+         std::ranges::none_of(model.main().inputs(), is_resized) &&
+         model.main().all_nodes().size() == main_graph_indices(model).size();
+}
+
+}  // namespace
+
+std::vector<Metadata> current_metadata(Model& model, const std::vector<Node*>& schedule) {
+  std::vector<Metadata> result;
+  for (const Metadata& entry : model.metadata) {
+    // TFLite Micro's plan goes by tensor index, and the tensors are numbered anew.
+    if (entry.name == "OfflineMemoryAllocation" || (entry.name == "ONE_execution_plan_table" && !is_unchanged(model))) {
+      model.report(Severity::Warning, {},
+                   cat("the memory plan '", entry.name, "' does not fit the new file, and is left out"));
+    } else {
+      result.push_back(entry.name == kOpTable ? op_table(model, schedule, &entry) : entry);
+    }
+  }
+  if (model.writes_origins && !std::ranges::contains(result, kOpTable, &Metadata::name)) {
+    std::erase_if(result, [](const Metadata& entry) { return entry.name == kSourceTable; });
+    result.insert(result.end(), {source_table(model), op_table(model, schedule, nullptr)});
+  }
+  return result;
+}
+
+}  // namespace circlet::circle

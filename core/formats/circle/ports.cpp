@@ -1,0 +1,35 @@
+#include "formats/circle/ports.h"
+
+#include <algorithm>
+
+#include "builder/builder.h"
+
+namespace circlet::circle {
+namespace {
+
+Value copy_of(Value x) {
+  Graph& graph = x.graph();
+  if (x.constant()) return graph.add_constant(*x.constant(), x.type().quantization);
+  graph.build_at(x.producer() ? x.producer()->origins : Origins(), UINT32_MAX);
+  const Value target =
+      x.type().is_fixed() ? integers(graph, to_dims(x.shape())) : make({Op::SHAPE, {{"out_type", DType::INT32}}}, {x});
+  return graph.add_node(Op::RESHAPE, {x, target}, {x.type()}).output();
+}
+
+}  // namespace
+
+void name_outputs(Graph& graph, bool names_matter) {
+  std::set<Value> named(graph.inputs().begin(), graph.inputs().end());
+  std::set<Value> outputs;
+  for (size_t i = 0; i < graph.outputs().size(); ++i) {
+    auto [name, value] = graph.outputs()[i];
+    const bool repeated = !outputs.insert(value).second;
+    if (named.contains(value) && value.name() != name && (names_matter || repeated)) {
+      value = copy_of(value);
+      graph.set_output(i, {name, value});
+    }
+    if (named.insert(value).second && !name.empty()) value.tensor().name = name;
+  }
+}
+
+}  // namespace circlet::circle

@@ -1,0 +1,249 @@
+// Builds the graph from a parsed file. Subgraphs are built with the types that their callers pass.
+#include <algorithm>
+
+#include "builder/builder.h"
+#include "formats/circle/baked_shapes.h"
+#include "formats/circle/file.h"
+#include "support/limits.h"
+#include "support/topological.h"
+
+namespace circlet::circle {
+namespace {
+
+std::vector<size_t> execution_order(const FileGraph& graph) {
+  std::vector<std::optional<size_t>> producers(graph.tensors.size());
+  for (size_t i = 0; i < graph.operators.size(); ++i) {
+    for (const int32_t output : graph.operators[i].outputs) {
+      if (std::exchange(producers[output], i))
+        fail("tensor '", graph.tensors[output].declared.name, "' is written by two operators");
+    }
+  }
+  std::vector<std::vector<size_t>> needs(graph.operators.size());
+  for (size_t i = 0; i < graph.operators.size(); ++i) {
+    for (const int32_t input : graph.operators[i].inputs) {
+      if (input >= 0 && producers[input]) needs[i].push_back(*producers[input]);
+    }
+  }
+  return topological_order(needs, [&](size_t i) {
+    fail("the graph has a cycle through '", graph.tensors[graph.operators[i].outputs[0]].declared.name, "'");
+  });
+}
+
+std::vector<Type> types_of(std::span<const Value> values) {
+  std::vector<Type> types;
+  for (const Value value : values) types.push_back(value.type());
+  return types;
+}
+
+// What the graphs of one file share while they are built.
+struct Context {
+  const File& file;
+  Import& import;
+  std::map<int64_t, Graph*> built_as_declared;
+  std::vector<int64_t> call_stack;
+  bool resized = false;
+};
+
+class GraphReader {
+ public:
+  GraphReader(Context& context, const FileGraph& source, Graph& graph)
+      : context_(context), import_(context.import), source_(source), graph_(graph), values_(source.tensors.size()) {}
+
+  // With the arguments' types, or where there are none, the declared ones.
+  static Graph& read_subgraph(Context& context, int64_t index, const std::vector<Type>* arguments) {
+    const FileGraph& source = context.file.graphs[index];
+    if (index == 0 || std::ranges::contains(context.call_stack, index)) throw LimitExceeded("a subgraph calls itself");
+    if (context.call_stack.size() >= limits::kNesting)
+      throw LimitExceeded(cat("subgraphs are nested more than ", limits::kNesting, " deep"));
+    if (arguments && arguments->size() != source.inputs.size())
+      fail("it passes ", arguments->size(), " values to a subgraph that takes ", source.inputs.size());
+    // One graph serves all its callers, so it cannot be fitted to any one of them.
+    const bool fitted = arguments && source.callers == 1;
+    if (!fitted && context.built_as_declared.contains(index)) return *context.built_as_declared[index];
+
+    Graph& graph = context.import.model().add_graph();
+    GraphReader reader(context, source, graph);
+    for (size_t i = 0; i < source.inputs.size(); ++i) {
+      const DeclaredTensor& declared = source.tensors[source.inputs[i]].declared;
+      Type type = context.import.declared_type(declared, {});
+      if (fitted)
+        type.shape = (*arguments)[i].shape;
+      else if (context.resized && type.shape)
+        type.shape = unknown_shape(std::ssize(*type.shape));
+      const Value input = graph.add_input(declared.name, std::move(type));
+      input.tensor().resized = context.resized || !input.type().is_fixed();
+      reader.define(source.inputs[i], input);
+    }
+    context.call_stack.push_back(index);
+    const std::shared_ptr<void> leave(nullptr, [&](void*) { context.call_stack.pop_back(); });
+    reader.read_body();
+    if (!fitted) context.built_as_declared[index] = &graph;
+    return graph;
+  }
+
+  void read_main() {
+    std::vector<DeclaredTensor> declared;
+    declared.reserve(source_.inputs.size());
+    for (const int32_t input : source_.inputs) declared.push_back(source_.tensors[input].declared);
+    const std::vector<Value> inputs = import_.add_inputs(declared);
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      define(source_.inputs[i], inputs[i]);
+      context_.resized = context_.resized || inputs[i].tensor().resized;
+    }
+    read_body();
+    for (size_t i = 0; i < values_.size(); ++i) {
+      if (!values_[i]) continue;
+      const DeclaredTensor& tensor = source_.tensors[i].declared;
+      import_.model().source_tensors.push_back(
+          {tensor.name, to_text(tensor.dtype), values_[i], values_[i].tensor().data.has_value()});
+    }
+  }
+
+ private:
+  void read_body() {
+    graph_.name = source_.name;
+    for (const size_t index : execution_order(source_)) read_operator(source_.operators[index], index);
+    for (const int32_t output : source_.outputs) graph_.add_output(name(output), value(output));
+  }
+
+  const std::string& name(int32_t index) const { return source_.tensors[index].declared.name; }
+
+  void define(int32_t index, Value defined) {
+    if (values_[index]) fail("tensor '", name(index), "' is defined twice");
+    values_[index] = defined;
+    defined.tensor().name = name(index);
+  }
+
+  // A tensor that no operator produces is a constant, a variable, or empty.
+  Value value(int32_t index) {
+    if (index < 0 || values_[index]) return index < 0 ? Value() : values_[index];
+    const FileTensor& tensor = source_.tensors[index];
+    const Type type = import_.declared_type(tensor.declared, {});
+    const bool is_empty = type.is_fixed() && element_count(to_dims(*type.shape)) == 0;
+    Value result = graph_.add_tensor(type);
+    if (tensor.data.length > 0 || is_empty) {
+      result.tensor().data = stored_data(tensor, type);
+      result.tensor().elements_pending = true;
+      result.tensor().sparsity = tensor.sparsity;
+    } else if (!tensor.is_variable) {
+      fail("tensor '", name(index), "' is read, but it is no input, has no data, and no operator computes it");
+    }
+    result.tensor().is_variable = tensor.is_variable;
+    define(index, result);
+    return result;
+  }
+
+  static Constant stored_data(const FileTensor& tensor, const Type& type) {
+    try {
+      if (!type.is_fixed()) fail("it has data, but no fixed shape");
+      if (tensor.data.length == 0) return Array(type.dtype, to_dims(*type.shape));
+      if (!tensor.sparsity) return {type.dtype, to_dims(*type.shape), tensor.data};
+      return {
+          type.dtype, {static_cast<int64_t>(tensor.data.length * 8 / std::max(bit_width(type.dtype), 1))}, tensor.data};
+    } catch (const Error& error) {
+      fail("tensor '", tensor.declared.name, "' is damaged: ", error.what());
+    }
+  }
+
+  std::vector<Graph*> read_subgraphs(const FileOperator& entry, std::span<const Value> inputs) {
+    const Op op = entry.operation.op;
+    std::vector<Type> arguments;
+    if (op == Op::IF || op == Op::WHILE) arguments = types_of(inputs.subspan(op == Op::IF && !inputs.empty() ? 1 : 0));
+    if (op == Op::WHILE) {
+      Graph* body = nullptr;
+      for (bool widened = true; widened;) {
+        body = &read_subgraph(context_, entry.subgraphs[1], &arguments);
+        if (body->outputs().size() != arguments.size())
+          fail("its body takes ", arguments.size(), " values but gives ", body->outputs().size());
+        widened = false;
+        for (size_t i = 0; i < arguments.size(); ++i)
+          widened = widen(arguments[i], body->outputs()[i].value.type()) || widened;
+      }
+      return {&read_subgraph(context_, entry.subgraphs[0], &arguments), body};
+    }
+    std::vector<Graph*> graphs;
+    graphs.reserve(entry.subgraphs.size());
+    for (const int64_t index : entry.subgraphs)
+      graphs.push_back(&read_subgraph(context_, index, op == Op::IF ? &arguments : nullptr));
+    return graphs;
+  }
+
+  std::vector<Value> build(const FileOperator& entry, std::vector<Value> inputs, const std::vector<Type>& declared) {
+    Operation operation = entry.operation;
+    operation.subgraphs = read_subgraphs(entry, inputs);
+    if (operation.op == Op::RESHAPE && declared.size() == 1)
+      settle_reshape(import_, operation, inputs, source_.tensors[entry.outputs[0]].declared);
+    if (operation.op == Op::TRANSPOSE_CONV) settle_transpose_conv(import_, operation, inputs);
+    if (operation.op == Op::CAST && !inputs.empty() && !declared.empty()) {
+      operation.options.set({"in_data_type", inputs[0].dtype()});
+      operation.options.set({"out_data_type", declared[0].dtype});
+    }
+    try {
+      add_node(graph_, operation, inputs, declared);
+    } catch (const Unsupported&) {
+      // The file's own operator needs no rule to be written again.
+      graph_.add_node(std::move(operation), std::move(inputs), declared);
+    }
+    Node& node = graph_.all_nodes().back();
+    node.mutating_inputs = entry.mutating_inputs;
+    for (const int32_t index : entry.intermediates) {
+      node.intermediates.push_back(
+          graph_.add_tensor(import_.declared_type(source_.tensors[index].declared, {}), name(index)));
+    }
+    return node.outputs();
+  }
+
+  void read_operator(const FileOperator& entry, size_t position) {
+    SourceNode source{.op = entry.operation.name(),
+                      .attributes = entry.operation.options.described(),
+                      .in_main_graph = context_.call_stack.empty()};
+    std::vector<Value> inputs;
+    for (const int32_t input : entry.inputs) {
+      inputs.push_back(value(input));
+      source.inputs.push_back(input < 0 ? "" : name(input));
+    }
+    std::vector<Type> declared;
+    for (const int32_t output : entry.outputs) {
+      const FileTensor& tensor = source_.tensors[output];
+      const Type type = import_.declared_type(tensor.declared, inputs);
+      declared.push_back(tensor.has_rank ? type : type.with_shape({}));
+      source.outputs.push_back(name(output));
+    }
+    source.name =
+        source.outputs.empty() || source.outputs[0].empty() ? cat(source.op, "_", position) : source.outputs[0];
+    const std::vector<Value> results = import_.add_source_node(graph_, std::move(source), inputs, declared,
+                                                               [&] { return build(entry, inputs, declared); });
+    for (size_t i = 0; i < results.size(); ++i) {
+      define(entry.outputs[i], results[i]);
+      const FileTensor& tensor = source_.tensors[entry.outputs[i]];
+      if (tensor.has_rank) import_.reconcile(results[i], tensor.declared);
+    }
+  }
+
+  Context& context_;
+  Import& import_;
+  const FileGraph& source_;
+  Graph& graph_;
+  std::vector<Value> values_;
+};
+
+}  // namespace
+
+void read(const File& file, Import& import) {
+  Model& model = import.model();
+  model.format = file.format;
+  model.description = file.description;
+  model.metadata = file.metadata;
+  for (const std::string& warning : file.warnings) model.report(Severity::Warning, {}, warning);
+  Context context{file, import};
+  GraphReader(context, file.graphs[0], model.main()).read_main();
+  for (const FileSignature& signature : file.signatures) {
+    context.resized = false;
+    Graph* graph =
+        signature.graph == 0 ? &model.main() : &GraphReader::read_subgraph(context, signature.graph, nullptr);
+    model.signatures.push_back({signature.key, graph, signature.inputs, signature.outputs});
+  }
+  import.finish();
+}
+
+}  // namespace circlet::circle

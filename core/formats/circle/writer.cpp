@@ -1,0 +1,159 @@
+#include "formats/circle/writer.h"
+
+#include <algorithm>
+
+#include "formats/circle/metadata.h"
+#include "formats/circle/options_io.h"
+#include "formats/circle/ports.h"
+#include "formats/circle/tensor_writer.h"
+
+namespace circlet::circle {
+namespace {
+
+using flatbuffers::Offset;
+
+void check_writable(const Node& node, Format format) {
+  if (!node.opaque_reason.empty()) unsupported(node.custom_code, " cannot be converted: ", node.opaque_reason);
+  if (format != Format::Tflite) return;
+  if (is_circle_only(node.op)) unsupported("TFLite has no ", node.op, " operator; write a .circle file");
+  if (node.op == Op::FULLY_CONNECTED &&
+      node.option<WeightsFormat>("weights_format") == WeightsFormat::SHUFFLED16x1FLOAT32) {
+    unsupported("TFLite has no shuffled 16x1 weights; write a .circle file");
+  }
+}
+
+class FileWriter {
+ public:
+  FileWriter(Model& model, Format format, bool external)
+      : model_(model), format_(format), graphs_(model.live_graphs()), buffers_(builder_, external) {
+    for (Graph* graph : graphs_) graph_indices_.emplace(graph, graph_indices_.size());
+  }
+
+  WritePlan write() {
+    std::vector<Offset<fb::SubGraph>> graphs;
+    graphs.reserve(graphs_.size());
+    for (const Graph* graph : graphs_) graphs.push_back(write_graph(*graph));
+    std::vector<Offset<fb::Metadata>> metadata;
+    for (const Metadata& entry : current_metadata(model_, model_.main().schedule())) {
+      metadata.push_back(
+          fb::CreateMetadata(builder_, builder_.CreateString(entry.name), buffers_.add(entry.bytes, true)));
+    }
+    const auto codes = builder_.CreateVector(codes_);
+    const auto subgraphs = builder_.CreateVector(graphs);
+    const auto description = builder_.CreateString(model_.description.empty() ? "Circlet" : model_.description);
+    const auto buffers = buffers_.finish();
+    const auto stored_metadata = builder_.CreateVector(metadata);
+    const auto signatures = builder_.CreateVector(signatures_);
+    const bool is_tflite = format_ == Format::Tflite;
+    builder_.Finish(fb::CreateModel(builder_, is_tflite ? 3 : 0, codes, subgraphs, description, buffers, 0,
+                                    stored_metadata, signatures),
+                    is_tflite ? "TFL3" : "CIR0");
+    return buffers_.plan();
+  }
+
+ private:
+  uint32_t code_index(const Node& node) {
+    const auto [entry, is_new] = code_indices_.try_emplace({node.op, node.custom_code, node.version}, codes_.size());
+    if (is_new) {
+      const auto narrow = static_cast<int8_t>(std::min(node.op, Op::PLACEHOLDER_FOR_GREATER_OP_CODES));
+      const auto custom_code = node.custom_code.empty() ? 0 : builder_.CreateString(node.custom_code);
+      codes_.push_back(fb::CreateOperatorCode(builder_, narrow, custom_code, node.version, node.op));
+    }
+    return entry->second;
+  }
+
+  Offset<fb::AnyOptions> write_node_options(const Node& node) {
+    // An empty new_shape would say "scalar" to a reader that looks at it.
+    if (!node.options.table() || (node.op == Op::RESHAPE && node.option<Dims>("new_shape").empty() && node.input(1)))
+      return 0;
+    if (node.subgraphs.empty()) return write_options(builder_, node.options);
+    Dims indices;
+    for (Graph* graph : node.subgraphs) indices.push_back(graph_indices_.at(graph));
+    Options options = node.options;
+    set_subgraph_indices(options, indices);
+    return write_options(builder_, options);
+  }
+
+  Offset<fb::Operator> write_node(const Node& node, TensorWriter& tensors) {
+    check_writable(node, format_);
+    const uint32_t code = code_index(node);
+    const auto inputs = tensors.indices(node.inputs());
+    const auto outputs = tensors.indices(node.outputs());
+    const auto intermediates = node.intermediates.empty() ? 0 : tensors.indices(node.intermediates);
+    const auto mutating = node.mutating_inputs.empty() ? 0 : builder_.CreateVector(node.mutating_inputs);
+    const bool has_custom = node.op == Op::CUSTOM || !node.custom_options.empty();
+    const auto custom = has_custom ? builder_.CreateVector(reinterpret_cast<const uint8_t*>(node.custom_options.data()),
+                                                           node.custom_options.size())
+                                   : 0;
+    const Offset<fb::AnyOptions> options = write_node_options(node);
+
+    fb::OperatorBuilder table(builder_);
+    table.add_opcode_index(code);
+    table.add_inputs(inputs);
+    table.add_outputs(outputs);
+    table.add_intermediates(intermediates);
+    table.add_mutating_variable_inputs(mutating);
+    table.add_custom_options(custom);
+    if (!options.IsNull() && node.options.table()->in_second_union) {
+      table.add_builtin_options_2(options);
+      table.add_builtin_options_2_type(node.options.table()->tag);
+    } else if (!options.IsNull()) {
+      table.add_builtin_options(options);
+      table.add_builtin_options_type(node.options.table()->tag);
+    }
+    return table.Finish();
+  }
+
+  void write_signature(const Signature& signature, const std::vector<Value>& outputs, TensorWriter& tensors) {
+    const auto write_map = [&](const std::vector<std::pair<std::string, size_t>>& ports,
+                               const std::vector<Value>& values) {
+      std::vector<Offset<fb::TensorMap>> entries;
+      entries.reserve(ports.size());
+      for (const auto& [name, position] : ports)
+        entries.push_back(fb::CreateTensorMapDirect(builder_, name.c_str(), tensors.index(values.at(position))));
+      return entries;
+    };
+    const auto input_map = write_map(signature.inputs, signature.graph->inputs());
+    const auto output_map = write_map(signature.outputs, outputs);
+    signatures_.push_back(fb::CreateSignatureDefDirect(builder_, &input_map, &output_map, signature.key.c_str(),
+                                                       graph_indices_.at(signature.graph)));
+  }
+
+  Offset<fb::SubGraph> write_graph(const Graph& graph) {
+    TensorWriter tensors(builder_, buffers_, graph, format_);
+    std::vector<Offset<fb::Operator>> nodes;
+    for (const Node* node : graph.schedule()) nodes.push_back(write_node(*node, tensors));
+    std::vector<Value> outputs;
+    for (const Output& output : graph.outputs()) outputs.push_back(output.value);
+    for (const Signature& signature : model_.signatures) {
+      if (signature.graph == &graph) write_signature(signature, outputs, tensors);
+    }
+    const auto input_indices = tensors.indices(graph.inputs());
+    const auto output_indices = tensors.indices(outputs);
+    const auto tensor_tables = tensors.finish();
+    const auto operators = builder_.CreateVector(nodes);
+    return fb::CreateSubGraph(builder_, tensor_tables, input_indices, output_indices, operators,
+                              builder_.CreateString(graph.name));
+  }
+
+  Model& model_;
+  Format format_;
+  std::vector<Graph*> graphs_;
+  std::map<const Graph*, uint32_t> graph_indices_;
+  flatbuffers::FlatBufferBuilder builder_;
+  Buffers buffers_;
+  std::vector<Offset<fb::OperatorCode>> codes_;
+  std::map<std::tuple<Op, std::string, int>, uint32_t> code_indices_;
+  std::vector<Offset<fb::SignatureDef>> signatures_;
+};
+
+}  // namespace
+
+Written write(Model& model, Format format, uint64_t largest_inline_file) {
+  for (Graph* graph : model.live_graphs()) name_outputs(*graph, graph == &model.main());
+  WritePlan plan = FileWriter(model, format, false).write();
+  if (plan.size() <= largest_inline_file) return {std::move(plan), false};
+  return {FileWriter(model, format, true).write(), true};
+}
+
+}  // namespace circlet::circle

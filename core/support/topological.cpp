@@ -1,0 +1,35 @@
+#include "support/topological.h"
+
+#include <cstdint>
+
+namespace circlet {
+
+// Depth first, with a stack of its own: a long chain would overflow the machine's.
+std::vector<size_t> topological_order(const std::vector<std::vector<size_t>>& needs,
+                                      const std::function<void(size_t)>& on_cycle) {
+  enum class Mark : uint8_t { New, Open, Done };
+  std::vector<Mark> marks(needs.size(), Mark::New);
+  std::vector<std::pair<size_t, size_t>> stack;
+  std::vector<size_t> order;
+  const auto visit = [&](size_t item) {
+    if (marks[item] == Mark::Open) on_cycle(item);
+    if (marks[item] != Mark::New) return;
+    marks[item] = Mark::Open;
+    stack.emplace_back(item, 0);
+  };
+  for (size_t root = 0; root < needs.size(); ++root) {
+    for (visit(root); !stack.empty();) {
+      auto& [item, next] = stack.back();
+      if (next < needs[item].size()) {
+        visit(needs[item][next++]);
+        continue;
+      }
+      marks[item] = Mark::Done;
+      order.push_back(item);
+      stack.pop_back();
+    }
+  }
+  return order;
+}
+
+}  // namespace circlet
