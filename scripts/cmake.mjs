@@ -46,3 +46,6 @@ export function cmakeBuild(variant, flags, targets = [], more = {}) {
 export function buildNative(targets) {
   return cmakeBuild('native', '-O2 -DNDEBUG', targets);
 }
+
+/** The command that tests and benchmarks run. */
+export const nativeCommand = process.env.CIRCLET_COMMAND ?? join(root, 'build/native/circlet');

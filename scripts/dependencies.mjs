@@ -1,15 +1,10 @@
 // The npm and Python packages. Scripts import npm packages only after installing them.
-import { readFileSync, statSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { once, root, run, step } from './process.mjs';
+import { modified, once, root, run, step } from './process.mjs';
 import { condaPrefix } from './toolchain.mjs';
 
 const PYTHON = ['python=3.12', 'pip'];
-
-/** @param {string} path */
-function modified(path) {
-  return statSync(join(root, path), { throwIfNoEntry: false })?.mtimeMs ?? 0;
-}
 
 export function installNpmPackages() {
   // npm writes this file last, whenever it installs.

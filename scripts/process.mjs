@@ -1,7 +1,8 @@
 // Running other programs from the set-up, build and test scripts.
 import { spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
 export const root = fileURLToPath(new URL('..', import.meta.url));
@@ -47,4 +48,30 @@ export function once(stamp, inputs, action) {
   rmSync(stamp, { force: true });
   action();
   writeFileSync(stamp, digest(inputs));
+}
+
+/**
+ * When a file was last written, or 0 if there is none.
+ * @param {string} path
+ */
+export function modified(path) {
+  return statSync(resolve(root, path), { throwIfNoEntry: false })?.mtimeMs ?? 0;
+}
+
+/**
+ * Runs the stages that the script's arguments name, or all of them.
+ * @param {Record<string, () => unknown>} stages
+ */
+export async function runStages(stages) {
+  const named = process.argv.slice(2).filter((word) => !word.startsWith('--'));
+  const unknown = named.find((name) => !(name in stages));
+  if (unknown) stop(`There is no stage '${unknown}'. There are: ${Object.keys(stages).join(', ')}`);
+  const times = [];
+  for (const [name, stage] of Object.entries(stages)) {
+    if (named.length > 0 && !named.includes(name)) continue;
+    const start = performance.now();
+    await stage();
+    times.push(`${name} ${((performance.now() - start) / 1000).toFixed(0)} s`);
+  }
+  step(`Done: ${times.join(', ')}`);
 }

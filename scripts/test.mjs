@@ -1,0 +1,36 @@
+// `npm test [-- STAGE...]`: sets everything up and runs the tests.
+import { join } from 'node:path';
+import { browserPath } from './browsers.mjs';
+import { buildNative } from './cmake.mjs';
+import { python, runNpmProgram } from './dependencies.mjs';
+import { run, runStages, step, stop } from './process.mjs';
+import { buildSite } from './site.mjs';
+
+function requireBrowsers() {
+  try {
+    browserPath('chromium');
+  } catch (error) {
+    stop(/** @type {Error} */ (error).message);
+  }
+}
+
+await runStages({
+  core() {
+    const folder = buildNative();
+    step('GoogleTest');
+    run(join(folder, 'core_tests'), ['--gtest_brief=1']);
+  },
+  conformance() {
+    buildNative(['circlet']);
+    const program = python();
+    step('Conformance tests, against ONNX Runtime and LiteRT');
+    run(program, ['-m', 'pytest', '--quiet']);
+  },
+  async web() {
+    requireBrowsers();
+    buildNative(['circlet']);
+    await buildSite();
+    step('Vitest: the API, and the page in real browsers');
+    runNpmProgram('vitest', ['run']);
+  },
+});

@@ -1,0 +1,58 @@
+// What the browser benchmarks share. CIRCLET_LARGE_MODELS names a folder with unet_4g/ and unet_10g/, weights included.
+import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { launch } from '../../../scripts/browsers.mjs';
+import { choose, packageFolder, pageWithPackage, serve } from '../../api/server.mjs';
+
+/** The model's path and then its data files', or nothing if it is not there. */
+export function largeModel(name) {
+  const folder = join(process.env.CIRCLET_LARGE_MODELS ?? '', name);
+  const model = `${name}.onnx`;
+  if (!process.env.CIRCLET_LARGE_MODELS || !existsSync(join(folder, model))) {
+    console.log(`Not measured: ${name}. Set CIRCLET_LARGE_MODELS to a folder that holds ${name}/${model}.`);
+    return undefined;
+  }
+  return [model, ...readdirSync(folder).filter((file) => file !== model)].map((file) => join(folder, file));
+}
+
+/** Calls `measure` with a new browser's page that has `circlet` and `files`, and the folder that it downloads to. */
+export async function inBrowser(name, paths, measure) {
+  const folder = mkdtempSync(join(tmpdir(), 'circlet-bench-'));
+  const server = await serve(packageFolder);
+  const browser = await launch(name, {
+    protocolTimeout: 3_600_000,
+    ...(name === 'firefox'
+      ? { extraPrefsFirefox: { 'browser.download.folderList': 2, 'browser.download.dir': folder } }
+      : { downloadBehavior: { policy: 'allow', downloadPath: folder } }),
+  });
+  try {
+    const page = await pageWithPackage(browser, server.origin);
+    await choose(page, paths);
+    return await measure(page, folder);
+  } finally {
+    await browser.close();
+    server.close();
+    rmSync(folder, { recursive: true });
+  }
+}
+
+/** A WASM heap never shrinks, so this is its peak. The model must still be open. */
+export async function heapMegabytes(page) {
+  const { client } = page.workers().at(-1);
+  const { result } = await client.send('Runtime.evaluate', { expression: 'WebAssembly.Memory.prototype' });
+  const { objects } = await client.send('Runtime.queryObjects', { prototypeObjectId: result.objectId });
+  const sum = await client.send('Runtime.callFunctionOn', {
+    objectId: objects.objectId,
+    functionDeclaration: 'function () { return Math.max(...this.map((memory) => memory.buffer.byteLength)); }',
+  });
+  return sum.result.value / 1e6;
+}
+
+/** The peak resident size of the largest renderer process, as Linux reports it. */
+export async function rendererMegabytes(page) {
+  const session = await page.browser().target().createCDPSession();
+  const { processInfo } = await session.send('SystemInfo.getProcessInfo');
+  const peakOf = ({ id }) => readFileSync(`/proc/${id}/status`, 'utf8').match(/VmHWM:\s*(\d+)/)[1] * 1024;
+  return Math.max(...processInfo.filter(({ type }) => type === 'renderer').map(peakOf)) / 1e6;
+}
