@@ -102,6 +102,8 @@ export interface Model {
   /** A problem with the shapes is in the report, and is not thrown. */
   inspect(options?: InspectOptions & Control): Promise<Report>;
   graph(options: GraphOptions & Control): Promise<GraphView>;
+  /** The report that `convert` would give, without writing anything. */
+  plan(options?: ConvertOptions & Control): Promise<ConvertReport>;
   convert(options?: SaveOptions): Promise<Conversion>;
   run(options?: RunOptions): Promise<RunResult>;
   /** Runs the graph before and after the rewrites on the same inputs, and compares the outputs. */

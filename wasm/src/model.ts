@@ -6,7 +6,16 @@ import { CircletError } from './error.ts';
 import type { ModelRef } from './protocol.ts';
 import { nameOf, save } from './save.ts';
 import { referTo } from './sources.ts';
-import type { Format, GraphOptions, GraphView, InspectOptions, PassInfo, Report } from './types.ts';
+import type {
+  ConvertOptions,
+  ConvertReport,
+  Format,
+  GraphOptions,
+  GraphView,
+  InspectOptions,
+  PassInfo,
+  Report,
+} from './types.ts';
 
 const NOT_FOR_THE_CORE = new Set(['signal', 'onProgress', 'dataFiles', 'to', 'inputs']);
 
@@ -42,6 +51,14 @@ class WorkerModel implements Model {
 
   graph(options: GraphOptions & Control): Promise<GraphView> {
     return this.#ask('graph', options);
+  }
+
+  plan(options: ConvertOptions & Control = {}): Promise<ConvertReport> {
+    return this.#inTurn(options, async (connection, signal) => {
+      const { report } = await abortable(connection.call('convert', requestOf(options)), signal);
+      await connection.call('dropOutputs');
+      return JSON.parse(report);
+    });
   }
 
   async convert(options: SaveOptions = {}): Promise<Conversion> {
