@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "ops/evaluation.h"
+#include "kernels/vector_math.h"
 
 namespace circlet::ops {
 
@@ -22,22 +22,19 @@ Clamp clamp_of(Activation activation) {
 bool is_clamp(Activation activation) { return activation >= Activation::NONE && activation <= Activation::RELU6; }
 
 void activate(float* values, int64_t count, Activation activation) {
-  if (activation == Activation::NONE) return;
-  if (activation == Activation::TANH) {
-    std::transform(values, values + count, values, [](float x) { return std::tanh(x); });
-    return;
-  }
-  if (!is_clamp(activation)) unsupported("cannot run the fused activation ", static_cast<int>(activation));
-  const auto [low, high] = clamp_of(activation);
-  std::transform(values, values + count, values, [=](float x) { return std::clamp(x, low, high); });
+  if (activation == Activation::TANH)
+    map_tanh(values, values, static_cast<ptrdiff_t>(count));
+  else if (!is_clamp(activation))
+    unsupported("cannot run the fused activation ", static_cast<int>(activation));
+  else if (activation != Activation::NONE)
+    map_clamp(values, values, static_cast<ptrdiff_t>(count), clamp_of(activation));
 }
 
-Array activated(const Array& array, Activation activation) {
+Array activated(Array array, Activation activation) {
   if (activation == Activation::NONE) return array;
   if (array.dtype() == DType::FLOAT32) {
-    Array result = copy_of(array);
-    activate(result.data<float>(), result.count(), activation);
-    return result;
+    activate(array.data<float>(), array.count(), activation);
+    return array;
   }
   if (!is_clamp(activation)) unsupported("cannot run that fused activation on ", array.dtype());
   const auto [low, high] = clamp_of(activation);

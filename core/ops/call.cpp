@@ -37,10 +37,10 @@ std::vector<bool> Call::named_axes(size_t index, int64_t rank) const {
   return named;
 }
 
-void Operands::set(size_t index, Array array, std::shared_ptr<const Quantization> quantization) {
+void Operands::set(size_t index, Constant data, std::shared_ptr<const Quantization> quantization) {
   Tensor& tensor = tensors_[index];
-  tensor.type = {array.dtype(), to_shape(array.dims()), std::move(quantization)};
-  tensor.data = std::move(array);
+  tensor.type = {data.dtype(), to_shape(data.dims()), std::move(quantization)};
+  tensor.data = std::move(data);
   tensor.elements.reset();
   tensor.elements_pending = true;
   values_[index] = Value(&tensor);

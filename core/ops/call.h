@@ -37,7 +37,7 @@ class Operands {
   Operands(const Operands&) = delete;
   Operands& operator=(const Operands&) = delete;
 
-  void set(size_t index, Array array, std::shared_ptr<const Quantization> quantization = nullptr);
+  void set(size_t index, Constant data, std::shared_ptr<const Quantization> quantization = nullptr);
   std::span<const Value> values() const { return values_; }
 
  private:

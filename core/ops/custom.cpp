@@ -1,4 +1,5 @@
 // TensorFlow operators that travel as CUSTOM and mean the same as a builtin one.
+
 #include <flatbuffers/flexbuffers.h>
 
 #include "ops/custom_options.h"

@@ -103,7 +103,7 @@ Array quantized(const Array& reals, const Type& type) {
   for (int64_t row = 0; row < outer * channels; ++row, from += inner, to += inner) {
     const float scale = type.quantization->scales[row % channels];
     const float zero = zero_point(*type.quantization, row % channels);
-    for (int64_t i = 0; i < inner; ++i) to[i] = std::clamp(std::nearbyint(from[i] / scale) + zero, low, high);
+    for (int64_t i = 0; i < inner; ++i) to[i] = std::clamp(std::round(from[i] / scale) + zero, low, high);
   }
   return steps.cast(type.dtype);
 }

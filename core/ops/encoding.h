@@ -9,7 +9,7 @@ namespace circlet {
 
 // float32 values of a float or a quantized tensor. Streams.
 Constant dequantized(const Constant& stored, const Type& type);
-// The inverse, from float32. Saturates, and rounds halves to even.
+// The inverse, from float32. Saturates, and rounds halves away from 0 as LiteRT does.
 Array quantized(const Array& reals, const Type& type);
 
 // The dense form of a sparse tensor's stored elements.

@@ -17,13 +17,13 @@ using enum AxisRole;
 
 // A set of input positions. The last bit stands for all later ones too.
 struct Positions {
-  uint32_t bits = 1;
+  uint64_t bits = 1;
 
-  bool contains(size_t index) const { return ((bits >> std::min<size_t>(index, 31)) & 1) != 0; }
+  bool contains(size_t index) const { return ((bits >> std::min<size_t>(index, 63)) & 1) != 0; }
   size_t first() const { return std::countr_zero(bits); }
 };
-constexpr Positions kAllInputs{~0U};
-constexpr Positions at(std::same_as<int> auto... indices) { return {((1U << indices) | ...)}; }
+constexpr Positions kAllInputs{~uint64_t{0}};
+constexpr Positions at(std::same_as<int> auto... indices) { return {((uint64_t{1} << indices) | ...)}; }
 
 // What a kernel computes on. Operands are converted to it, and results from it.
 enum class Domain : uint8_t {
@@ -36,6 +36,9 @@ enum class Domain : uint8_t {
 using Kernel = Arrays (*)(const Evaluation&);
 using Stream = Constants (*)(const Evaluation&);
 
+// When a kernel sees to the fused activation itself.
+enum class Activates : uint8_t { Never, IfItClamps, Always };
+
 struct Evaluator {
   Domain domain = Domain::Stored;
   Kernel compute = nullptr;
@@ -44,9 +47,9 @@ struct Evaluator {
   // Follows LiteRT's arithmetic on quantized operands; no results where `compute` serves.
   Kernel quantized = nullptr;
   // Whether `compute` takes these operands, where the domain alone does not tell.
-  bool (*accepts)(const Call&) = nullptr;
-  bool applies_activation = false;
-  bool updates_state = false;  // It writes to the arrays of the inputs that are variables.
+  bool (*accepts)(const Evaluation&) = nullptr;
+  Activates activates = Activates::Never;
+  Positions state{0};  // The inputs whose new values it returns after its results.
 };
 
 inline Evaluator views(Stream stream) { return {.domain = Domain::Bytes, .stream = stream}; }

@@ -50,7 +50,7 @@ bool has_kernel(const Entry* entry) { return entry && (entry->evaluator.compute 
 
 // LiteRT copies the bytes of one operand whatever the result's scale, and rescales only what it joins.
 bool needs_rescaling(const Entry& entry, const Evaluation& op) {
-  const bool joins = entry.data.contains(op.inputs.size());
+  const bool joins = entry.data.bits == kAllInputs.bits;
   return op.activation() != Activation::NONE || std::ranges::any_of(op.results, [&](const Type& result) {
            const auto differs = [&](Value x) { return x.type().is_quantized() && !same_encoding(x.type(), result); };
            return result.dtype != op.input(entry.data.first()).dtype() ||
@@ -65,13 +65,20 @@ Arrays compute_on_reals(const Entry& entry, const Evaluation& op) {
       operands.set(i, dequantized(op.constant(i), op.input(i).type()).load());
     }
   }
-  const Evaluation converted({op.operation, operands.values()}, op.results);
+  Evaluation converted({op.operation, operands.values()}, op.results);
+  converted.stored = op.inputs;
   const bool only_moves = entry.evaluator.domain == Domain::Bytes;
   Arrays results = only_moves ? move_elements(entry, converted) : entry.evaluator.compute(converted);
-  if (!entry.evaluator.applies_activation) results[0] = activated(results[0], op.activation());
+  const Activates activates = entry.evaluator.activates;
+  if (activates == Activates::Never || (activates == Activates::IfItClamps && !is_clamp(op.activation())))
+    results[0] = activated(results[0], op.activation());
+  std::vector<Type> types(op.results.begin(), op.results.end());
+  for (size_t i = 0; i < op.inputs.size(); ++i) {
+    if (op.has(i) && entry.evaluator.state.contains(i)) types.push_back(op.input(i).type());
+  }
   for (size_t i = 0; i < results.size(); ++i) {
     const bool is_float32 = results[i].dtype() == DType::FLOAT32;
-    results[i] = is_float32 ? quantized(results[i], op.results[i]) : results[i].cast(op.results[i].dtype);
+    results[i] = is_float32 ? quantized(results[i], types.at(i)) : results[i].cast(types.at(i).dtype);
   }
   return results;
 }
@@ -111,8 +118,8 @@ struct Encoding {
 
 Encoding encoding_of(Value x) { return x ? Encoding{true, x.type(), x.tensor().sparsity} : Encoding{}; }
 
-void bind(Operands& operands, size_t index, const Array& array, const Type& type, const Sparsity* sparsity) {
-  operands.set(index, sparsity ? densified(array, *sparsity, type) : array, type.quantization);
+void bind(Operands& operands, size_t index, const Constant& data, const Type& type, const Sparsity* sparsity) {
+  operands.set(index, sparsity ? densified(data.load(), *sparsity, type) : data, type.quantization);
 }
 
 Constants deferred(const Entry& entry, const Evaluation& op) {
@@ -147,20 +154,28 @@ Arrays ops::move_elements(const Entry& entry, const Evaluation& op) {
   return results;
 }
 
-std::vector<Array> evaluate(const Node& node, std::span<const Array> inputs) {
+std::vector<Array> evaluate(const Node& node, std::span<const Array> inputs, StateUpdates* updates) {
   if (!node.opaque_reason.empty()) unsupported(node.opaque_reason);
   const Resolved resolved(node);
   if (!has_kernel(resolved.entry())) unsupported("Circlet cannot run ", node.name());
   Operands operands(std::vector<Value>(inputs.size()));
   for (size_t i = 0; i < inputs.size(); ++i) {
-    if (!inputs[i]) continue;
-    const Tensor& tensor = node.input(i).tensor();
-    bind(operands, i, inputs[i], tensor.type, tensor.sparsity.get());
-    operands.values()[i].tensor().is_variable = tensor.is_variable && resolved.entry()->evaluator.updates_state;
+    const Value x = node.input(i);
+    if (inputs[i])
+      bind(operands, i, inputs[i], x.type(), x.tensor().sparsity.get());
+    else if (x)
+      bind(operands, i, x.tensor().data.value(), x.type(), x.tensor().sparsity.get());
   }
   std::vector<Type> declared;
   for (const Value output : node.outputs()) declared.push_back(output.type());
-  return run_kernel(*resolved.entry(), {resolved.operation(), operands.values()}, declared);
+  Arrays results = run_kernel(*resolved.entry(), {resolved.operation(), operands.values()}, declared);
+  if (updates) {
+    for (size_t i = 0, next = declared.size(); i < inputs.size() && next < results.size(); ++i) {
+      if (node.input(i) && resolved.entry()->evaluator.state.contains(i)) updates->emplace_back(i, results[next++]);
+    }
+  }
+  results.resize(declared.size());
+  return results;
 }
 
 std::optional<std::vector<Constant>> fold(const Operation& operation, std::span<const Value> inputs,

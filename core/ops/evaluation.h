@@ -17,13 +17,13 @@ using Constants = Several<Constant>;
 
 class Evaluation : public Call {
  public:
-  Evaluation(const Call& call, std::span<const Type> types) : Call(call), results(types) {}
+  Evaluation(const Call& call, std::span<const Type> types) : Call(call), results(types), stored(call.inputs) {}
 
   const Constant& constant(size_t index = 0) const { return input(index).tensor().data.value(); }
   Array array(size_t index = 0) const { return constant(index).load(); }
   Array array(size_t index, DType dtype) const { return array(index).cast(dtype); }
   // Empty if it is omitted.
-  Array optional_array(size_t index) const { return has(index) ? array(index) : Array(); }
+  Array floats(size_t index) const { return has(index) ? array(index, DType::FLOAT32) : Array(); }
   // The only element of an input.
   double number(size_t index) const;
   Dims dims(size_t index = 0) const { return to_dims(input(index).shape()); }
@@ -32,13 +32,14 @@ class Evaluation : public Call {
   Array allocate(DType dtype = DType::FLOAT32) const { return {dtype, result_dims()}; }
 
   std::span<const Type> results;
+  std::span<const Value> stored;  // The operands before they were converted to the kernel's domain.
 };
 
 // An array seen as [outer, length, inner] around one of its axes.
 struct Around {
   Around(const Dims& dims, int64_t axis);
 
-  int64_t outer, length, inner;
+  ptrdiff_t outer, length, inner;
 };
 
 // Calls `kernel` with the elements as floats, or as 64-bit integers if they are integers or booleans. Computing in two
@@ -54,6 +55,9 @@ inline float wrapping_add(float a, float b) { return a + b; }
 inline float wrapping_mul(float a, float b) { return a * b; }
 inline int64_t wrapping_add(int64_t a, int64_t b) { return static_cast<int64_t>(static_cast<uint64_t>(a) + b); }
 inline int64_t wrapping_mul(int64_t a, int64_t b) { return static_cast<int64_t>(static_cast<uint64_t>(a) * b); }
+
+// Null for an omitted operand.
+inline const float* floats_or_null(const Array& array) { return array ? array.data<float>() : nullptr; }
 
 Array zeros(DType dtype, Dims dims);
 // The stored scalar that stands for 0.

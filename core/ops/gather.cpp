@@ -227,7 +227,8 @@ const Family family{
     {Op::EMBEDDING_LOOKUP,
      embedding_lookup_shape,
      {.compute = looked_up,
-      .accepts = [](const Call& op) { return is_plain(op.input(1).dtype()) || op.input(1).type().is_quantized(); }},
+      .accepts =
+          [](const Evaluation& op) { return is_plain(op.input(1).dtype()) || op.input(1).type().is_quantized(); }},
      {},
      nullptr,
      at(1)},

@@ -20,8 +20,12 @@ struct Inferred {
 std::vector<Inferred> infer(const Operation& operation, std::span<const Value> inputs, std::span<const Type> declared,
                             Conditions& conditions);
 
-// Runs one node that calls no subgraph. An omitted input is an empty Array.
-std::vector<Array> evaluate(const Node& node, std::span<const Array> inputs);
+// The new values of the inputs that hold a recurrent layer's state, each with its position.
+using StateUpdates = std::vector<std::pair<size_t, Array>>;
+
+// Runs one node that calls no subgraph. An omitted input is an empty Array. So may a constant be: it is then read from
+// the node as far as it is needed.
+std::vector<Array> evaluate(const Node& node, std::span<const Array> inputs, StateUpdates* updates = nullptr);
 
 // The results as lazy constants, if every input is a constant and the operator can be evaluated on their types.
 // Reads nothing. Transposes, slices, casts and the like stream; others are limited to limits::kFoldedBytes.
@@ -37,7 +41,8 @@ enum class AxisRole : uint8_t {
 };
 
 // One for each input; empty if the operator is tied to its layout. An option called `axis` names an axis of the
-// data, and options that end in `_mask` have a bit for each.
+// data, and options that end in `_mask` have a bit for each. The result may lack axes that the operator drops: those
+// of a reduction without keep_dims, of ARG_MAX and ARG_MIN, and of a shrink_axis_mask.
 std::vector<AxisRole> axis_roles(const Node& node);
 
 // Whether each result element follows from the broadcast input elements at the same place alone.

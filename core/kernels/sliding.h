@@ -1,0 +1,58 @@
+// Windows that slide over float images of [batch, depth, height, width, channels]. A plain image has depth 1.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+
+#include "kernels/simd.h"
+
+namespace circlet {
+
+// Step `i` of a window reads the places `i * stride + tap * dilation - padding` that lie within `size`.
+struct Track {
+  int64_t size = 1, steps = 1, taps = 1, stride = 1, dilation = 1, padding = 0;
+
+  struct Reach {
+    ptrdiff_t first_tap, count;
+    ptrdiff_t place;  // Of the first tap.
+  };
+  Reach reach(int64_t step) const {
+    const int64_t origin = step * stride - padding;
+    const int64_t first = origin >= 0 ? 0 : (dilation - 1 - origin) / dilation;
+    const int64_t end = origin + (taps - 1) * dilation < size ? taps : (size - origin + dilation - 1) / dilation;
+    if (end <= first) return {};
+    return {static_cast<ptrdiff_t>(first), static_cast<ptrdiff_t>(end - first),
+            static_cast<ptrdiff_t>(origin + first * dilation)};
+  }
+};
+
+struct Sliding {
+  int64_t batch;
+  std::array<Track, 3> tracks;
+  int64_t channels;
+
+  int64_t taps() const { return tracks[0].taps * tracks[1].taps * tracks[2].taps; }
+  int64_t steps() const { return batch * tracks[0].steps * tracks[1].steps * tracks[2].steps; }
+};
+
+struct Filter {
+  const float* weights;
+  int64_t outputs;
+  const float* bias;  // May be null.
+  Clamp clamp;
+};
+
+// The weights are [outputs, taps, channels / groups].
+void convolve(const Sliding& sliding, const float* image, const Filter& filter, int64_t groups, float* out);
+// The adjoint: `sliding` runs over `out`, and `image` has a pixel of `inputs` channels for each step. The weights are
+// [taps, outputs, inputs].
+void convolve_transposed(const Sliding& sliding, const float* image, int64_t inputs, const Filter& filter, float* out);
+// The weights are [taps, channels].
+void convolve_depthwise(const Sliding& sliding, const float* image, const Filter& filter, float* out);
+
+// The mean is that of the places within the image.
+enum class Pooling : uint8_t { Max, Mean };
+void pool(const Sliding& sliding, const float* image, Pooling pooling, float* out);
+
+}  // namespace circlet

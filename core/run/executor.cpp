@@ -1,0 +1,265 @@
+#include "run/executor.h"
+
+#include <chrono>
+
+#include "ops/encoding.h"
+#include "ops/evaluation.h"
+#include "support/limits.h"
+
+namespace circlet {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+constexpr uint32_t kNoSlot = UINT32_MAX;
+
+// An error that already names its node.
+struct NodeError : Error {
+  using Error::Error;
+};
+
+std::string describe(const Node& node) {
+  const std::vector<SourceNode>& sources = node.graph().model().source_nodes;
+  if (node.origins.empty() || node.origins.back() >= sources.size()) return node.name();
+  const SourceNode& source = sources[node.origins.back()];
+  return cat("'", source.name, "' (", source.op, ")");
+}
+
+bool is_true(const Array& condition) {
+  if (!condition || condition.count() != 1)
+    fail("its condition has the shape ", condition.dims(), ", and not one element");
+  return condition.cast(DType::BOOL).data<bool>()[0];
+}
+
+Array whole_value(const Tensor& tensor) {
+  if (tensor.data)
+    return tensor.sparsity ? densified(tensor.data->load(), *tensor.sparsity, tensor.type) : tensor.data->load();
+  const bool is_empty = tensor.type.is_fixed() && product(*tensor.type.shape) == 0;
+  if (!tensor.type.is_fixed() || !(tensor.is_variable || is_empty))
+    fail("nothing gives the tensor '", tensor.name, "' a value");
+  return ops::filled_like(ops::zero_of(tensor.type), to_dims(*tensor.type.shape));
+}
+
+bool fits(const Array& array, const Type& type, std::map<Size, int64_t, SizeOrder>& symbols) {
+  if (!array || array.dtype() != type.dtype) return false;
+  if (!type.shape) return true;
+  return std::ranges::equal(*type.shape, array.dims(), [&](const Size& size, int64_t given) {
+    return size.is_constant() ? size == given
+                              : !size.is_known() || symbols.try_emplace(size, given).first->second == given;
+  });
+}
+
+}  // namespace
+
+// A graph's nodes in order, with each computed tensor given a slot.
+struct Executor::Plan {
+  struct Step {
+    const Node* node;
+    std::vector<uint32_t> inputs;  // kNoSlot for what is omitted, constant or variable.
+    std::vector<uint32_t> freed;
+  };
+
+  explicit Plan(const Graph& graph) {
+    std::unordered_map<const Tensor*, uint32_t> slots;
+    std::vector<size_t> last_step;
+    const auto add = [&](Value x) {
+      slots[&x.tensor()] = static_cast<uint32_t>(last_step.size());
+      last_step.push_back(steps.size());
+    };
+    const auto use = [&](Value x) {
+      const auto slot = x ? slots.find(&x.tensor()) : slots.end();
+      if (slot == slots.end()) return kNoSlot;
+      last_step[slot->second] = steps.size();
+      return slot->second;
+    };
+    std::ranges::for_each(graph.inputs(), add);
+    for (const Node* node : graph.schedule()) {
+      Step step{node};
+      for (const Value x : node->inputs()) step.inputs.push_back(use(x));
+      std::ranges::for_each(node->outputs(), add);
+      steps.push_back(std::move(step));
+    }
+    for (const Output& output : graph.outputs()) outputs.push_back(use(output.value));
+    for (uint32_t slot = 0; slot < last_step.size(); ++slot) {
+      if (last_step[slot] < steps.size()) steps[last_step[slot]].freed.push_back(slot);
+    }
+  }
+
+  // The graph's inputs have the first slots, and the results of the steps the following ones.
+  std::vector<Step> steps;
+  std::vector<uint32_t> outputs;
+};
+
+class Executor::Run {
+ public:
+  Run(Executor& executor, const RunHooks& hooks) : executor_(executor), hooks_(hooks) {}
+
+  std::vector<Array> call(const Graph& graph, std::vector<Array> slots) {
+    if (++depth_ > limits::kNesting) fail("subgraphs are nested more than ", limits::kNesting, " deep");
+    if (slots.size() != graph.inputs().size())
+      fail("it passes ", slots.size(), " values to a subgraph that takes ", graph.inputs().size());
+    const Plan& plan = executor_.plan_of(graph);
+    size_t done = 0;
+    for (const Plan::Step& step : plan.steps) {
+      for (Array& result : timed(step, slots)) slots.push_back(std::move(result));
+      for (const uint32_t slot : step.freed) slots[slot] = {};
+      if (depth_ == 1 && hooks_.on_progress) hooks_.on_progress(++done, plan.steps.size());
+    }
+    std::vector<Array> outputs;
+    for (size_t i = 0; i < plan.outputs.size(); ++i) {
+      outputs.push_back(plan.outputs[i] == kNoSlot ? held(graph.outputs()[i].value.tensor()) : slots[plan.outputs[i]]);
+    }
+    --depth_;
+    return outputs;
+  }
+
+ private:
+  Array held(const Tensor& tensor) const {
+    const auto variable = variables_.find(&tensor);
+    return variable != variables_.end() ? variable->second : whole_value(tensor);
+  }
+
+  std::vector<Array> operands(const Plan::Step& step, const std::vector<Array>& slots) {
+    const bool reads_constants = step.node->subgraphs.empty() && !facts(step.node->op).stateful;
+    std::vector<Array> arrays(step.inputs.size());
+    for (size_t i = 0; i < arrays.size(); ++i) {
+      const Value x = step.node->input(i);
+      if (step.inputs[i] != kNoSlot)
+        arrays[i] = slots[step.inputs[i]];
+      else if (x && x.tensor().data && !x.tensor().is_variable && reads_constants)
+        arrays[i] = executor_.cached(x.tensor());
+      else if (x)
+        arrays[i] = held(x.tensor());
+    }
+    return arrays;
+  }
+
+  std::vector<Array> timed(const Plan::Step& step, const std::vector<Array>& slots) {
+    const Node& node = *step.node;
+    const Clock::time_point start = hooks_.on_node ? Clock::now() : Clock::time_point();
+    const Clock::duration before = accounted_;
+    std::vector<Array> results;
+    try {
+      results = perform(node, operands(step, slots));
+      if (results.size() != node.outputs().size())
+        fail("it has ", node.outputs().size(), " outputs, but gives ", results.size());
+    } catch (const NodeError&) {
+      throw;
+    } catch (const Error& error) {
+      throw NodeError(cat("cannot run ", describe(node), ": ", error.what()));
+    }
+    if (hooks_.on_node) {
+      hooks_.on_node(node, results,
+                     std::chrono::duration<double>(Clock::now() - start - (accounted_ - before)).count());
+      accounted_ = before + (Clock::now() - start);
+    }
+    return results;
+  }
+
+  std::vector<Array> perform(const Node& node, std::vector<Array> inputs) {
+    switch (node.op) {
+      case Op::IF: {
+        const bool holds = is_true(inputs.at(0));
+        inputs.erase(inputs.begin());
+        return call(*node.subgraphs.at(holds ? 0 : 1), std::move(inputs));
+      }
+      case Op::WHILE:
+        return loop(node, std::move(inputs));
+      case Op::CALL:
+      case Op::STABLEHLO_COMPOSITE:
+        return call(*node.subgraphs.at(0), std::move(inputs));
+      case Op::CALL_ONCE:
+        return called_.insert(node.subgraphs.at(0)).second ? call(*node.subgraphs[0], {}) : std::vector<Array>();
+      case Op::VAR_HANDLE:
+        return {handle(node)};
+      case Op::READ_VARIABLE:
+        if (!resource(inputs)) fail("it reads a variable that has not been assigned");
+        return {resource(inputs)};
+      case Op::ASSIGN_VARIABLE:
+        if (inputs.size() != 2) fail("it has ", inputs.size(), " inputs, and takes 2");
+        resource(inputs) = inputs[1];
+        return {};
+      default:
+        break;
+    }
+    StateUpdates updates;
+    std::vector<Array> results = evaluate(node, inputs, &updates);
+    for (auto& [index, value] : updates) {
+      if (node.input(index).tensor().is_variable) variables_[&node.input(index).tensor()] = std::move(value);
+    }
+    return results;
+  }
+
+  std::vector<Array> loop(const Node& node, std::vector<Array> carried) {
+    while (is_true(call(*node.subgraphs.at(0), carried).at(0))) {
+      if (++iterations_ > executor_.limits_.loop_iterations)
+        fail("it has not ended after ", iterations_ - 1, " rounds");
+      carried = call(*node.subgraphs.at(1), std::move(carried));
+    }
+    return carried;
+  }
+
+  // A resource is passed about as its number.
+  Array handle(const Node& node) {
+    const std::pair name(node.option<std::string>("container"), node.option<std::string>("shared_name"));
+    return Array::of<int64_t>({handles_.try_emplace(name, std::ssize(handles_)).first->second}, {});
+  }
+
+  Array& resource(const std::vector<Array>& inputs) {
+    if (inputs.empty() || inputs[0].count() != 1) fail("its first input is not the handle of a variable");
+    return resources_[inputs[0].to_vector<int64_t>()[0]];
+  }
+
+  Executor& executor_;
+  const RunHooks& hooks_;
+  std::unordered_map<const Tensor*, Array> variables_;
+  std::map<std::pair<std::string, std::string>, int64_t> handles_;
+  std::map<int64_t, Array> resources_;
+  std::set<const Graph*> called_;
+  Clock::duration accounted_{};  // What has been put down to nodes so far.
+  int64_t iterations_ = 0;
+  int depth_ = 0;
+};
+
+Executor::Executor(Model& model, RunLimits limits) : model_(model), limits_(limits) {}
+
+Executor::~Executor() = default;
+
+const Executor::Plan& Executor::plan_of(const Graph& graph) {
+  std::unique_ptr<Plan>& plan = plans_[&graph];
+  if (!plan) plan = std::make_unique<Plan>(graph);
+  return *plan;
+}
+
+Array Executor::cached(const Tensor& tensor) {
+  if (const auto found = weights_.find(&tensor); found != weights_.end()) return found->second;
+  if (cached_bytes_ + tensor.data->byte_size() > limits_.cached_weight_bytes) return {};
+  const Array array = tensor.data->load();
+  cached_bytes_ += array.bytes().size();
+  return weights_[&tensor] = array;
+}
+
+std::vector<Array> Executor::run(std::span<const Array> inputs, const RunHooks& hooks) {
+  check_inputs(model_.main(), inputs);
+  return Run(*this, hooks).call(model_.main(), {inputs.begin(), inputs.end()});
+}
+
+std::vector<Array> run(Model& model, std::span<const Array> inputs, const RunHooks& hooks) {
+  // Only a loop would read a weight twice.
+  return Executor(model, {.cached_weight_bytes = model.graphs.size() > 1 ? RunLimits().cached_weight_bytes : 0})
+      .run(inputs, hooks);
+}
+
+void check_inputs(const Graph& graph, std::span<const Array> inputs) {
+  if (inputs.size() != graph.inputs().size())
+    fail("the model has ", graph.inputs().size(), " inputs, but ", inputs.size(), " are given");
+  std::map<Size, int64_t, SizeOrder> symbols;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const Value input = graph.inputs()[i];
+    if (!fits(inputs[i], input.type(), symbols)) {
+      fail("input '", input.name(), "' is given as ", inputs[i].dtype(), inputs[i].dims(), ", but the model expects ",
+           input.type());
+    }
+  }
+}
+
+}  // namespace circlet

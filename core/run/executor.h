@@ -1,0 +1,59 @@
+// Runs a model, node by node, with the evaluator that constant folding uses.
+//
+// Sizes come from the arrays, so a model with open sizes runs at any that are legal. An activation is freed after its
+// last use. Weights are read when their layer runs, and are kept for the next time only within a budget, so a model
+// larger than memory still runs.
+#pragma once
+
+#include <functional>
+#include <unordered_map>
+
+#include "ir/model.h"
+
+namespace circlet {
+
+struct RunHooks {
+  // After each node of any graph. The time of a node that calls subgraphs leaves out that of their nodes.
+  std::function<void(const Node& node, std::span<const Array> results, double seconds)> on_node;
+  // After each node of the main graph.
+  std::function<void(size_t done, size_t total)> on_progress;
+};
+
+struct RunLimits {
+  uint64_t cached_weight_bytes = 256 << 20;
+  // Over all loops of one run.
+  int64_t loop_iterations = 10'000'000;
+};
+
+// The model must outlive it, and not change. Each run starts with fresh variables.
+class Executor {
+ public:
+  explicit Executor(Model& model, RunLimits limits = {});
+  ~Executor();
+
+  // Inputs and outputs are in the graph's order.
+  std::vector<Array> run(std::span<const Array> inputs, const RunHooks& hooks = {});
+
+  uint64_t cached_bytes() const { return cached_bytes_; }
+
+ private:
+  struct Plan;
+  class Run;
+
+  const Plan& plan_of(const Graph& graph);
+  // Empty if it does not fit the budget.
+  Array cached(const Tensor& tensor);
+
+  Model& model_;
+  RunLimits limits_;
+  std::unordered_map<const Graph*, std::unique_ptr<Plan>> plans_;
+  std::unordered_map<const Tensor*, Array> weights_;
+  uint64_t cached_bytes_ = 0;
+};
+
+std::vector<Array> run(Model& model, std::span<const Array> inputs, const RunHooks& hooks = {});
+
+// Throws unless the arrays have the inputs' types and shapes, with one size for each symbol.
+void check_inputs(const Graph& graph, std::span<const Array> inputs);
+
+}  // namespace circlet
