@@ -188,7 +188,8 @@ Value resize_directly(Value x, const std::vector<Stretch>& stretches, const Meth
   const auto agrees = [&](const Stretch& stretch) {
     return method.mode == "nearest" ? nearest_agrees(stretch, method) : bilinear_agrees(stretch, method);
   };
-  if (method.mode == "cubic" || method.crops() || x.rank() < 3 || x.rank() > 4) return {};
+  const bool has_kernel = is_float(x.dtype()) || x.type().is_quantized();
+  if (!has_kernel || method.mode == "cubic" || method.crops() || x.rank() < 3 || x.rank() > 4) return {};
   const bool is_channels_first = stretches.front().axis >= 2;
   if (!is_channels_first && (stretches.front().axis == 0 || stretches.back().axis == x.rank() - 1)) return {};
   if (!std::ranges::all_of(stretches, agrees)) return {};

@@ -1,0 +1,52 @@
+#include "formats/onnx/legalize.h"
+
+#include "formats/onnx/legalize/kernels.h"
+
+namespace circlet::onnx {
+namespace {
+
+std::vector<Value> replacement_for(const Node& node) {
+  std::vector<Value> results = in_supported_types(node);
+  return results.empty() ? in_supported_rank(node) : results;
+}
+
+void replace(Node& node, const std::vector<Value>& results) {
+  Graph& graph = node.graph();
+  for (size_t i = 0; i < results.size(); ++i) {
+    const Value old = node.output(i);
+    if (results[i].name().empty()) results[i].tensor().name = old.name();
+    for (auto& [size, anchor] : graph.anchors) {
+      if (anchor.first == old) anchor.first = results[i];
+    }
+    graph.redirect(old, results[i]);
+  }
+  graph.erase(node);
+}
+
+void legalize(Graph& graph) {
+  graph.erase_dead_nodes();
+  const bool folded_eagerly = std::exchange(graph.folds_eagerly, true);
+  // By index, since the new nodes join the end.
+  for (size_t index = 0; index < graph.all_nodes().size(); ++index) {
+    Node& node = graph.all_nodes()[index];
+    if (node.is_erased() || node.outputs().empty()) continue;
+    graph.build_at(node.origins, node.position);
+    try {
+      if (const std::vector<Value> results = replacement_for(node); !results.empty()) replace(node, results);
+    } catch (const Unsupported& reason) {
+      if (node.origins.empty()) throw;
+      const SourceNode& source = graph.model().source_nodes.at(node.origins.back());
+      unsupported("node '", source.name, "' (", source.op, "): ", reason.what());
+    }
+  }
+  graph.folds_eagerly = folded_eagerly;
+  graph.erase_dead_nodes();
+}
+
+}  // namespace
+
+void legalize(Model& model) {
+  for (Graph* graph : model.live_graphs()) legalize(*graph);
+}
+
+}  // namespace circlet::onnx
