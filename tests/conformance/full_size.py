@@ -1,0 +1,161 @@
+"""Converts full-size trained models and holds LiteRT's results against ONNX Runtime's.
+
+    pip install -r tests/requirements.txt -r tests/conformance/full_size_requirements.txt
+    python tests/conformance/full_size.py FOLDER [NAME]...
+
+The weights come from Hugging Face. The ONNX files stay in FOLDER, where a later run and the benchmarks find them.
+"""
+
+import argparse
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from harness import Array, RefusedError, circlet, operators, run_onnx, run_tflite
+
+TOLERANCE = 1e-4
+Feed = dict[str, Array]
+rng = np.random.default_rng(0)
+
+
+def images(batch: int) -> Feed:
+    return {"pixel_values": rng.standard_normal((batch, 3, 224, 224), np.float32)}
+
+
+def tokens(batch: int, length: int) -> Array:
+    return rng.integers(1000, 20000, (batch, length))
+
+
+def text(batch: int) -> Feed:
+    """The last sequence ends in padding."""
+    length = 16 * batch + 3
+    mask = np.ones((batch, length), np.int64)
+    mask[-1, -3:] = 0
+    return {"input_ids": tokens(batch, length), "attention_mask": mask}
+
+
+def segmented_text(batch: int) -> Feed:
+    feed = text(batch)
+    return feed | {"token_type_ids": np.zeros_like(feed["input_ids"])}
+
+
+def speech(batch: int) -> Feed:
+    features = rng.uniform(-1, 1, (batch, 80, 3000)).astype(np.float32)
+    return {"input_features": features, "decoder_input_ids": tokens(batch, 4 * batch + 1)}
+
+
+def export(module: Any, call: Callable[..., Any], feed: Feed, path: Path) -> None:
+    """The batch and the length of a sequence of tokens stay open."""
+    import torch
+
+    class Logits(torch.nn.Module):
+        def __init__(self) -> None:
+            super().__init__()
+            self.module = module
+
+        def forward(self, *inputs: Any) -> Any:
+            return call(**dict(zip(feed, inputs, strict=True)))
+
+    axes = {name: {0: "batch", 1: "length"} if value.ndim == 2 else {0: "batch"} for name, value in feed.items()}
+    example = tuple(map(torch.from_numpy, feed.values()))
+    names = {"input_names": list(feed), "output_names": ["logits"]}
+    torch.onnx.export(Logits().eval(), example, path, **names, dynamic_axes=axes, opset_version=17, dynamo=False)
+
+
+def pretrained(task: str, repository: str, **options: Any) -> Callable[[Feed, Path], None]:
+    def make(feed: Feed, path: Path) -> None:
+        import transformers
+
+        module = getattr(transformers, task).from_pretrained(repository, attn_implementation="eager")
+        export(module, lambda **inputs: module(**inputs, **options).logits, feed, path)
+
+    return make
+
+
+def fetch_minilm(_: Feed, path: Path) -> None:
+    from huggingface_hub import hf_hub_download
+
+    shutil.copyfile(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"), path)
+
+
+def seeded_mobilenet(feed: Feed, path: Path) -> None:
+    import torch
+    import torchvision
+
+    torch.manual_seed(0)
+    module = torchvision.models.mobilenet_v3_large()
+    # Without statistics of real activations, the batch norms would let the signal die out.
+    torch.optim.swa_utils.update_bn([torch.randn(4, 3, 224, 224)], module)
+    export(module, lambda pixel_values: module(pixel_values), feed, path)
+
+
+@dataclass
+class Subject:
+    make: Callable[[Feed, Path], None]
+    feed: Callable[[int], Feed]
+
+
+SUBJECTS = {
+    "minilm": Subject(fetch_minilm, segmented_text),
+    "resnet50": Subject(pretrained("AutoModelForImageClassification", "microsoft/resnet-50"), images),
+    "mobilenetv3": Subject(seeded_mobilenet, images),
+    "vit": Subject(pretrained("AutoModelForImageClassification", "google/vit-base-patch16-224"), images),
+    "distilgpt2": Subject(pretrained("AutoModelForCausalLM", "distilbert/distilgpt2", use_cache=False), text),
+    "whisper_tiny": Subject(pretrained("AutoModelForSpeechSeq2Seq", "openai/whisper-tiny", use_cache=False), speech),
+}
+
+
+def compare(path: Path, feeds: list[Feed], flags: list[str]) -> tuple[float, int]:
+    """The largest difference as a share of the largest expected value, and the number of operators."""
+    with tempfile.TemporaryDirectory() as folder:
+        circlet("convert", path, "-o", result := Path(folder, "model.tflite"), *flags)
+        tflite = result.read_bytes()
+    errors = []
+    for feed in feeds:
+        for got, want in zip(run_tflite(tflite, list(feed.values())), run_onnx(path, feed), strict=True):
+            errors.append(np.abs(got - want).max() / np.abs(want).max() if got.shape == want.shape else np.inf)
+    return float(np.max(errors)), len(operators(tflite))
+
+
+def check(name: str, path: Path) -> bool:
+    """One file with fixed shapes, and one with open shapes at two sizes."""
+    feeds = [SUBJECTS[name].feed(batch) for batch in (1, 2)]
+    fixed = [f"--input-shape={key}={','.join(map(str, value.shape))}" for key, value in feeds[0].items()]
+    passed = True
+    for shapes, used, flags in (("fixed", feeds[:1], fixed), ("open", feeds, [])):
+        try:
+            error, count = compare(path, used, flags)
+            outcome = f"error {error:.1e}, {count} operators"
+        except (RefusedError, RuntimeError) as problem:
+            error, outcome = np.inf, str(problem)
+        passed &= error <= TOLERANCE
+        print(f"{'passed' if error <= TOLERANCE else 'FAILED'}  {name}, {shapes} shapes: {outcome}", flush=True)
+    return passed
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("names", nargs="*", help=f"any of {', '.join(SUBJECTS)}; all by default")
+    parser.add_argument("--export-only", action="store_true", help="make the ONNX files, and convert nothing")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.names) - set(SUBJECTS):
+        parser.error(f"unknown models: {', '.join(sorted(unknown))}")
+    arguments.folder.mkdir(parents=True, exist_ok=True)
+    passed = True
+    for name in arguments.names or SUBJECTS:
+        path = arguments.folder / f"{name}.onnx"
+        if not path.exists():
+            SUBJECTS[name].make(SUBJECTS[name].feed(2), partial := path.with_suffix(".partial"))
+            partial.rename(path)
+        passed &= arguments.export_only or check(name, path)
+    return 0 if passed else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
