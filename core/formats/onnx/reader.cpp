@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "builder/math.h"
+#include "formats/onnx/lowerings/integer_ops.h"
 #include "formats/onnx/scope.h"
 
 namespace circlet::onnx {
@@ -55,6 +56,13 @@ Value output_value(Graph& graph, const ValueInfoProto& output, const Binding& re
   return is_float(*dtype) && is_float(result.value.dtype()) ? cast(result.value, *dtype) : result.value;
 }
 
+// What an 8-bit operator gives goes out as it is. Straight from floats, the plain integers round ties as ONNX does.
+Value with_its_scale(const Scope& scope, Value plain) {
+  const Value twin = scope.twin_of(plain);
+  const Node* quantize = twin.producer_if(Op::QUANTIZE);
+  return !twin || (quantize && is_float(quantize->input(0).dtype())) ? plain : twin;
+}
+
 void note_widened_types(Model& model) {
   for (const int64_t type : {data_type::kFloat16, data_type::kBfloat16, data_type::kDouble}) {
     const std::string name = type_name(type);
@@ -76,12 +84,14 @@ void lower(const ModelProto& proto, Import& import) {
   graph.name = proto.graph.name;
   graph.folds_eagerly = true;
 
-  const Bindings results = Scope(proto, import).run(add_inputs(proto.graph, import));
+  Scope scope(proto, import);
+  const Bindings results = scope.run(add_inputs(proto.graph, import));
   for (size_t i = 0; i < results.size(); ++i) {
     const ValueInfoProto& output = proto.graph.outputs[i];
-    graph.add_output(output.name, output_value(graph, output, results[i]));
+    graph.add_output(output.name, with_its_scale(scope, output_value(graph, output, results[i])));
   }
   note_widened_types(model);
+  for (Graph* each : model.live_graphs()) rearrange_stored_weights(*each);
   for (Graph& each : model.graphs) each.folds_eagerly = false;
   import.finish();
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "formats/onnx/lowering.h"
+#include "formats/onnx/lowerings/integer_ops.h"
 #include "support/limits.h"
 
 namespace circlet::onnx {
@@ -25,15 +26,6 @@ std::vector<Value> values_in(const Bindings& bindings) {
   std::vector<Value> values;
   values.reserve(bindings.size());
   for (const Binding& binding : bindings) values.push_back(binding.value);
-  return values;
-}
-
-// With the tensors in sequences, so that what is known of their history carries on.
-std::vector<Value> operands_in(const Bindings& inputs) {
-  std::vector<Value> values = values_in(inputs);
-  for (const Binding& input : inputs) {
-    if (input.sequence) values.insert(values.end(), input.sequence->begin(), input.sequence->end());
-  }
   return values;
 }
 
@@ -72,7 +64,11 @@ Value unrepresentable(Graph& graph, std::string name, std::string reason, std::v
 }
 
 Scope::Scope(const ModelProto& model, Import& import)
-    : model_(&model), import_(&import), proto_(&model.graph), graph_(&import.model().main()) {}
+    : model_(&model),
+      import_(&import),
+      proto_(&model.graph),
+      graph_(&import.model().main()),
+      twins_(std::make_shared<std::map<Value, Value>>()) {}
 
 Scope::Scope(Scope& outer, const GraphProto& body) : Scope(outer, body, outer.graph(), nullptr) {}
 
@@ -85,7 +81,8 @@ Scope::Scope(Scope& outer, const GraphProto& body, Graph& graph, Capture capture
       outer_(&outer),
       capture_(std::move(capture)),
       function_(outer.function_),
-      call_(outer.call_) {}
+      call_(outer.call_),
+      twins_(outer.twins_) {}
 
 Scope::Scope(Scope& caller, const FunctionProto& function, const NodeProto& call) : Scope(caller, function.body) {
   outer_ = nullptr;
@@ -105,6 +102,25 @@ Binding Scope::constant(const TensorProto& tensor) const {
   const std::string reason =
       cat("it holds ", type_name(tensor.data_type), " values, which Circlet cannot compute with");
   return {unrepresentable(*graph_, "Constant", reason, {}, to_shape(tensor.dims)), tensor.data_type};
+}
+
+Value Scope::twin_of(Value plain) const {
+  return replay_moves(plain, [&](Value x) {
+    const auto found = twins_->find(x);
+    return found == twins_->end() ? Value() : found->second;
+  });
+}
+
+bool Scope::is_input_of_one_node(Value value) const {
+  if (!is_main() || !std::ranges::contains(graph_->inputs(), value)) return false;
+  int64_t readers = std::ranges::count(proto_->outputs, value.name(), &ValueInfoProto::name);
+  for (const NodeProto& node : proto_->nodes) {
+    readers += std::ranges::count(node.inputs, value.name());
+    for (const AttributeProto& attribute : node.attributes) {
+      if (attribute.graph) readers += std::ranges::count(attribute.graph->captures, value.name());
+    }
+  }
+  return readers == 1;
 }
 
 Bindings Scope::run(const Bindings& inputs) {
@@ -173,6 +189,18 @@ NodeProto Scope::with_arguments(const NodeProto& node) const {
   return filled;
 }
 
+std::vector<Value> Scope::operands_of(const NodeProto& node, Bindings inputs) {
+  for (const AttributeProto& attribute : node.attributes) {
+    if (!attribute.graph) continue;
+    for (const std::string& name : attribute.graph->captures) inputs.push_back(find(name));
+  }
+  std::vector<Value> values = values_in(inputs);
+  for (const Binding& input : inputs) {
+    if (input.sequence) values.insert(values.end(), input.sequence->begin(), input.sequence->end());
+  }
+  return values;
+}
+
 Bindings Scope::apply(const NodeProto& node, const Bindings& inputs) {
   const auto function = model_->functions.find({node.qualified_op(), node.overload});
   if (function != model_->functions.end()) {
@@ -180,6 +208,7 @@ Bindings Scope::apply(const NodeProto& node, const Bindings& inputs) {
     arguments.resize(std::max(inputs.size(), function->second.body.inputs.size()));
     return Scope(*this, function->second, node).run(arguments);
   }
+  if (node.qualified_op() == "Identity" && inputs.size() == 1 && !inputs[0].value) return inputs;
   refuse_unrepresentable(node, inputs);
   Bindings results = Lowering(*this, node, inputs).run();
   for (Binding& result : results) {
@@ -194,7 +223,7 @@ void Scope::lower_node(const NodeProto& written) {
   Bindings inputs;
   inputs.reserve(node.inputs.size());
   for (const std::string& name : node.inputs) inputs.push_back(find(name));
-  const std::vector<Value> operands = operands_in(inputs);
+  const std::vector<Value> operands = operands_of(node, inputs);
 
   std::vector<std::optional<DeclaredTensor>> declarations;
   std::vector<Type> types;

@@ -29,11 +29,20 @@ class Scope {
   // A constant of its working type.
   Binding constant(const TensorProto& tensor) const;
 
+  // A tensor with the same integers as `plain` that also carries their scale; see lowerings/quantization.h.
+  void set_twin(Value plain, Value twin) const { (*twins_)[plain] = twin; }
+  // Empty if there is none.
+  Value twin_of(Value plain) const;
+  // Whether `value` is an input of the model that one node reads, and nothing else.
+  bool is_input_of_one_node(Value value) const;
+
  private:
   bool is_main() const { return depth_ == 0; }
   Binding find(const std::string& name);
   void bind(const std::string& name, Binding binding, bool is_parameter = false);
   void lower_node(const NodeProto& node);
+  // Every tensor that a node reads, within sequences and from its graphs too.
+  std::vector<Value> operands_of(const NodeProto& node, Bindings inputs);
   Bindings apply(const NodeProto& node, const Bindings& inputs);
   // What the file says of a tensor, with its working type. Absent if it says nothing.
   std::optional<DeclaredTensor> declaration(const std::string& name) const;
@@ -50,6 +59,7 @@ class Scope {
   const FunctionProto* function_ = nullptr;
   const NodeProto* call_ = nullptr;
   std::unordered_map<std::string_view, Binding> names_;
+  std::shared_ptr<std::map<Value, Value>> twins_;
 };
 
 // The TensorProto.DataType that a binding has in the source.

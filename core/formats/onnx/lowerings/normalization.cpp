@@ -4,12 +4,9 @@
 #include <algorithm>
 #include <limits>
 
-namespace circlet::onnx {
+#include "formats/onnx/lowerings/indices.h"
 
-Dims axes_from(Value x, int64_t axis) {
-  const Dims all = identity_permutation(x.rank());
-  return {all.begin() + normalized_axis(axis, x.rank()), all.end()};
-}
+namespace circlet::onnx {
 
 Standardized divide_by_rms(Value x, const Dims& axes, float epsilon) {
   const Value inverse_deviation = rsqrt(reduce(Op::MEAN, x * x, axes, true) + epsilon);
@@ -27,13 +24,13 @@ namespace {
 
 constexpr float kEpsilon = 1e-5F;
 
+Dims axes_from(Value x, int64_t axis) { return axis_range(normalized_axis(axis, x.rank()), x.rank()); }
+
 // Shapes a vector with an entry for each channel so that it broadcasts against [N, C, ...].
 Value per_channel(Value parameter, Value x) {
   if (parameter.rank() != 1 || x.rank() < 2) return parameter;
   x.graph().conditions.equal(x.size(1), parameter.size(0), "the channels of the input and of its parameters");
-  Shape shape(x.rank() - 1, 1);
-  shape[0] = parameter.size(0);
-  return reshape(parameter, shape);
+  return along(parameter, 1, x.rank());
 }
 
 Results batch_normalization(Lowering& g) {

@@ -5,9 +5,6 @@
 
 namespace circlet::onnx {
 
-// `axis` and all after it.
-Dims axes_from(Value x, int64_t axis);
-
 struct Standardized {
   Value result, mean, inverse_deviation;
 };

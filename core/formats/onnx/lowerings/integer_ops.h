@@ -1,0 +1,25 @@
+// Finds the 8-bit operators in a graph that quantizes and dequantizes around float ones:
+//
+//   quantize(transpose(conv(transpose(dequantize(x)), dequantize(w))))  ->  transpose(conv(transpose(x), w))
+//
+// Quantized operators are lowered to the left-hand form too, so no lowering needs to know about scales. Nothing is
+// changed in place: the float nodes are left for whatever else reads them, and are otherwise dead.
+#pragma once
+
+#include "ir/graph.h"
+
+namespace circlet::onnx {
+
+// Repeats the operators that only move elements, from `x` back to the values for which `source` has a quantized
+// counterpart. Empty if it meets any other operator first.
+Value replay_moves(Value x, const std::function<Value(Value)>& source);
+
+// `real` in an 8-bit encoding with one scale, computed by an 8-bit operator. Empty if there is none for it.
+Value computed_in_8_bits(Value real, const Type& encoding);
+
+// A DEQUANTIZE that is not folded, so that weights keep their size.
+Value dequantize_at_run_time(Value stored);
+// Does the transposes and reshapes of such weights before their DEQUANTIZE, where they fold.
+void rearrange_stored_weights(Graph& graph);
+
+}  // namespace circlet::onnx

@@ -1,0 +1,109 @@
+// Loop and Scan.
+#include "formats/onnx/lowerings/indices.h"
+#include "formats/onnx/lowerings/repeat.h"
+#include "formats/onnx/lowerings/subgraph.h"
+
+namespace circlet::onnx {
+namespace {
+
+// Lowers the body, whose outputs after the first `leading` are the loop variables and then the scanned ones.
+LoopResults lower_body(const Lowering& g, const Iteration& now, const Bindings& inputs, size_t leading) {
+  const Bindings outputs = Scope(g.scope(), g.subgraph("body"), now.graph, now.capture).run(inputs);
+  if (outputs.size() < leading + now.carried.size()) fail("its body has too few outputs");
+  LoopResults step;
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    if (i >= leading && i < leading + now.carried.size()) {
+      step.carried.push_back(outputs[i]);
+      continue;
+    }
+    if (!outputs[i].value) fail("output number ", i + 1, " of its body must be a tensor");
+    if (i >= leading) {
+      g.set_source_dtype(i - leading, outputs[i].source_type);
+      step.scanned.push_back(outputs[i].value);
+    } else if (known_truth(outputs[i].value) != true) {
+      step.goes_on = outputs[i].value;
+    }
+  }
+  return step;
+}
+
+Results loop_outputs(const Lowering& g, const LoopResults& last) {
+  for (size_t i = 0; i < last.carried.size(); ++i) g.set_result(i, last.carried[i]);
+  Results results(last.carried.size());
+  results.insert(results.end(), last.scanned.begin(), last.scanned.end());
+  return results;
+}
+
+Results loop(Lowering& g) {
+  if (g.input_count() < 2) fail("it needs a trip count and a condition, even if they are empty");
+  LoopPlan plan{g.node().label(), {}, g.optional_input(1), {g.bindings().begin() + 2, g.bindings().end()}};
+  if (g.has_input(0)) plan.trips = max(as_size(g.input(0)), 0);
+  // Exporters write "no limit" as the largest integer.
+  if (plan.trips && always_at_least(*plan.trips, INT32_MAX)) plan.trips.reset();
+  plan.body = [&](const Iteration& now) {
+    Bindings inputs{{cast(now.index, DType::INT64)}, {scalar(now.graph, 1, DType::BOOL)}};
+    inputs.insert(inputs.end(), now.carried.begin(), now.carried.end());
+    return lower_body(g, now, inputs, 1);
+  };
+  return loop_outputs(g, repeat(g.graph(), plan));
+}
+
+int64_t entry(const Dims& list, size_t index) { return index < list.size() ? list[index] : 0; }
+
+Value reversed(Value x) { return make(Op::REVERSE_V2, {x, integers(x.graph(), {0})}); }
+
+// `inputs` are the loop variables and then the tensors to scan.
+LoopResults scan_over(const Lowering& g, const Iteration& around, const Bindings& inputs, const Dims& directions) {
+  const int64_t count = g.integer("num_scan_inputs");
+  if (count < 1 || count > std::ssize(inputs)) fail("it cannot scan ", count, " of its ", inputs.size(), " inputs");
+  LoopPlan plan{g.node().label(), {}, {}, {inputs.begin(), inputs.end() - count}};
+  Bindings scanned(inputs.end() - count, inputs.end());
+  for (size_t i = 0; i < scanned.size(); ++i) {
+    Value& x = scanned[i].value;
+    x = move_axis(x, entry(g.integers("scan_input_axes"), i), 0);
+    if (entry(directions, i) != 0) x = reversed(x);
+    plan.trips = around.graph.conditions.equal(plan.trips.value_or(x.size(0)), x.size(0), "the scanned lengths");
+  }
+  plan.body = [&](const Iteration& now) {
+    Bindings arguments = now.carried;
+    for (const Binding& x : scanned) arguments.push_back({gather(now.capture(x.value), now.index, 0), x.source_type});
+    const Capture through_both = [&](Value outer) { return now.capture(around.capture(outer)); };
+    return lower_body(g, {now.graph, through_both, now.index, now.carried}, arguments, 0);
+  };
+  LoopResults last = repeat(around.graph, plan);
+  for (size_t i = 0; i < last.scanned.size(); ++i) {
+    Value& y = last.scanned[i];
+    if (entry(g.integers("scan_output_directions"), i) != 0) y = reversed(y);
+    y = move_axis(y, 0, entry(g.integers("scan_output_axes"), i));
+  }
+  return last;
+}
+
+// In opset 8 every input has a batch axis, and each member of the batch is scanned by itself.
+Results batched_scan(const Lowering& g) {
+  if (g.has_input(0)) unsupported("sequence_lens, which only opset 8 has, is not supported");
+  LoopPlan plan{g.node().label() + "/batch", g.input(1).size(0)};
+  plan.body = [&](const Iteration& now) {
+    Bindings member;
+    for (size_t i = 1; i < g.input_count(); ++i) member.push_back({gather(now.capture(g.input(i)), now.index, 0)});
+    const LoopResults last = scan_over(g, now, member, g.integers("directions"));
+    LoopResults step;
+    for (const Binding& variable : last.carried) step.scanned.push_back(variable.value);
+    step.scanned.insert(step.scanned.end(), last.scanned.begin(), last.scanned.end());
+    return step;
+  };
+  return repeat(g.graph(), plan).scanned;
+}
+
+Results scan(Lowering& g) {
+  if (g.opset() < 9) return batched_scan(g);
+  return loop_outputs(g, scan_over(g, {g.graph(), std::identity()}, g.bindings(), g.integers("scan_input_directions")));
+}
+
+const Family kLoops{
+    {"Loop", loop, "One that carries a sequence must end within 1,024 iterations, at a point known when converting."},
+    {"Scan", scan, "The sequence_lens of opset 8 is refused."},
+};
+
+}  // namespace
+}  // namespace circlet::onnx

@@ -1,0 +1,195 @@
+#include "formats/onnx/lowerings/quantization.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "formats/onnx/lowerings/indices.h"
+#include "formats/onnx/lowerings/integer_ops.h"
+#include "formats/onnx/lowerings/linear.h"
+#include "formats/onnx/scope.h"
+#include "ops/encoding.h"
+
+namespace circlet::onnx {
+namespace {
+
+bool is_single(Value x) { return product(x.shape()) == 1; }
+
+// A scale or a zero point as float32 that broadcasts against `x`.
+Value spread(Value parameter, Value x, const Affine& affine) {
+  const Value real = cast(parameter, DType::FLOAT32);
+  if (is_single(real)) return reshape(real, {});
+  if (affine.block > 0) {
+    const Value blocks = floor_div(iota(x.graph(), x.size(affine.axis)), affine.block);
+    x.graph().conditions.equal(real.size(affine.axis), ceil_div(x.size(affine.axis), affine.block),
+                               "the blocks and their scales");
+    return gather(real, blocks, affine.axis);
+  }
+  if (real.rank() > 1) return real;
+  x.graph().conditions.equal(x.size(affine.axis), real.size(0), "the quantized axis and its scales");
+  return along(real, affine.axis, x.rank());
+}
+
+bool is_at_hand(Value x) { return x.constant() && x.constant()->is_available(); }
+
+// The Circle type that says the same as `affine`, if there is one.
+std::optional<Type> encoding_for(Value x, DType dtype, const Affine& affine) {
+  if ((dtype != DType::INT8 && dtype != DType::UINT8) || affine.block > 0) return std::nullopt;
+  if (!is_at_hand(affine.scale) || (affine.zero_point && !is_at_hand(affine.zero_point))) return std::nullopt;
+  if (affine.zero_point && affine.zero_point.dtype() != dtype)
+    fail("a zero point is ", affine.zero_point.dtype(), " for ", dtype, " values");
+  const auto is_list = [](Value parameter) { return !parameter || parameter.rank() <= 1 || is_single(parameter); };
+  if (!is_list(affine.scale) || !is_list(affine.zero_point)) return std::nullopt;
+
+  std::vector<float> scales = affine.scale.constant()->to_vector<float>();
+  Dims zeros = affine.zero_point ? affine.zero_point.constant()->to_vector<int64_t>() : Dims{0};
+  if (scales.empty() || zeros.empty()) return std::nullopt;
+  if (!std::ranges::all_of(scales, [](float scale) { return std::isnormal(scale) && scale > 0; })) return std::nullopt;
+  if (scales.size() == 1) scales.resize(zeros.size(), scales[0]);
+  if (zeros.size() == 1) zeros.resize(scales.size(), zeros[0]);
+  if (scales.size() != zeros.size()) fail("there are ", scales.size(), " scales and ", zeros.size(), " zero points");
+  if (scales.size() == 1) return Type{dtype, {}, quantization_of(scales, zeros)};
+  x.graph().conditions.equal(x.size(affine.axis), std::ssize(scales), "the quantized axis and its scales");
+  return Type{dtype, {}, quantization_of(scales, zeros, static_cast<int32_t>(normalized_axis(affine.axis, x.rank())))};
+}
+
+// `stored` as a tensor of this encoding. Empty if that would take a conversion.
+Value with_scale(const Lowering& g, Value stored, const Type& encoding) {
+  if (const Constant* data = stored.constant()) {
+    return data->count() > 1 ? g.graph().add_constant(*data, encoding.quantization) : Value();
+  }
+  if (encoding.is_per_axis()) return {};
+  if (!stored.producer() && stored.uses().empty() && g.scope().is_input_of_one_node(stored)) {
+    stored.tensor().type.quantization = encoding.quantization;
+    return stored;
+  }
+  const Value twin = g.scope().twin_of(stored);
+  return twin && same_encoding(twin.type(), encoding) ? twin : Value();
+}
+
+Value less_zero_point(const Lowering& g, Value stored, Value zero_point, int64_t axis) {
+  const Value one = scalar(g.graph(), 1);
+  if (stored.constant()) return dequantize(g, stored, {one, zero_point, axis});
+  const Value real = cast(stored, DType::FLOAT32);
+  return zero_point ? real - spread(zero_point, stored, {one, zero_point, axis}) : real;
+}
+
+int64_t output_type(const Lowering& g, size_t zero_point, int64_t otherwise) {
+  return g.has_input(zero_point) ? g.source_dtype(zero_point) : otherwise;
+}
+
+Affine node_affine(const Lowering& g) {
+  return {g.input(1), g.optional_input(2), g.integer("axis", 1), g.integer("block_size", 0)};
+}
+
+Results quantize_linear(Lowering& g) {
+  const int64_t asked = g.integer("output_dtype", 0);
+  return quantize(g, g.input(0), node_affine(g), output_type(g, 2, asked != 0 ? asked : data_type::kUint8));
+}
+
+Results dequantize_linear(Lowering& g) {
+  g.set_source_dtype(0, g.integer("output_dtype", 0));
+  return dequantize(g, g.input(0), node_affine(g));
+}
+
+Results dynamic_quantize_linear(Lowering& g) {
+  const auto [stored, scale, zero_point] = dynamic_levels(g.input(0));
+  return {cast(stored, DType::UINT8), scale, cast(zero_point, DType::UINT8)};
+}
+
+Results qlinear_conv(Lowering& g) {
+  const Value x = dequantize_input(g, 0);
+  const Value filter = dequantize_input(g, 3, 0);
+  const Value bias = g.has_input(8) ? dequantize(g, g.input(8), {g.input(1) * g.input(4), {}, 0}) : Value();
+  return quantize_output(g, convolve(g, x, filter, bias), 6);
+}
+
+Results qlinear_matmul(Lowering& g) {
+  const Value a = dequantize_input(g, 0, -2);
+  return quantize_output(g, matmul(a, dequantize_input(g, 3, -1)), 6);
+}
+
+Results conv_integer(Lowering& g) {
+  const Value x = less_zero_point(g, g.input(0), g.optional_input(2), 1);
+  return cast(convolve(g, x, less_zero_point(g, g.input(1), g.optional_input(3), 0), {}), DType::INT32);
+}
+
+Results matmul_integer(Lowering& g) {
+  return cast(integer_product(g, g.input(0), g.optional_input(2), g.input(1), g.optional_input(3)), DType::INT32);
+}
+
+constexpr std::string_view kOneStep = "An 8-bit kernel may round a result to the neighbouring level.";
+constexpr std::string_view kFloatSums =
+    "The sums are formed in float32, which is exact up to 2^24. The weights stay 8-bit.";
+
+const Family kQuantization{
+    {"ConvInteger", conv_integer, kFloatSums},
+    {"DequantizeLinear", dequantize_linear, "4-bit weights are stored in 8 bits. No 8-bit or 4-bit floats."},
+    {"DynamicQuantizeLinear", dynamic_quantize_linear},
+    {"MatMulInteger", matmul_integer, kFloatSums},
+    {"QLinearConv", qlinear_conv, kOneStep},
+    {"QLinearMatMul", qlinear_matmul, kOneStep},
+    {"QuantizeLinear", quantize_linear, kOneStep},
+    {"com.microsoft.DequantizeLinear", dequantize_linear},
+    {"com.microsoft.QuantizeLinear", quantize_linear, kOneStep},
+};
+
+}  // namespace
+
+Value dequantize(const Lowering& g, Value stored, const Affine& affine) {
+  if (!is_integer(stored.dtype())) fail("it needs integers, not ", stored.type());
+  const std::optional<Type> encoding = encoding_for(stored, stored.dtype(), affine);
+  if (const Value scaled = encoding ? with_scale(g, stored, *encoding) : Value()) return dequantize_at_run_time(scaled);
+  Value real = cast(stored, DType::FLOAT32);
+  if (affine.zero_point) real = real - spread(affine.zero_point, stored, affine);
+  real = real * spread(affine.scale, stored, affine);
+  if (!encoding || encoding->is_per_axis() || stored.constant()) return real;
+  // This changes no value, and lets an 8-bit operator take over from here.
+  return dequantize_at_run_time(make(Op::QUANTIZE, {real}, *encoding));
+}
+
+Value quantize(const Lowering& g, Value real, const Affine& affine, int64_t onnx_type) {
+  const std::optional<DType> narrow = stored_dtype(onnx_type);
+  if (!narrow || !is_integer(*narrow)) unsupported("Circlet cannot quantize to ", type_name(onnx_type));
+  g.set_source_dtype(0, onnx_type);
+  real = cast(real, DType::FLOAT32);
+  Value twin;
+  if (const auto encoding = encoding_for(real, *narrow, affine);
+      encoding && !encoding->is_per_axis() && !real.constant()) {
+    twin = computed_in_8_bits(real, *encoding);
+    if (twin)
+      real = dequantize_at_run_time(twin);
+    else
+      twin = make(Op::QUANTIZE, {real}, *encoding);
+  }
+  Value levels = round(real / spread(affine.scale, real, affine));
+  if (affine.zero_point) levels = levels + spread(affine.zero_point, real, affine);
+  const Interval range = stored_range(*narrow);
+  const Value plain = cast(clip(levels, range.low, range.high), widened(*narrow));
+  if (twin) g.scope().set_twin(plain, twin);
+  return plain;
+}
+
+Value dequantize_input(const Lowering& g, size_t index, int64_t axis) {
+  return dequantize(g, g.input(index), {g.input(index + 1), g.optional_input(index + 2), axis});
+}
+
+Value quantize_output(const Lowering& g, Value real, size_t index, size_t like) {
+  return quantize(g, real, {g.input(index), g.optional_input(index + 1)},
+                  output_type(g, index + 1, g.source_dtype(like)));
+}
+
+Levels dynamic_levels(Value real) {
+  const Dims all = axis_range(0, real.rank());
+  const Value low = minimum(reduce(Op::REDUCE_MIN, real, all, false), 0);
+  const Value range = maximum(reduce(Op::REDUCE_MAX, real, all, false), 0) - low;
+  const Value scale = select(greater(range, 0), range / UINT8_MAX, 1);
+  const Value zero_point = round(minimum(0 - low / scale, UINT8_MAX));
+  return {clip(round(real / scale) + zero_point, 0, UINT8_MAX), scale, zero_point};
+}
+
+Value integer_product(const Lowering& g, Value a, Value a_zero, Value b, Value b_zero) {
+  const Value rows = less_zero_point(g, a, a_zero, -2);
+  return matmul(rows, less_zero_point(g, b, b_zero, -1));
+}
+
+}  // namespace circlet::onnx
