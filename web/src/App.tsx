@@ -1,0 +1,63 @@
+import { type ReactNode, useEffect } from 'react';
+import { IconButton } from './components/controls.tsx';
+import { Notice, ProgressBar } from './components/feedback.tsx';
+import { Header } from './components/Header.tsx';
+import { StartScreen } from './components/StartScreen.tsx';
+import { Workbench } from './components/Workbench.tsx';
+import type { Emit } from './lib/events.ts';
+import { fileName } from './lib/files.ts';
+import type { ChangeSettings, Settings } from './lib/settings.ts';
+import { useDrop } from './state/use-drop.ts';
+import { useModel } from './state/use-model.ts';
+
+interface AppProps {
+  settings: Settings;
+  change: ChangeSettings;
+  /** Given by the element, which is a guest in another page. */
+  emit?: Emit;
+  /** Shown above everything else. */
+  children?: ReactNode;
+}
+
+const emitNothing: Emit = () => {};
+
+export function App({ settings, change, emit = emitNothing, children }: AppProps) {
+  const models = useModel(settings.src, change);
+  const { opened, opening } = models;
+  const drop = useDrop(models.openFiles, { onError: (error) => opening.start(() => Promise.reject(error)) });
+  const embedded = emit !== emitNothing;
+  const Main = embedded ? 'div' : 'main';
+  const name = fileName(models.openingName);
+  const failure = opening.state.status === 'failed' ? opening.state.message : null;
+  useEffect(() => {
+    if (failure) emit('circlet-error', { message: failure });
+  }, [failure, emit]);
+
+  return (
+    <div className={drop.over ? 'app dropping' : 'app'} data-theme={settings.theme} {...drop.handlers}>
+      <Header models={models} theme={settings.theme} change={change} embedded={embedded} />
+      <Main className="main">
+        {children}
+        {opening.state.status === 'running' && (
+          <div className="banner floating">
+            <ProgressBar label={`Opening ${name}`} progress={opening.state.progress} onCancel={opening.cancel} />
+          </div>
+        )}
+        {failure && (
+          <div className="banner">
+            <Notice severity="error">
+              <strong>{name || 'That'} could not be opened.</strong>
+              <p>{failure}</p>
+            </Notice>
+            <IconButton icon="close" label="Dismiss" onClick={opening.cancel} />
+          </div>
+        )}
+        {opened ? (
+          <Workbench key={opened.key} {...{ opened, settings, change, emit }} onAddData={models.addDataFiles} />
+        ) : (
+          <StartScreen models={models} withExamples={!embedded} />
+        )}
+      </Main>
+    </div>
+  );
+}

@@ -1,0 +1,80 @@
+import { type ComponentType, type KeyboardEvent, lazy, Suspense, useId } from 'react';
+import type { Emit } from '../lib/events.ts';
+import { type Files, lackingDataFiles } from '../lib/files.ts';
+import { type ChangeSettings, type Mode, modes, type Settings } from '../lib/settings.ts';
+import type { OpenModel } from '../state/use-model.ts';
+import { type Bench, useWorkbench } from '../state/use-workbench.ts';
+import { ConvertPanel } from './ConvertPanel.tsx';
+import { DataFiles } from './DataFiles.tsx';
+import { Placeholder, ViewBoundary } from './feedback.tsx';
+import { ShapesPanel } from './ShapesPanel.tsx';
+
+const views: Record<Mode, [title: string, View: ComponentType<{ bench: Bench }>]> = {
+  graph: ['Graph', lazy(() => import('../views/graph/GraphView.tsx'))],
+  shapes: ['Tensors', lazy(() => import('../views/TensorTable.tsx'))],
+  optimize: ['Optimize', lazy(() => import('../views/optimize/OptimizeView.tsx'))],
+  run: ['Run', lazy(() => import('../views/run/RunView.tsx'))],
+  verify: ['Verify', lazy(() => import('../views/run/VerifyView.tsx'))],
+};
+
+function Tabs({ mode, id, onChange }: { mode: Mode; id: string; onChange(mode: Mode): void }) {
+  const step = (event: KeyboardEvent) => {
+    const at = modes.indexOf(mode);
+    const to = { ArrowRight: (at + 1) % modes.length, ArrowLeft: at - 1, Home: 0, End: -1 }[event.key];
+    if (to === undefined) return;
+    event.preventDefault();
+    const tab = [...event.currentTarget.querySelectorAll('button')].at(to);
+    tab?.focus();
+    tab?.click();
+  };
+  return (
+    <div className="tabs" role="tablist" aria-label="Views" onKeyDown={step}>
+      {modes.map((each) => (
+        <button
+          key={each}
+          type="button"
+          role="tab"
+          aria-selected={each === mode}
+          aria-controls={id}
+          tabIndex={each === mode ? 0 : -1}
+          onClick={() => onChange(each)}
+        >
+          {views[each][0]}
+        </button>
+      ))}
+    </div>
+  );
+}
+
+interface WorkbenchProps {
+  opened: OpenModel;
+  settings: Settings;
+  change: ChangeSettings;
+  emit: Emit;
+  onAddData(files: Files): void;
+}
+
+export function Workbench({ opened, settings, change, emit, onAddData }: WorkbenchProps) {
+  const bench = useWorkbench(opened, settings, change, emit);
+  const panelId = useId();
+  const [title, View] = views[settings.mode];
+  return (
+    <div className="workbench">
+      <section className="sidebar" aria-label="Shapes">
+        <DataFiles lacking={lackingDataFiles(opened.declared)} onAdd={onAddData} />
+        <ShapesPanel bench={bench} />
+      </section>
+      <ConvertPanel bench={bench} />
+      <div className="views">
+        <Tabs mode={settings.mode} id={panelId} onChange={(mode) => change({ mode })} />
+        <div id={panelId} className="view" role="tabpanel" aria-label={title}>
+          <ViewBoundary key={settings.mode}>
+            <Suspense fallback={<Placeholder>Loading…</Placeholder>}>
+              <View bench={bench} />
+            </Suspense>
+          </ViewBoundary>
+        </div>
+      </div>
+    </div>
+  );
+}

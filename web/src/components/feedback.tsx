@@ -1,0 +1,81 @@
+// What the page says about problems and about work under way.
+import { Component, type ReactNode } from 'react';
+import type { Problem } from '../../../wasm/src/index.ts';
+import { bytesText, durationText, messageOf } from '../lib/text.ts';
+import type { TaskProgress } from '../state/use-task.ts';
+import { Icon } from './Icon.tsx';
+
+export function Notice({ severity, children }: { severity: Problem['severity'] | 'check'; children: ReactNode }) {
+  return (
+    <div className={`notice ${severity}`} role={severity === 'error' ? 'alert' : 'status'}>
+      <Icon name={severity} />
+      <div>{children}</div>
+    </div>
+  );
+}
+
+interface ProblemNoticeProps {
+  problem: Problem;
+  onShowNode(node: string): void;
+  children?: ReactNode;
+}
+
+export function ProblemNotice({ problem: { severity, message, node }, onShowNode, children }: ProblemNoticeProps) {
+  return (
+    <Notice severity={severity}>
+      <p>{message}</p>
+      {children}
+      {node && (
+        <button type="button" className="link" onClick={() => onShowNode(node)}>
+          Show in graph
+        </button>
+      )}
+    </Notice>
+  );
+}
+
+interface ProgressBarProps {
+  label: string;
+  progress: TaskProgress | null;
+  onCancel(): void;
+}
+
+export function ProgressBar({ label, progress, onCancel }: ProgressBarProps) {
+  const { bytes = 0, total = 0, millisecondsLeft = null, phase } = progress ?? {};
+  const amount = total ? `${bytesText(bytes)} of ${bytesText(total)}` : bytesText(bytes);
+  const left = millisecondsLeft === null ? '' : ` · ${durationText(Math.max(millisecondsLeft, 1000))} left`;
+  return (
+    <div className="progress">
+      <div>
+        <p className="clip">{label}</p>
+        <progress aria-label={label} max={total || undefined} value={total ? bytes : undefined} />
+        <p className="hint">{progress && phase !== 'run' ? amount + left : 'Working…'}</p>
+      </div>
+      <button type="button" className="button" onClick={onCancel}>
+        Cancel
+      </button>
+    </div>
+  );
+}
+
+export function Placeholder({ children }: { children: ReactNode }) {
+  return <div className="placeholder">{children}</div>;
+}
+
+/** Keeps a view that fails to load or to draw from taking the user's model and settings down with it. */
+export class ViewBoundary extends Component<{ children: ReactNode }, { message: string | null }> {
+  override state = { message: null };
+
+  static getDerivedStateFromError(error: unknown) {
+    return { message: messageOf(error) };
+  }
+
+  override render() {
+    if (this.state.message === null) return this.props.children;
+    return (
+      <Placeholder>
+        <Notice severity="error">This view could not be shown: {this.state.message}</Notice>
+      </Placeholder>
+    );
+  }
+}

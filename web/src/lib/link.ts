@@ -1,0 +1,78 @@
+// Settings as text: in a URL's fragment, which no server sees, and in the element's attributes. Both forms are public,
+// and docs/embedding.md describes them. What version 1 means must never change.
+import {
+  defaultSettings,
+  type Fields,
+  filled,
+  formats,
+  levels,
+  modes,
+  noShapes,
+  type Settings,
+  themes,
+} from './settings.ts';
+
+const version = '1';
+
+const fieldKeys = [
+  ['input-shape', 'inputShapes'],
+  ['dim', 'dims'],
+  ['output-shape', 'outputShapes'],
+] as const;
+
+function oneOf<T extends string | number>(choices: readonly T[], text: string | null, otherwise: T): T {
+  return choices.find((choice) => String(choice) === text) ?? otherwise;
+}
+
+/** Reads `NAME=VALUE` pairs. A name may hold `=`; a value never does. */
+function readFields(pairs: string[]): Fields {
+  return new Map(
+    pairs.map((pair) => {
+      const split = pair.lastIndexOf('=');
+      return [pair.slice(0, Math.max(split, 0)), pair.slice(split + 1)];
+    }),
+  );
+}
+
+/** Returns `null` for a link of a later version, whose meaning cannot be known. Unknown keys are ignored. */
+export function readLink(fragment: string): Settings | null {
+  const query = new URLSearchParams(fragment.replace(/^#/, ''));
+  if ((query.get('v') ?? version) !== version) return null;
+  const shapes = { ...noShapes };
+  for (const [key, setting] of fieldKeys) shapes[setting] = readFields(query.getAll(key));
+  return {
+    ...shapes,
+    src: query.get('src') ?? '',
+    mode: oneOf(modes, query.get('mode'), defaultSettings.mode),
+    theme: oneOf(themes, query.get('theme'), defaultSettings.theme),
+    format: oneOf(formats, query.get('format'), defaultSettings.format),
+    level: oneOf(levels, query.get('level'), defaultSettings.level),
+    flags: query.getAll('flag').map((flag) => `--${flag}`),
+    nhwc: query.get('io-layout') === 'nhwc',
+  };
+}
+
+/** Leaves out what is at its default. */
+export function writeLink(settings: Settings): string {
+  const query = new URLSearchParams({ v: version });
+  for (const key of ['src', 'mode', 'theme', 'format', 'level'] as const) {
+    if (settings[key] !== defaultSettings[key]) query.set(key, String(settings[key]));
+  }
+  for (const [key, setting] of fieldKeys) {
+    for (const [name, text] of filled(settings[setting])) query.append(key, `${name}=${text}`);
+  }
+  for (const flag of settings.flags) query.append('flag', flag.replace(/^--/, ''));
+  if (settings.nhwc) query.set('io-layout', 'nhwc');
+  // These four need no escaping in a fragment, and a link reads better with them.
+  return query.size === 1 ? '' : `#${String(query).replace(/%(2C|2F|3A|3D)/g, decodeURIComponent)}`;
+}
+
+/** The setting that one of the element's attributes stands for. A `null` value is its default. */
+export function readAttribute(name: string, value: string | null): Partial<Settings> {
+  if (name === 'src') return { src: value ?? '' };
+  if (name === 'mode') return { mode: oneOf(modes, value, defaultSettings.mode) };
+  if (name === 'theme') return { theme: oneOf(themes, value, defaultSettings.theme) };
+  const setting = fieldKeys.find(([key]) => `${key}s` === name)?.[1];
+  const pairs = (value ?? '').split(';').map((pair) => pair.trim());
+  return setting ? { [setting]: readFields(pairs.filter(Boolean)) } : {};
+}

@@ -1,0 +1,79 @@
+// Everything that the user can set, and the API requests that it stands for.
+import type { Format, OptimizeOptions, ShapeOptions } from '../../../wasm/src/index.ts';
+
+export const modes = ['graph', 'shapes', 'optimize', 'run', 'verify'] as const;
+export const themes = ['auto', 'light', 'dark'] as const;
+export const formats = ['circle', 'tflite', 'onnx'] as const satisfies Format[];
+export const levels = [0, 1, 2] as const;
+
+export type Mode = (typeof modes)[number];
+export type Theme = (typeof themes)[number];
+
+/** Text as it was typed, by name. Not an object, since a model may call its input `__proto__`. */
+export type Fields = ReadonlyMap<string, string>;
+
+export interface ShapeSettings {
+  inputShapes: Fields;
+  dims: Fields;
+  outputShapes: Fields;
+}
+
+export interface RewriteSettings {
+  format: Format;
+  level: (typeof levels)[number];
+  flags: readonly string[];
+  nhwc: boolean;
+}
+
+export interface Settings extends ShapeSettings, RewriteSettings {
+  /** The model's URL, or `''` for a local file. */
+  src: string;
+  mode: Mode;
+  theme: Theme;
+}
+
+export type ChangeSettings = (changes: Partial<Settings>) => void;
+
+export const noShapes: ShapeSettings = { inputShapes: new Map(), dims: new Map(), outputShapes: new Map() };
+
+export const defaultSettings: Settings = {
+  ...noShapes,
+  src: '',
+  mode: 'graph',
+  theme: 'auto',
+  format: 'circle',
+  level: 2,
+  flags: [],
+  nhwc: false,
+};
+
+export function withField(fields: Fields, name: string, text: string | null): Fields {
+  const changed = new Map(fields);
+  if (text === null) changed.delete(name);
+  else changed.set(name, text);
+  return changed;
+}
+
+export function filled(fields: Fields): [name: string, text: string][] {
+  return [...fields].map(([name, text]): [string, string] => [name, text.trim()]).filter(([, text]) => text);
+}
+
+/** Half-typed sizes are left out: their fields say so, and the rest of the request still gets its answer. */
+export function isSize(text: string): boolean {
+  return /^\d{1,15}$/.test(text.trim());
+}
+
+export function shapeOptions({ inputShapes, dims, outputShapes }: ShapeSettings): ShapeOptions {
+  const sizes = filled(dims).filter(([, text]) => isSize(text));
+  return {
+    inputShapes: Object.fromEntries(filled(inputShapes)),
+    dims: Object.fromEntries(sizes.map(([name, text]) => [name, Number(text)])),
+    outputShapes: Object.fromEntries(filled(outputShapes)),
+  };
+}
+
+/** An ONNX result is the source's own graph, so no rewrite applies to it. */
+export function rewriteOptions({ format, level, flags, nhwc }: RewriteSettings): OptimizeOptions {
+  if (format === 'onnx') return { format };
+  return { format, level, flags: [...flags], ...(nhwc && { ioLayout: 'nhwc' }) };
+}

@@ -1,0 +1,51 @@
+import { useEffect } from 'react';
+import type { Conversion, OptimizeOptions } from '../../../wasm/src/index.ts';
+import { resultName } from '../lib/files.ts';
+import { useTask } from './use-task.ts';
+import type { Bench } from './use-workbench.ts';
+
+declare global {
+  interface Window {
+    showSaveFilePicker?(options: { suggestedName: string }): Promise<FileSystemFileHandle>;
+  }
+}
+
+export interface Converted extends Conversion {
+  options: OptimizeOptions;
+  /** The user's own file, if the result went straight there. */
+  savedAs: string | undefined;
+  milliseconds: number;
+}
+
+/** From this size on, writing straight to the user's file is worth a dialog: it spares a copy in browser storage. */
+const directWriteBytes = 500e6;
+
+function pickDestination({ source, report, settings }: Bench, name: string): Promise<FileSystemFileHandle> | undefined {
+  const modelBytes = typeof source.model === 'string' ? 0 : source.model.size;
+  const bytes = report.dataFiles.reduce((sum, { needed }) => sum + needed, modelBytes);
+  // An ONNX result may be two files, and a frame may not open the dialog.
+  if (bytes < directWriteBytes || settings.format === 'onnx' || window !== window.top) return undefined;
+  return window.showSaveFilePicker?.({ suggestedName: name });
+}
+
+export function useConversion(bench: Bench) {
+  const { state, start, cancel } = useTask<Converted>();
+  const { emit } = bench;
+  useEffect(() => {
+    if (state.status === 'failed') emit('circlet-error', { message: state.message });
+    if (state.status !== 'done') return;
+    emit('circlet-convert', { report: state.value.report, files: state.value.files });
+    return () => void state.value.release();
+  }, [state, emit]);
+
+  const convert = () =>
+    start(async (control) => {
+      const { model, options, source, settings } = bench;
+      const name = resultName(source.path, settings.format);
+      const to = await pickDestination(bench, name);
+      const began = performance.now();
+      const conversion = await model.convert({ ...options, ...control, name, to });
+      return { ...conversion, options, savedAs: to?.name, milliseconds: performance.now() - began };
+    });
+  return { state, convert, cancel };
+}

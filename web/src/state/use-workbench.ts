@@ -1,0 +1,63 @@
+import { useCallback, useEffect, useMemo, useState } from 'react';
+import type { OptimizeOptions, Report } from '../../../wasm/src/index.ts';
+import type { Emit } from '../lib/events.ts';
+import { lackingDataFiles } from '../lib/files.ts';
+import { type ChangeSettings, filled, isSize, rewriteOptions, type Settings, shapeOptions } from '../lib/settings.ts';
+import { useInputs } from './use-inputs.ts';
+import type { OpenModel } from './use-model.ts';
+import { useQuery } from './use-query.ts';
+
+/** An open model at the user's settings: what every view draws from. */
+export interface Bench extends OpenModel {
+  settings: Settings;
+  change: ChangeSettings;
+  emit: Emit;
+  /** The request for the shapes alone, and for the shapes and the rewrites. */
+  shapes: OptimizeOptions;
+  options: OptimizeOptions;
+  report: Report;
+  /** Why the shapes as typed got no report. `report` is then the last one that there was. */
+  error: string | null;
+  busy: boolean;
+  /** Why the model cannot be converted or run as things stand. */
+  obstacle: string | null;
+  /** The source node to show in the graph. Each request is a new object. */
+  focus: { node: string } | null;
+  showNode(node: string): void;
+  inputs: ReturnType<typeof useInputs>;
+}
+
+function obstacleOf(report: Report, error: string | null, settings: Settings): string | null {
+  if (lackingDataFiles(report).length > 0) return 'Add the data files first.';
+  const wrong =
+    error !== null ||
+    filled(settings.dims).some(([, text]) => !isSize(text)) ||
+    report.problems.some(({ severity }) => severity === 'error');
+  return wrong ? 'Fix the errors under Shapes first.' : null;
+}
+
+export function useWorkbench(opened: OpenModel, settings: Settings, change: ChangeSettings, emit: Emit): Bench {
+  const { inputShapes, dims, outputShapes, format, level, flags, nhwc } = settings;
+  const shapes = useMemo(() => shapeOptions({ inputShapes, dims, outputShapes }), [inputShapes, dims, outputShapes]);
+  const options = useMemo(
+    () => ({ ...shapes, ...rewriteOptions({ format, level, flags, nhwc }) }),
+    [shapes, format, level, flags, nhwc],
+  );
+  const { value, error, busy } = useQuery(useCallback(() => opened.model.inspect(shapes), [opened.model, shapes]));
+  useEffect(() => {
+    if (value) emit('circlet-report', value);
+  }, [value, emit]);
+  useEffect(() => {
+    if (error) emit('circlet-error', { message: error });
+  }, [error, emit]);
+
+  const [focus, setFocus] = useState<Bench['focus']>(null);
+  const showNode = (node: string) => {
+    setFocus({ node });
+    change({ mode: 'graph' });
+  };
+  const report = value ?? opened.declared;
+  const obstacle = obstacleOf(report, error, settings);
+  const shared = { inputs: useInputs(), focus, showNode };
+  return { ...opened, ...shared, settings, change, emit, shapes, options, report, error, busy, obstacle };
+}

@@ -1,0 +1,121 @@
+import { type Node, type NodeProps, ReactFlow, ViewportPortal } from '@xyflow/react';
+import flowCss from '@xyflow/react/base.css?inline';
+import { type CSSProperties, useLayoutEffect, useMemo, useRef, useState } from 'react';
+import type { Problem } from '../../../../wasm/src/index.ts';
+import { IconButton } from '../../components/controls.tsx';
+import { Icon } from '../../components/Icon.tsx';
+import { adoptStyles } from '../../lib/styles.ts';
+import { type Box, detailOf } from './layout.ts';
+import { ancestorsOf, type ScopeTree } from './scopes.ts';
+import { useCamera } from './use-camera.ts';
+import type { Explorer } from './use-graph.ts';
+import { Wires } from './Wires.tsx';
+
+type BoxNode = Node<{ box: Box; detail: string; isSelected: boolean; isFaulty: boolean; onPress(): void }>;
+
+/** Equal operators get equal colours, without a table of them. */
+function hueOf(text: string): number {
+  return [...text].reduce((hue, letter) => (hue * 31 + letter.charCodeAt(0) * 7) % 360, 160);
+}
+
+function BoxView({ data: { box, detail, isSelected, isFaulty, onPress } }: NodeProps<BoxNode>) {
+  const { item, isOpen } = box;
+  const isGroup = item.kind === 'group';
+  return (
+    <div
+      className={`box ${item.kind}${isOpen ? ' open' : ''}${isFaulty ? ' faulty' : ''}`}
+      style={{ '--hue': hueOf(item.label) } as CSSProperties}
+    >
+      <button
+        type="button"
+        title={isGroup ? item.label : item.node.name}
+        aria-expanded={isGroup ? isOpen : undefined}
+        aria-pressed={isGroup ? undefined : isSelected}
+        onClick={onPress}
+      >
+        {isGroup && <Icon name={isOpen ? 'collapse' : 'expand'} />}
+        <span>
+          <strong className="clip">{item.label}</strong>
+          {detail && !isOpen && <small className="clip">{detail}</small>}
+        </span>
+      </button>
+    </div>
+  );
+}
+
+const nodeTypes = { box: BoxView };
+
+/** The ids of the nodes that have a problem, and of the groups around them. */
+function faultyIds({ root }: ScopeTree, problems: Problem[]): Set<string> {
+  const names = new Set(
+    problems.filter((each) => each.severity === 'error' || each.unsupported).map(({ node }) => node),
+  );
+  const leaves = root.leaves.filter(({ node }) => names.has(node.name) || node.sources.some((name) => names.has(name)));
+  return new Set(leaves.flatMap((leaf) => [leaf, ...ancestorsOf(leaf)]).map(({ id }) => id));
+}
+
+export function Canvas({ tree, explorer, problems }: { tree: ScopeTree; explorer: Explorer; problems: Problem[] }) {
+  const { drawing, selected, sight, select, toggle } = explorer;
+  const frame = useRef<HTMLElement>(null);
+  const [isReady, setReady] = useState(false);
+  useLayoutEffect(() => {
+    if (frame.current) adoptStyles(frame.current, flowCss);
+  }, []);
+  const camera = useCamera(frame, drawing, sight, isReady);
+
+  const faulty = useMemo(() => faultyIds(tree, problems), [tree, problems]);
+  const lit = useMemo(() => new Set(selected ? [...selected.node.inputs, ...selected.node.outputs] : []), [selected]);
+  const nodes = useMemo(
+    () =>
+      drawing.boxes.map((box): BoxNode => {
+        const { item, x, y, width, height, isOpen } = box;
+        const data = {
+          box,
+          detail: detailOf(item, tree.graph),
+          isSelected: item === selected,
+          isFaulty: faulty.has(item.id),
+          onPress: () => (item.kind === 'group' ? toggle(item) : select(item.id)),
+        };
+        // With its size and handles given, the canvas need not draw a box to know whether it is in sight.
+        const size = { width, height, measured: { width, height }, handles: [] };
+        return { id: item.id, type: 'box', position: { x, y }, zIndex: isOpen ? 0 : 2, data, ...size };
+      }),
+    [drawing, tree, selected, faulty, select, toggle],
+  );
+
+  return (
+    // biome-ignore lint/a11y/noNoninteractiveTabindex: the arrow keys pan it, as they scroll a list.
+    <section ref={frame} tabIndex={0} className="canvas" aria-label="Graph canvas" onKeyDown={camera.onKeyDown}>
+      <ReactFlow
+        nodes={nodes}
+        nodeTypes={nodeTypes}
+        onInit={() => setReady(true)}
+        onPaneClick={() => select(null)}
+        minZoom={0.02}
+        maxZoom={2}
+        panOnScroll
+        panOnScrollSpeed={1}
+        onlyRenderVisibleElements
+        disableKeyboardA11y
+        nodesDraggable={false}
+        nodesConnectable={false}
+        nodesFocusable={false}
+        elementsSelectable={false}
+        zoomOnDoubleClick={false}
+        deleteKeyCode={null}
+        selectionKeyCode={null}
+        panActivationKeyCode={null}
+        multiSelectionKeyCode={null}
+      >
+        <ViewportPortal>
+          <Wires wires={drawing.wires} lit={lit} />
+        </ViewportPortal>
+      </ReactFlow>
+      <div className="zoom">
+        <IconButton icon="plus" label="Zoom in" onClick={camera.zoomIn} />
+        <IconButton icon="minus" label="Zoom out" onClick={camera.zoomOut} />
+        <IconButton icon="fit" label="Show all" onClick={camera.fit} />
+      </div>
+    </section>
+  );
+}

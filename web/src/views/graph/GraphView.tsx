@@ -1,0 +1,66 @@
+import { ReactFlowProvider } from '@xyflow/react';
+import { type ReactNode, useState } from 'react';
+import { Segmented } from '../../components/controls.tsx';
+import { Notice, Placeholder } from '../../components/feedback.tsx';
+import { count } from '../../lib/text.ts';
+import type { Bench } from '../../state/use-workbench.ts';
+import { Canvas } from './Canvas.tsx';
+import { NodePanel } from './NodePanel.tsx';
+import { NodeSearch } from './NodeSearch.tsx';
+import type { ScopeTree } from './scopes.ts';
+import { type Stage, useExplorer, useScopeTree } from './use-graph.ts';
+
+const stages = [
+  ['source', 'Before'],
+  ['converted', 'After'],
+] as const;
+
+function Explorer({ tree, bench, status }: { tree: ScopeTree; bench: Bench; status: ReactNode }) {
+  const explorer = useExplorer(tree, bench.focus);
+  const { selected, reveal, select } = explorer;
+  const { problems } = bench.report;
+  return (
+    <>
+      <div className="toolbar">
+        <NodeSearch tree={tree} onReveal={reveal} />
+        {status}
+      </div>
+      <div className="graph">
+        <ReactFlowProvider>
+          <Canvas tree={tree} explorer={explorer} problems={problems} />
+        </ReactFlowProvider>
+        {selected && (
+          <NodePanel leaf={selected} {...{ tree, problems }} onReveal={reveal} onClose={() => select(null)} />
+        )}
+      </div>
+    </>
+  );
+}
+
+export default function GraphView({ bench }: { bench: Bench }) {
+  const [chosen, setChosen] = useState<Stage>('source');
+  // An ONNX result keeps the source's graph, and a model with errors has no result.
+  const hasResult =
+    bench.settings.format !== 'onnx' && !bench.report.problems.some((each) => each.severity === 'error');
+  const { value, error, busy } = useScopeTree(bench, hasResult ? chosen : 'source');
+  const status = (
+    <span className="hint grow" role="status">
+      {busy ? 'Updating…' : value && !error && count(value.tree.graph.nodes.length, 'node')}
+    </span>
+  );
+  // While the shapes as typed cannot be read, their field says why, and the last graph stays.
+  const failure = bench.error && value ? null : error;
+  return (
+    <div className="graph-view" aria-busy={busy}>
+      {hasResult && <Segmented label="Stage" choices={stages} value={chosen} onChange={setChosen} />}
+      {value && !failure ? (
+        <Explorer key={value.stage} tree={value.tree} bench={bench} status={status} />
+      ) : (
+        <>
+          <div className="toolbar" />
+          <Placeholder>{failure ? <Notice severity="error">{failure}</Notice> : 'Reading the graph…'}</Placeholder>
+        </>
+      )}
+    </div>
+  );
+}

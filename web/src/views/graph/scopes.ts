@@ -1,0 +1,137 @@
+// Arranges a graph's nodes in a tree of groups, by the scopes in their names: `/unet/down_blocks.0/conv/Conv`.
+// No group has more than `mostChildren`, so that laying one out is quick whatever the graph's size.
+import type { GraphNode, GraphView } from '../../../../wasm/src/index.ts';
+
+interface ItemBase {
+  id: string;
+  label: string;
+  parent: Group | null;
+}
+
+/** A node, or one of the graph's inputs or outputs. */
+export interface Leaf extends ItemBase {
+  kind: 'node' | 'input' | 'output';
+  node: GraphNode;
+}
+
+export interface Group extends ItemBase {
+  kind: 'group';
+  children: Item[];
+  leaves: Leaf[];
+}
+
+export type Item = Leaf | Group;
+
+export interface ScopeTree {
+  graph: GraphView;
+  root: Group;
+  /** By tensor index. */
+  producers: Map<number, Leaf>;
+  consumers: Map<number, Leaf[]>;
+}
+
+export const mostChildren = 120;
+const runLength = 40;
+const mostTerminals = 12;
+const deepestScope = 16;
+
+function scopeOf({ name, sources }: GraphNode): string[] {
+  // TensorFlow joins the names of fused nodes with `;`.
+  const [first = ''] = (sources[0] ?? name).split(';');
+  return first.split('/').filter(Boolean).slice(0, -1).slice(0, deepestScope);
+}
+
+function group(id: string, label: string, items: Item[]): Group {
+  let children = items;
+  while (children.length > mostChildren) children = runsOf(id, children);
+  const leaves = children.flatMap((child) => (child.kind === 'group' ? child.leaves : [child]));
+  const made: Group = { kind: 'group', id, label, parent: null, children, leaves };
+  for (const child of children) child.parent = made;
+  return made;
+}
+
+/** Where names give no structure, items that run one after another are grouped. */
+function runsOf(parentId: string, items: Item[]): Group[] {
+  const nameOf = (item?: Item): string =>
+    item?.kind === 'group' ? item.label : (item?.node.name.split('/').at(-1) ?? '') || (item?.label ?? '');
+  const runs = Math.ceil(items.length / runLength);
+  return Array.from({ length: runs }, (_, index) => {
+    const run = items.slice(Math.floor((index * items.length) / runs), Math.floor(((index + 1) * items.length) / runs));
+    const label = `${nameOf(run[0]).split(' … ')[0]} … ${nameOf(run.at(-1)).split(' … ').at(-1)}`;
+    return group(`${parentId}//${runs}.${index}`, label, run);
+  });
+}
+
+function nest(id: string, leaves: Leaf[], scopes: Map<Leaf, string[]>, depth: number): Item[] {
+  const members = new Map<string | Leaf, Leaf[]>();
+  for (const leaf of leaves) append(members, scopes.get(leaf)?.[depth] ?? leaf, leaf);
+  return [...members].flatMap(([scope, inside]): Item[] => {
+    if (typeof scope !== 'string' || inside.length === 1) return inside;
+    const children = nest(`${id}/${scope}`, inside, scopes, depth + 1);
+    // A scope that holds everything here, as `/unet` does, would only be one more box to open.
+    if (members.size === 1 && depth === 0) return children;
+    const [only] = children;
+    if (children.length === 1 && only?.kind === 'group')
+      return [Object.assign(only, { label: `${scope}/${only.label}` })];
+    return [group(`${id}/${scope}`, scope, children)];
+  });
+}
+
+export function append<Key, Value>(lists: Map<Key, Value[]>, key: Key, value: Value): void {
+  const list = lists.get(key);
+  if (list) list.push(value);
+  else lists.set(key, [value]);
+}
+
+function terminals(graph: GraphView, kind: 'input' | 'output'): Leaf[] {
+  return graph[`${kind}s`].map((tensor, index) => {
+    const name = graph.tensors[tensor]?.name ?? '';
+    const [inputs, outputs] = kind === 'input' ? [[], [tensor]] : [[tensor], []];
+    const node = { name, operator: kind, inputs, outputs, attributes: {}, sources: [] };
+    return { kind, id: `${kind} ${index}`, label: name, parent: null, node };
+  });
+}
+
+export function buildScopeTree(graph: GraphView): ScopeTree {
+  // A node that only holds a constant is shown as a weight of the nodes that use it.
+  const holdsConstant = ({ inputs, outputs }: GraphNode) =>
+    inputs.length === 0 && outputs.every((tensor) => graph.tensors[tensor]?.constant);
+  const nodes = graph.nodes.flatMap((node, index): Leaf[] =>
+    holdsConstant(node) ? [] : [{ kind: 'node', id: `node ${index}`, label: node.operator, parent: null, node }],
+  );
+  const [inputs, outputs] = [terminals(graph, 'input'), terminals(graph, 'output')];
+
+  const producers = new Map<number, Leaf>();
+  const consumers = new Map<number, Leaf[]>();
+  for (const leaf of [...inputs, ...nodes, ...outputs]) {
+    for (const tensor of leaf.node.outputs) if (tensor >= 0) producers.set(tensor, leaf);
+    for (const tensor of new Set(leaf.node.inputs)) if (tensor >= 0) append(consumers, tensor, leaf);
+  }
+
+  // Exporters leave some helper nodes without a scope. Such a node joins its first consumer, or else its producer.
+  const scopes = new Map(nodes.map((leaf) => [leaf, scopeOf(leaf.node)]));
+  const inherit = (leaf: Leaf, from?: Leaf) => {
+    if (from && !scopes.get(leaf)?.length) scopes.set(leaf, scopes.get(from) ?? []);
+  };
+  if (nodes.filter((leaf) => scopes.get(leaf)?.length).length > nodes.length / 2 && nodes.length > mostChildren) {
+    for (const leaf of nodes.toReversed()) inherit(leaf, consumers.get(leaf.node.outputs[0] ?? -1)?.[0]);
+    for (const leaf of nodes) inherit(leaf, producers.get(leaf.node.inputs[0] ?? -1));
+  }
+
+  const gather = (name: string, leaves: Leaf[]) =>
+    leaves.length > mostTerminals ? [group(name, name, leaves)] : leaves;
+  let body = nest('', nodes, scopes, 0);
+  while (body.length > mostChildren - 2 * mostTerminals) body = runsOf('', body);
+  const root = group('', '', [...gather('inputs', inputs), ...body, ...gather('outputs', outputs)]);
+  return { graph, root, producers, consumers };
+}
+
+export function ancestorsOf(item: Item): Group[] {
+  return item.parent ? [...ancestorsOf(item.parent), item.parent] : [];
+}
+
+/** A small graph starts with every group open, and a larger one with none. */
+export function initiallyOpen(root: Group): Set<string> {
+  const groups = root.leaves.length <= 48 ? root.leaves.flatMap(ancestorsOf) : [];
+  return new Set(groups.map(({ id }) => id));
+}

@@ -1,0 +1,63 @@
+import { useCallback, useEffect, useEffectEvent, useMemo, useState } from 'react';
+import type { GraphOptions } from '../../../../wasm/src/index.ts';
+import { useQuery } from '../../state/use-query.ts';
+import type { Bench } from '../../state/use-workbench.ts';
+import { draw } from './layout.ts';
+import { ancestorsOf, buildScopeTree, type Group, initiallyOpen, type Leaf, type ScopeTree } from './scopes.ts';
+
+export type Stage = GraphOptions['stage'];
+
+/** What the canvas should keep in sight after the next layout. Each request is a new object. */
+export interface Sight {
+  id: string;
+  move: 'center' | 'hold';
+}
+
+export function useScopeTree({ model, shapes, options }: Bench, stage: Stage) {
+  const request = stage === 'source' ? shapes : options;
+  return useQuery(
+    useCallback(
+      async () => ({ stage, tree: buildScopeTree(await model.graph({ ...request, stage })) }),
+      [model, request, stage],
+    ),
+  );
+}
+
+/** What is open and what is selected. Both outlast a change of shapes, since ids follow from the graph's structure. */
+export function useExplorer(tree: ScopeTree, focus: Bench['focus']) {
+  const [open, setOpen] = useState<ReadonlySet<string>>(() => initiallyOpen(tree.root));
+  const [selectedId, select] = useState<string | null>(null);
+  const [sight, setSight] = useState<Sight | null>(null);
+
+  const reveal = useCallback((leaf: Leaf) => {
+    setOpen((last) => new Set([...last, ...ancestorsOf(leaf).map(({ id }) => id)]));
+    select(leaf.id);
+    setSight({ id: leaf.id, move: 'center' });
+  }, []);
+
+  const toggle = useCallback(({ id }: Group) => {
+    setOpen((last) => new Set(last.has(id) ? [...last].filter((each) => each !== id) : [...last, id]));
+    setSight({ id, move: 'hold' });
+  }, []);
+
+  const find = useEffectEvent((name: string) => {
+    const { leaves } = tree.root;
+    const leaf =
+      leaves.find(({ node }) => node.name === name) ?? leaves.find(({ node }) => node.sources.includes(name));
+    if (leaf) reveal(leaf);
+  });
+  useEffect(() => {
+    if (focus) find(focus.node);
+  }, [focus]);
+
+  return {
+    drawing: useMemo(() => draw(tree, open), [tree, open]),
+    selected: useMemo(() => tree.root.leaves.find(({ id }) => id === selectedId) ?? null, [tree, selectedId]),
+    sight,
+    select,
+    reveal,
+    toggle,
+  };
+}
+
+export type Explorer = ReturnType<typeof useExplorer>;

@@ -1,0 +1,69 @@
+import { CopyButton, Segmented } from '../../components/controls.tsx';
+import { Notice } from '../../components/feedback.tsx';
+import { commandLine } from '../../lib/command.ts';
+import { levels } from '../../lib/settings.ts';
+import { bytesText, count } from '../../lib/text.ts';
+import type { Bench } from '../../state/use-workbench.ts';
+import { OperatorCounts } from './OperatorCounts.tsx';
+import { RuleList } from './RuleList.tsx';
+import { useOptimization } from './use-optimization.ts';
+
+const levelHints = ['Rewrites nothing.', 'ONE’s O1 set.', 'Layout, and every rule that keeps the results.'];
+
+export default function OptimizeView({ bench }: { bench: Bench }) {
+  const { settings, change, obstacle } = bench;
+  const { passes, plan } = useOptimization(bench);
+  const report = plan.error ? null : plan.value;
+  const command = commandLine(bench.source.path, settings);
+  const reason = settings.format === 'onnx' ? 'An ONNX result keeps the source’s graph, so no rule applies.' : obstacle;
+  return (
+    <>
+      <div className="toolbar">
+        <Segmented
+          label="Optimization level"
+          choices={levels.map((level) => [level, `O${level}`])}
+          value={settings.level}
+          onChange={(level) => change({ level })}
+        />
+        <span className="hint grow">{levelHints[settings.level]}</span>
+        {settings.flags.length > 0 && (
+          <button type="button" className="link" onClick={() => change({ flags: [] })}>
+            Reset {count(settings.flags.length, 'rule')}
+          </button>
+        )}
+        <label className="check">
+          <input type="checkbox" checked={settings.nhwc} onChange={({ target }) => change({ nhwc: target.checked })} />
+          NHWC inputs and outputs
+        </label>
+      </div>
+      <div className="sheet" aria-busy={plan.busy || passes.busy}>
+        <div className="columns">
+          <div className="stack">
+            <section className="card">
+              <h3>The same from a shell</h3>
+              <div className="command">
+                <code>{command}</code>
+                <CopyButton label="Copy the command" text={() => command} />
+              </div>
+            </section>
+            <section className={plan.busy ? 'card stale' : 'card'}>
+              <div className="heading">
+                <h3>Operators</h3>
+                <span className="hint" role="status">
+                  {plan.busy
+                    ? 'Optimizing…'
+                    : report && `${bytesText(report.bytes.before)} → ${bytesText(report.bytes.after)}`}
+                </span>
+              </div>
+              {reason && <Notice severity="note">{reason}</Notice>}
+              {plan.error && <Notice severity="error">{plan.error}</Notice>}
+              {report && <OperatorCounts operators={report.operators} />}
+            </section>
+          </div>
+          {passes.error && <Notice severity="error">{passes.error}</Notice>}
+          {passes.value && <RuleList passes={passes.value} fired={report?.rules ?? {}} bench={bench} />}
+        </div>
+      </div>
+    </>
+  );
+}

@@ -1,0 +1,69 @@
+import { useState } from 'react';
+import type { RunResult } from '../../../../wasm/src/index.ts';
+import { Bar, Segmented } from '../../components/controls.tsx';
+import { durationText, shapeText } from '../../lib/text.ts';
+import type { Bench } from '../../state/use-workbench.ts';
+import { OutputCard } from './OutputCard.tsx';
+import { TrialFrame } from './TrialFrame.tsx';
+import { useTrial } from './use-trial.ts';
+
+const stages = [
+  ['source', 'As it is'],
+  ['converted', 'Optimized'],
+] as const;
+
+function Timing({ result: { operators, milliseconds, inputs } }: { result: RunResult }) {
+  const rows = Object.entries(operators).sort(([, a], [, b]) => b.milliseconds - a.milliseconds);
+  return (
+    <section className="card">
+      <div className="heading">
+        <h3>Time by operator</h3>
+        <strong role="status">{durationText(milliseconds)}</strong>
+      </div>
+      <p className="hint">On {inputs.map(({ name, shape }) => `${name} [${shapeText(shape, ', ')}]`).join(', ')}</p>
+      <table className="figures">
+        <thead>
+          <tr>
+            <th>Operator</th>
+            <th className="number">Count</th>
+            <th className="number">Time</th>
+            <td className="bars" />
+          </tr>
+        </thead>
+        <tbody>
+          {rows.map(([name, row]) => (
+            <tr key={name}>
+              <td className="mono">{name}</td>
+              <td className="number hint">{row.count}</td>
+              <td className="number">{durationText(row.milliseconds)}</td>
+              <td>
+                <Bar share={row.milliseconds / milliseconds} />
+              </td>
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </section>
+  );
+}
+
+export default function RunView({ bench }: { bench: Bench }) {
+  const [stage, setStage] = useState<(typeof stages)[number][0]>('converted');
+  const { model, shapes, settings } = bench;
+  // The inputs are those that the page lists, so they keep the source's layout.
+  const rewrites = { level: settings.level, flags: [...settings.flags] };
+  const trial = useTrial(bench, [stage], (given) => model.run({ ...shapes, ...rewrites, ...given, stage }));
+  const controls = <Segmented label="What to run" choices={stages} value={stage} onChange={setStage} />;
+  return (
+    <TrialFrame {...{ bench, trial, controls }} action="Run" activity="Running">
+      {trial.outcome && (
+        <div className="columns">
+          {trial.outcome.outputs.map((tensor) => (
+            <OutputCard key={tensor.name} tensor={tensor} />
+          ))}
+          <Timing result={trial.outcome} />
+        </div>
+      )}
+    </TrialFrame>
+  );
+}

@@ -1,0 +1,110 @@
+// What the run and verify views work out from a tensor's values.
+import type { Size, Tensor } from '../../../../wasm/src/index.ts';
+
+function fromHalf(bits: number): number {
+  const [sign, exponent, fraction] = [bits >> 15 ? -1 : 1, (bits >> 10) & 31, (bits & 1023) / 1024];
+  if (exponent === 31) return fraction ? Number.NaN : sign * Number.POSITIVE_INFINITY;
+  return sign * (exponent ? (1 + fraction) * 2 ** (exponent - 15) : fraction * 2 ** -14);
+}
+
+export type Numbers = Exclude<Tensor['data'], BigInt64Array | BigUint64Array>;
+
+export function numbersOf({ dtype, data }: Tensor): Numbers {
+  if (data instanceof BigInt64Array || data instanceof BigUint64Array) return Float64Array.from(data, Number);
+  return dtype === 'float16' ? Float32Array.from(data, fromHalf) : data;
+}
+
+export interface Statistics {
+  /** These three are of the finite values, and NaN if there are none. */
+  least: number;
+  most: number;
+  mean: number;
+  notFinite: number;
+}
+
+export function statisticsOf(values: Numbers): Statistics {
+  let [least, most, sum, finite] = [Number.POSITIVE_INFINITY, Number.NEGATIVE_INFINITY, 0, 0];
+  for (const value of values) {
+    if (!Number.isFinite(value)) continue;
+    least = Math.min(least, value);
+    most = Math.max(most, value);
+    sum += value;
+    finite++;
+  }
+  if (finite === 0) least = most = Number.NaN;
+  return { least, most, mean: sum / finite, notFinite: values.length - finite };
+}
+
+export function histogramOf(values: Numbers, { least, most }: Statistics, bins: number): number[] {
+  const counts = Array<number>(bins).fill(0);
+  for (const value of values) {
+    if (!Number.isFinite(value)) continue;
+    const bin = most > least ? Math.min(bins - 1, Math.floor(((value - least) / (most - least)) * bins)) : bins >> 1;
+    counts[bin] = (counts[bin] ?? 0) + 1;
+  }
+  return counts;
+}
+
+/** The highest entries, if the tensor is one vector of scores. */
+export function topClasses(shape: number[], values: Numbers): { index: number; score: number }[] {
+  if (values.length < 2 || values.length > 1e6 || shape.length > 4 || !shape.includes(values.length)) return [];
+  return Array.from(values, (score, index) => ({ index, score }))
+    .filter(({ score }) => !Number.isNaN(score))
+    .sort((a, b) => b.score - a.score)
+    .slice(0, 5);
+}
+
+export interface ImageAxes {
+  channels: number;
+  height: number;
+  width: number;
+}
+
+/** Which axes are a picture's, if the shape looks like one: `[N]CHW` or `[N]HWC`, with 1 or 3 channels. */
+export function imageAxes(shape: readonly Size[] | null): ImageAxes | null {
+  if (!shape || shape.length < 3 || shape.length > 4) return null;
+  const first = shape.length - 3;
+  const isSide = (size?: Size) => typeof size !== 'number' || size >= 4;
+  return (
+    [
+      { channels: first, height: first + 1, width: first + 2 },
+      { height: first, width: first + 1, channels: first + 2 },
+    ].find(
+      ({ channels, height, width }) =>
+        (shape[channels] === 1 || shape[channels] === 3) && isSide(shape[height]) && isSide(shape[width]),
+    ) ?? null
+  );
+}
+
+/** The picture's sizes, and where a pixel's channel lies among the values of the first image. */
+export function imageLayout(shape: number[], axes: ImageAxes) {
+  const [channels = 1, height = 1, width = 1] = [shape[axes.channels], shape[axes.height], shape[axes.width]];
+  const isPlanar = axes.channels < axes.height;
+  const at = (pixel: number, channel: number) =>
+    isPlanar ? channel * height * width + pixel : pixel * channels + channel;
+  return { channels, height, width, at };
+}
+
+/** NCHW to NHWC, which is the permutation (0, 2, 3, 1). Other ranks stay as they are. */
+export function channelsLast<T extends Tensor>(tensor: T): T {
+  if (tensor.shape.length !== 4) return tensor;
+  const [batch = 0, channels = 0, height = 0, width = 0] = tensor.shape;
+  const pixels = height * width;
+  const from = tensor.data as Float64Array;
+  const data = from.map((_, index) => {
+    const pixel = Math.floor(index / channels);
+    const image = Math.floor(pixel / pixels);
+    return from[(image * channels + (index % channels)) * pixels + (pixel % pixels)] as number;
+  });
+  return { ...tensor, shape: [batch, height, width, channels], data };
+}
+
+export function npyOf({ dtype, shape, data }: Tensor): Blob {
+  const code = dtype === 'bool' ? 'b1' : `${dtype[0]}${data.BYTES_PER_ELEMENT}`;
+  const sizes = shape.map((size) => `${size},`).join(' ');
+  const dictionary = `{'descr': '<${code}', 'fortran_order': False, 'shape': (${sizes}), }`;
+  // The data starts at a multiple of 64 bytes, after 10 of preamble.
+  const header = `${dictionary.padEnd(Math.ceil((dictionary.length + 11) / 64) * 64 - 11)}\n`;
+  const version = Uint8Array.of(1, 0);
+  return new Blob([Uint8Array.of(0x93), 'NUMPY', version, Uint16Array.of(header.length), header, data as BlobPart]);
+}

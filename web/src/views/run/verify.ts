@@ -1,0 +1,86 @@
+// Runs two things on the same inputs, compares their outputs, and on a mismatch finds where it begins.
+import type { NamedTensor, TensorInfo } from '../../../../wasm/src/index.ts';
+import { compare, type Difference, type Verdict, verdictOf } from './compare.ts';
+import { channelsLast } from './tensors.ts';
+
+/** One side of a comparison, with its inputs already chosen. */
+export interface Runner {
+  /** Says what is run, and on what. */
+  title: string;
+  /** Returns the outputs, and those of the inner tensors `keep` that it has. */
+  run(keep: string[]): Promise<{ outputs: NamedTensor[]; kept: NamedTensor[] }>;
+}
+
+export interface Verification {
+  compared: [reference: string, candidate: string];
+  verdict: Verdict;
+  outputs: Difference[];
+  /** On a mismatch: the first source tensor that differs, and the node that computes it. */
+  origin?: Difference & { node?: string };
+}
+
+export interface Comparison {
+  reference: Runner;
+  candidate: Runner;
+  /** Whether the candidate's outputs are NHWC where the reference's are NCHW. */
+  nhwc: boolean;
+  /** The source's tensors at the inputs' shapes, in the order in which they are computed. */
+  tensors: TensorInfo[];
+}
+
+/** A converted file has this name for a source tensor that it holds as NHWC. */
+const transposedName = (name: string) => `${name}/transposed_0231`;
+
+const batchElements = 32e6;
+
+/** Cuts the tensors into batches that fit in memory. Each costs one run of both sides. */
+function batchesOf(tensors: TensorInfo[]): TensorInfo[][] {
+  const batches: TensorInfo[][] = [];
+  let room = 0;
+  for (const tensor of tensors) {
+    const elements = tensor.shape?.reduce<number>((product, size) => product * (Number(size) || 1), 1) ?? 1;
+    if (elements > room) {
+      batches.push([]);
+      room = batchElements;
+    }
+    batches.at(-1)?.push(tensor);
+    room -= elements;
+  }
+  return batches;
+}
+
+const byName = (tensors: NamedTensor[]) => new Map(tensors.map((tensor) => [tensor.name, tensor]));
+
+async function findOrigin({ reference, candidate, tensors }: Comparison, outputs: Difference[], isHalf: boolean) {
+  for (const batch of batchesOf(tensors.filter(({ constant, node }) => !constant && node !== undefined))) {
+    const got = byName((await candidate.run(batch.flatMap(({ name }) => [name, transposedName(name)]))).kept);
+    const shared = batch.filter(({ name }) => got.has(name) || got.has(transposedName(name)));
+    const want = byName((await reference.run(shared.map(({ name }) => name))).kept);
+    for (const { name, node } of batch) {
+      const expected = want.get(name);
+      const [same, transposed] = [got.get(name), got.get(transposedName(name))];
+      let difference = outputs.find((output) => output.name === name);
+      // A type that changed, as when a quantized value is held as a float, leaves nothing to compare.
+      if (!difference && expected && isComparable(expected, same ?? transposed)) {
+        difference = compare(same ? expected : channelsLast(expected), same ?? transposed, isHalf);
+      }
+      if (difference?.outcome === 'differs') return { ...difference, node };
+    }
+  }
+  return undefined;
+}
+
+function isComparable(expected: NamedTensor, actual?: NamedTensor): boolean {
+  return expected.dtype.includes('float') === actual?.dtype.includes('float');
+}
+
+export async function verify(comparison: Comparison): Promise<Verification> {
+  const { reference, candidate, nhwc, tensors } = comparison;
+  const isHalf = tensors.some(({ dtype, constant }) => dtype === 'float16' && !constant);
+  const want = (await reference.run([])).outputs;
+  const got = (await candidate.run([])).outputs;
+  const outputs = want.map((each, index) => compare(nhwc ? channelsLast(each) : each, got[index], isHalf));
+  const verdict = verdictOf(outputs);
+  const origin = verdict === 'differs' ? await findOrigin(comparison, outputs, isHalf) : undefined;
+  return { compared: [reference.title, candidate.title], verdict, outputs, origin };
+}
