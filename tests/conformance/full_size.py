@@ -27,16 +27,12 @@ def images(batch: int) -> Feed:
     return {"pixel_values": rng.standard_normal((batch, 3, 224, 224), np.float32)}
 
 
-def tokens(batch: int, length: int) -> Array:
-    return rng.integers(1000, 20000, (batch, length))
-
-
 def text(batch: int) -> Feed:
     """The last sequence ends in padding."""
     length = 16 * batch + 3
     mask = np.ones((batch, length), np.int64)
     mask[-1, -3:] = 0
-    return {"input_ids": tokens(batch, length), "attention_mask": mask}
+    return {"input_ids": rng.integers(1000, 20000, (batch, length)), "attention_mask": mask}
 
 
 def segmented_text(batch: int) -> Feed:
@@ -46,7 +42,7 @@ def segmented_text(batch: int) -> Feed:
 
 def speech(batch: int) -> Feed:
     features = rng.uniform(-1, 1, (batch, 80, 3000)).astype(np.float32)
-    return {"input_features": features, "decoder_input_ids": tokens(batch, 4 * batch + 1)}
+    return {"input_features": features} | {f"decoder_{name}": value for name, value in text(batch).items()}
 
 
 def export(module: Any, call: Callable[..., Any], feed: Feed, path: Path) -> None:

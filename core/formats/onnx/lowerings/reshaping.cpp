@@ -105,20 +105,17 @@ Results split_axis(Lowering& g) {
 }
 
 Results expand(Lowering& g) {
-  const Shape shape = g.conditions().broadcast(g.input(0).shape(), as_sizes(g.input(1), kNotNegative));
-  const Value x = with_rank(g.input(0), std::ssize(shape));
-  if (shape == x.shape() || is_known(shape)) return broadcast_to(x, shape);
-  // Where either side may be 1 or empty, only a run can tell which wins.
-  const Value own = sizes_value(g.graph(), x.shape());
   Shape asked = as_sizes(g.input(1), kNotNegative);
-  asked.insert(asked.begin(), shape.size() - asked.size(), 1);
-  const Shape chosen = as_sizes(select(equal(own, 1), sizes_value(g.graph(), asked), own), kNotNegative);
-  Shape target = shape;
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
-    if (!shape[axis].is_known() && shape[axis] != asked[axis] && shape[axis] != x.shape()[axis])
-      target[axis] = chosen[axis];
+  const Value x = with_rank(g.input(0), std::ssize(asked));
+  asked.insert(asked.begin(), x.shape().size() - asked.size(), 1);
+  Shape shape = g.conditions().broadcast(x.shape(), asked);
+  for (int64_t axis = 0; axis < x.rank(); ++axis) {
+    if (shape[axis].is_known() || shape[axis] == asked[axis] || shape[axis] == x.size(axis)) continue;
+    // Either side may be 1 or empty, so only a run can tell which wins.
+    const Value own = size_value(g.graph(), x.size(axis));
+    shape[axis] = as_size(select(equal(own, 1), size_value(g.graph(), asked[axis]), own), kNotNegative);
   }
-  return broadcast_to(x, target);
+  return broadcast_to(x, shape);
 }
 
 Results tile(Lowering& g) {

@@ -168,8 +168,44 @@ Results roi_align(Lowering& g) {
   return channels_first(mode == "avg" ? pooled / along(rows.per_bin * columns.per_bin, 0, 4) : pooled);
 }
 
+// Samples what each tap of each window reads into channels of its own, which leaves a 1 by 1 convolution.
+Results deformable_conv(Lowering& g) {
+  Graph& graph = g.graph();
+  const Value x = g.input(0);
+  const Value filter = g.input(1);
+  if (x.rank() != 4) unsupported("it must have two spatial axes");
+  const Window window = sliding_window(g, spatial_sizes(x), to_dims(spatial_sizes(filter)));
+  const int64_t fields = g.integer("offset_group", 1);
+  if (fields < 1) fail("it cannot have ", fields, " offset groups");
+  const Size images = x.size(0) * fields;
+  const Size channels = floor_div(x.size(1), fields);
+  const Size kernel = product(spatial_sizes(filter));
+  const Size windows = product(output_sizes(window));
+  const Shape points{images, kernel, windows};
+  const std::vector<Value> offsets = split(reshape(g.input(2), {images, kernel, 2 * windows}), 2, 2);
+
+  std::vector<Tap> all{{along(iota(graph, images), 0, 3), g.has_input(4) ? reshape(g.input(4), points) : Value()}};
+  for (int64_t axis = 0; axis < 2; ++axis) {
+    const Slide& slide = window[axis];
+    const auto steps = [&](const Shape& plane, int64_t step) {
+      return flatten(broadcast_to(along(iota(graph, plane[axis], x.dtype()) * step, axis, 2), plane));
+    };
+    const Value starts = steps(output_sizes(window), slide.stride) - size_like(x, slide.before);
+    std::vector<Tap> taps =
+        taps_around(offsets[axis] + starts + along(steps(spatial_sizes(filter), slide.dilation), 1, 3), {});
+    for (Tap& tap : taps)
+      tap = {clamped(tap.position, slide.input), select(is_within(tap.position, slide.input), tap.weight, 0)};
+    all = crossed(all, taps, slide.input);
+  }
+  const Value samples = combine_pixels(Op::ADD, reshape(x, {images, channels, x.size(2), x.size(3)}), all);
+  const Value columns = reshape(channels_first(samples), joined({x.size(0), x.size(1) * kernel}, output_sizes(window)));
+  const Value pointwise = reshape(filter, {filter.size(0), filter.size(1) * kernel, 1, 1});
+  return g.lower_with("Conv", {columns, pointwise, g.optional_input(3)}, {{"group", g.integer("group", 1)}});
+}
+
 const Family kSampling{
     {"AffineGrid", affine_grid},
+    {"DeformConv", deformable_conv, "2-D only."},
     {"GridSample", grid_sample, "Floats, in at most three dimensions."},
     {"RoiAlign", roi_align},
 };
