@@ -1,5 +1,3 @@
-#include <cstdio>
+#include "cli/command.h"
 
-#include "api/session.h"
-
-int main() { std::puts(circlet::version().data()); }
+int main(int argc, char** argv) { return circlet::cli::run_command_line(argc, argv); }

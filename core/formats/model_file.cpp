@@ -9,7 +9,8 @@ namespace circlet {
 ModelFile::ModelFile(SourcePtr source, const DataFileOpener& open_data_file)
     : source_(std::move(source)), format_(identify(*source_)) {
   if (format_ == Format::Onnx)
-    onnx_ = onnx::parse(source_, open_data_file);
+    onnx_ = onnx::parse(source_,
+                        [&](const std::string& location) { return data_files_[location] = open_data_file(location); });
   else
     circle_ = circle::parse(source_, format_);
 }

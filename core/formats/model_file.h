@@ -17,6 +17,8 @@ class ModelFile {
 
   Format format() const { return format_; }
   const SourcePtr& source() const { return source_; }
+  // By location; null for one that is missing.
+  const std::map<std::string, SourcePtr>& data_files() const { return data_files_; }
   // Null for the other formats.
   const onnx::ModelProto* onnx() const { return onnx_.get(); }
 
@@ -36,6 +38,7 @@ class ModelFile {
 
   SourcePtr source_;
   Format format_;
+  std::map<std::string, SourcePtr> data_files_;
   std::shared_ptr<const onnx::ModelProto> onnx_;
   std::shared_ptr<const circle::File> circle_;
   mutable std::optional<Baseline> baseline_;

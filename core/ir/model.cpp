@@ -49,4 +49,20 @@ std::map<std::string, int64_t> operator_counts(Model& model) {
   return counts;
 }
 
+std::map<std::string, int64_t> source_operator_counts(const Model& model) {
+  std::map<std::string, int64_t> counts;
+  for (const SourceNode& node : model.source_nodes) {
+    if (node.in_main_graph) ++counts[node.op];
+  }
+  return counts;
+}
+
+std::string display_name(Value value) {
+  if (!value.name().empty()) return value.name();
+  const Node* node = value.producer();
+  if (!node) return "constant";
+  const std::vector<SourceNode>& sources = value.graph().model().source_nodes;
+  return node->origins.empty() ? node->name() : cat(sources[node->origins.back()].name, "/", node->name());
+}
+
 }  // namespace circlet

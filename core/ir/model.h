@@ -105,4 +105,10 @@ struct Model {
 // How often each operator occurs in the live graphs.
 std::map<std::string, int64_t> operator_counts(Model& model);
 
+// How often each operator occurs in the main graph of the source.
+std::map<std::string, int64_t> source_operator_counts(const Model& model);
+
+// Its name, or for a value that the source did not have, one made from the source node that it serves.
+std::string display_name(Value value);
+
 }  // namespace circlet

@@ -61,14 +61,6 @@ Offset<fb::SparsityParameters> write_sparsity(FlatBufferBuilder& builder, const 
   return fb::CreateSparsityParametersDirect(builder, &sparsity.traversal_order, &sparsity.block_map, &levels);
 }
 
-std::string descriptive_name(Value value) {
-  if (!value.name().empty()) return value.name();
-  const Node* node = value.producer();
-  if (!node) return "constant";
-  const std::vector<SourceNode>& sources = value.graph().model().source_nodes;
-  return node->origins.empty() ? node->name() : cat(sources[node->origins.back()].name, "/", node->name());
-}
-
 }  // namespace
 
 TensorWriter::TensorWriter(FlatBufferBuilder& builder, Buffers& buffers, const Graph& graph, Format format)
@@ -93,7 +85,7 @@ int32_t TensorWriter::index(Value value) {
 }
 
 std::string TensorWriter::unique_name(Value value) {
-  std::string name = descriptive_name(value);
+  std::string name = display_name(value);
   while (!names_.insert(name).second && !in_ports_) name += cat("_", tables_.size());
   return name;
 }
@@ -102,8 +94,7 @@ Offset<fb::Tensor> TensorWriter::write(Value value) {
   const Tensor& tensor = value.tensor();
   const Type& type = tensor.type;
   if (format_ == Format::Tflite && type.dtype < DType::FLOAT32) {
-    unsupported("tensor '", descriptive_name(value), "' is ", type.dtype,
-                ", which only Circle has; write a .circle file");
+    unsupported("tensor '", display_name(value), "' is ", type.dtype, ", which only Circle has; write a .circle file");
   }
   std::vector<int32_t> shape;
   std::vector<int32_t> signature;

@@ -7,9 +7,7 @@
 #include "support/window.h"
 
 namespace circlet::onnx {
-namespace {
 
-// With forward slashes and no `.` steps. A model must not make its reader open files elsewhere on the machine.
 std::string relative_path(std::string location) {
   std::ranges::replace(location, '\\', '/');
   std::vector<std::string_view> steps = split_text(location, '/');
@@ -22,8 +20,6 @@ std::string relative_path(std::string location) {
   }
   return join(steps, "/");
 }
-
-}  // namespace
 
 void ParseContext::charge(uint64_t bytes) {
   if (bytes > limits::kGraphBytes - charged_) {

@@ -39,4 +39,7 @@ class ParseContext {
 TensorProto parse_tensor(ParseContext& context, WireReader fields);
 TensorProto parse_sparse_tensor(ParseContext& context, WireReader fields);
 
+// With forward slashes and no `.` steps. A model must not make its reader open files elsewhere on the machine.
+std::string relative_path(std::string location);
+
 }  // namespace circlet::onnx

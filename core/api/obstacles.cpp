@@ -1,0 +1,70 @@
+#include "api/obstacles.h"
+
+namespace circlet {
+namespace {
+
+std::string listed(std::vector<std::string> lines) {
+  constexpr size_t kMostLines = 40;
+  if (lines.size() > kMostLines) {
+    const size_t more = lines.size() - kMostLines;
+    lines.resize(kMostLines);
+    lines.push_back(cat("and ", more, " more"));
+  }
+  return cat("\n  ", join(lines, "\n  "));
+}
+
+}  // namespace
+
+std::string problem_text(const Model& model, const Problem& problem) {
+  if (!problem.source_node) return problem.message;
+  const SourceNode& node = model.source_nodes[*problem.source_node];
+  return cat(node.op, " '", node.name, "': ", problem.message);
+}
+
+void require_no_errors(const Model& model) {
+  std::vector<std::string> lines;
+  for (const Problem& problem : model.problems) {
+    if (problem.severity == Severity::Error) lines.push_back(problem_text(model, problem));
+  }
+  if (!lines.empty())
+    fail(lines.size() == 1 ? lines[0] : cat("the model has ", lines.size(), " problems:", listed(lines)));
+}
+
+void require_data_files(const Model& model) {
+  std::vector<std::string> lines;
+  for (const DataFile& file : model.data_files) {
+    if (!file.size)
+      lines.push_back(cat("'", file.name, "' is missing"));
+    else if (*file.size < file.needed)
+      lines.push_back(cat("'", file.name, "' has ", *file.size, " bytes, but ", file.needed, " are needed"));
+  }
+  if (!lines.empty()) fail("the model's weights are in data files, which must be beside it and whole:", listed(lines));
+}
+
+void require_lowered(Model& model) {
+  std::map<uint32_t, const Node*> opaque;
+  for (Graph* graph : model.live_graphs()) {
+    for (const Node& node : graph->all_nodes()) {
+      if (!node.is_erased() && !node.opaque_reason.empty()) opaque.emplace(node.origins.at(0), &node);
+    }
+  }
+  if (opaque.empty()) return;
+  // Only those with a problem of their own: the others failed for following them.
+  std::map<std::pair<std::string, std::string>, std::vector<uint32_t>> groups;
+  for (const Problem& problem : model.problems) {
+    if (problem.severity == Severity::Unsupported && problem.source_node && opaque.contains(*problem.source_node)) {
+      groups[{model.source_nodes[*problem.source_node].op, problem.message}].push_back(*problem.source_node);
+    }
+  }
+  if (groups.empty())
+    groups[{opaque.begin()->second->custom_code, opaque.begin()->second->opaque_reason}] = {opaque.begin()->first};
+  std::vector<std::string> lines;
+  for (const auto& [kind, nodes] : groups) {
+    const std::string& example = model.source_nodes[nodes[0]].name;
+    lines.push_back(cat(kind.first, nodes.size() == 1 ? " (1 node, '" : cat(" (", nodes.size(), " nodes, such as '"),
+                        example, "'): ", kind.second));
+  }
+  unsupported("these operators cannot be converted:", listed(lines));
+}
+
+}  // namespace circlet

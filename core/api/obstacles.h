@@ -1,0 +1,17 @@
+// What stands in the way of converting or running a model, said all at once.
+#pragma once
+
+#include "ir/model.h"
+
+namespace circlet {
+
+// Each throws an Error that lists every case of its kind.
+void require_no_errors(const Model& model);
+void require_data_files(const Model& model);
+// Nodes that could not be lowered, by operator, with a count, an example and the reason. Dead ones do not count.
+void require_lowered(Model& model);
+
+// "Conv '/conv1/Conv': ..."
+std::string problem_text(const Model& model, const Problem& problem);
+
+}  // namespace circlet

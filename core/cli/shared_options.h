@@ -1,0 +1,20 @@
+// The options that several commands take, and the request that they make.
+#pragma once
+
+#include "api/session.h"
+#include "cli/command.h"
+
+namespace circlet::cli {
+
+// MODEL, then `own`, then --input-shape, --dim and --output-shape.
+std::vector<Parameter> model_parameters(const std::vector<Parameter>& own);
+// `own`, then -O and --io-layout.
+std::vector<Parameter> with_rewrite_parameters(std::vector<Parameter> own);
+
+// ShapeOptions, and OptimizeOptions too if the command takes them.
+Json request_of(const Arguments& arguments);
+
+// Splits NAME=VALUE at the last `=`, since a tensor's name may hold one. The name is empty if there is none.
+std::pair<std::string, std::string> split_assignment(const std::string& word);
+
+}  // namespace circlet::cli

@@ -1,0 +1,103 @@
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <cstring>
+#include <future>
+#include <list>
+
+#include "cli/files.h"
+
+namespace circlet::cli {
+namespace {
+
+constexpr uint64_t kChunkBytes = 32 << 20;
+
+// A file that takes its name only when it is whole.
+class PendingFile {
+ public:
+  explicit PendingFile(std::string path) : path_(std::move(path)), partial_(cat(path_, ".", getpid(), ".partial")) {
+    struct stat status{};
+    if (stat(path_.c_str(), &status) == 0 && !S_ISREG(status.st_mode))
+      fail("cannot write '", path_, "': it is a folder or a device");
+    descriptor_ = open(partial_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    check(descriptor_ >= 0);
+  }
+  PendingFile(const PendingFile&) = delete;
+  PendingFile& operator=(const PendingFile&) = delete;
+  ~PendingFile() {
+    if (descriptor_ >= 0) close(descriptor_);
+    discard();
+  }
+
+  void append(std::span<const std::byte> bytes) const {
+    while (!bytes.empty()) {
+      const ssize_t count = write(descriptor_, bytes.data(), bytes.size());
+      if (count < 0 && errno == EINTR) continue;
+      check(count > 0);
+      bytes = bytes.subspan(count);
+    }
+  }
+  void finish() { check(close(std::exchange(descriptor_, -1)) == 0); }
+  void publish() const { check(rename(partial_.c_str(), path_.c_str()) == 0); }
+  void discard() const { unlink(partial_.c_str()); }
+
+ private:
+  void check(bool succeeded) const {
+    if (!succeeded) fail("cannot write '", path_, "': ", std::strerror(errno));
+  }
+
+  std::string path_, partial_;
+  int descriptor_;
+};
+
+std::list<PendingFile> pending;
+
+void discard_and_end(int signal) {
+  for (const PendingFile& file : pending) file.discard();
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
+}
+
+// One chunk is written while the next is read and transformed. Under Node there is one thread, and they take turns.
+void write_plan(const WritePlan& plan, const PendingFile& file) {
+#ifdef __EMSCRIPTEN__
+  constexpr auto kPolicy = std::launch::deferred;
+#else
+  constexpr auto kPolicy = std::launch::async;
+#endif
+  std::array<std::unique_ptr<std::byte[]>, 2> buffers;
+  std::future<void> writing;
+  for (uint64_t offset = 0, turn = 0; offset < plan.size(); ++turn) {
+    std::unique_ptr<std::byte[]>& buffer = buffers[turn % 2];
+    if (!buffer) buffer.reset(new std::byte[std::min(kChunkBytes, plan.size())]);
+    const std::span chunk(buffer.get(), plan.chunk_end(offset, kChunkBytes) - offset);
+    plan.read(offset, chunk);
+    offset += chunk.size();
+    if (writing.valid()) writing.get();
+    writing = std::async(kPolicy, [&file, chunk] { file.append(chunk); });
+  }
+  if (writing.valid()) writing.get();
+}
+
+}  // namespace
+
+void write_files(const std::vector<OutputFile>& files) {
+  const std::shared_ptr<void> clean_up(nullptr, [](void*) { pending.clear(); });
+  for (const OutputFile& file : files) pending.emplace_back(file.name);
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) std::signal(signal, discard_and_end);
+  // A file size limit then fails the write, as a full disk does, rather than ending the process.
+  std::signal(SIGXFSZ, SIG_IGN);
+  auto target = pending.begin();
+  for (const OutputFile& file : files) {
+    write_plan(file.plan, *target);
+    (target++)->finish();
+  }
+  // Data files first, so that a model never appears without them.
+  for (auto file = pending.rbegin(); file != pending.rend(); ++file) file->publish();
+}
+
+}  // namespace circlet::cli

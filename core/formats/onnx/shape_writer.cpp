@@ -1,0 +1,251 @@
+#include "formats/onnx/shape_writer.h"
+
+#include <algorithm>
+#include <charconv>
+
+#include "formats/onnx/element_types.h"
+#include "formats/onnx/parse_context.h"
+#include "formats/onnx/wire_writer.h"
+#include "support/limits.h"
+#include "support/window.h"
+
+namespace circlet::onnx {
+namespace {
+
+// The messages that may hold a tensor or a shape.
+enum class Message : uint8_t { Model, Function, Graph, Node, Attribute, SparseTensor, Tensor };
+
+// Field numbers, from onnx.proto.
+constexpr uint32_t kIrVersion = 1, kModelGraph = 7;
+constexpr uint32_t kGraphNode = 1, kInitializer = 5, kGraphInput = 11, kGraphOutput = 12, kValueInfo = 13;
+constexpr uint32_t kNodeInput = 1, kNodeOutput = 2;
+constexpr uint32_t kTensorDims = 1, kTensorType = 2, kTensorIntegers = 7, kTensorName = 8, kExternalData = 13;
+constexpr uint32_t kName = 1, kInfoType = 2, kTensorKind = 1, kElementType = 1, kShape = 2, kDim = 1, kDimValue = 1,
+                   kDimParam = 2;
+constexpr uint32_t kKey = 1, kValue = 2;
+
+std::optional<Message> nested(Message parent, uint32_t number) {
+  using enum Message;
+  static const std::map<std::pair<Message, uint32_t>, Message> kChildren{
+      {{Model, 25}, Function},         {{Function, 7}, Node},           {{Function, 11}, Attribute},
+      {{Graph, kGraphNode}, Node},     {{Graph, kInitializer}, Tensor}, {{Graph, 15}, SparseTensor},
+      {{Node, 5}, Attribute},          {{Attribute, 5}, Tensor},        {{Attribute, 10}, Tensor},
+      {{Attribute, 6}, Graph},         {{Attribute, 11}, Graph},        {{Attribute, 22}, SparseTensor},
+      {{Attribute, 23}, SparseTensor}, {{SparseTensor, 1}, Tensor},     {{SparseTensor, 2}, Tensor}};
+  const auto found = kChildren.find({parent, number});
+  return found == kChildren.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::string first_text(WireReader fields, uint32_t number) {
+  while (const auto field = fields.next()) {
+    if (field->number == number) return fields.text(*field);
+  }
+  return {};
+}
+
+WireWriter shape_message(const Shape& shape) {
+  WireWriter message;
+  for (const Size& size : shape) {
+    WireWriter dim;
+    if (size.is_constant())
+      dim.integer(kDimValue, size.value());
+    else if (size.is_known())
+      dim.text(kDimParam, to_text(size));
+    message.message(kDim, dim);
+  }
+  return message;
+}
+
+WireWriter value_info(const std::string& name, int64_t element_type, const Shape& shape) {
+  const WireWriter tensor = WireWriter().integer(kElementType, element_type).message(kShape, shape_message(shape));
+  return WireWriter().text(kName, name).message(kInfoType, WireWriter().message(kTensorKind, tensor));
+}
+
+std::optional<int64_t> element_type_named(const std::string& name) {
+  constexpr int64_t kMostTypes = 32;
+  for (int64_t type = 1; type < kMostTypes; ++type) {
+    if (type_name(type) == name) return type;
+  }
+  return std::nullopt;
+}
+
+class ShapeWriter {
+ public:
+  ShapeWriter(const SourcePtr& source, const Model& model, std::string data_name)
+      : source_(windowed(source)),
+        model_(model),
+        data_name_(std::move(data_name)),
+        resized_(std::ranges::any_of(model.main().inputs(), [](Value input) { return input.tensor().resized; })) {
+    for (const SourceTensor& tensor : model.source_tensors) tensors_.emplace(tensor.name, &tensor);
+    for (const auto& [node, target] : model.retargeted)
+      targets_.emplace(model.source_nodes[node].outputs.at(0), target);
+  }
+
+  // Each file is copied whole, at an offset that keeps its tensors aligned for memory mapping.
+  WritePlan join_data(const std::map<std::string, SourcePtr>& files) {
+    constexpr uint64_t kPage = 4096;
+    WritePlan plan;
+    for (const auto& [location, file] : files) {
+      plan.append_zeros((kPage - plan.size() % kPage) % kPage);
+      placed_[location] = {file, plan.size(), file->size()};
+      plan.append(Constant(DType::UINT8, {static_cast<int64_t>(file->size())}, {file, 0, file->size()}));
+    }
+    return plan;
+  }
+
+  WritePlan write() {
+    const WireWriter result = rewrite(Message::Model, WireReader(*source_), 0);
+    if (!targets_.empty())
+      unsupported("the Reshape that gives '", targets_.begin()->first,
+                  "' needs a new target, which cannot be written there");
+    return result.plan();
+  }
+
+ private:
+  WireWriter rewrite(Message kind, WireReader fields, int depth) {
+    if (depth > 4 * limits::kNesting) fail("graphs are nested more than ", limits::kNesting, " deep");
+    if (kind == Message::Tensor) return relocate(fields);
+    const auto target =
+        kind == Message::Node ? targets_.extract(first_text(fields, kNodeOutput)) : decltype(targets_)::node_type();
+    WireWriter out;
+    for (int inputs = 0; const auto field = fields.next();) {
+      const uint32_t number = field->number;
+      if (kind == Message::Model && number == kIrVersion) lists_initializers_ = fields.integer(*field) < 4;
+      if (kind == Message::Model && number == kModelGraph) {
+        out.message(number, main_graph(fields.message(*field)));
+      } else if (const auto child = nested(kind, number)) {
+        out.message(number, rewrite(*child, fields.message(*field), depth + 1));
+      } else if (target && number == kNodeInput && inputs++ == 1) {
+        out.text(number, add_target(target.key(), target.mapped()));
+      } else if (kind == Message::Graph && resized_ && number >= kGraphInput && number <= kValueInfo) {
+        out.message(number, with_shape(fields.message(*field), {}));  // A subgraph's shapes may be out of date.
+      } else {
+        out.copy(source_, *field);
+      }
+    }
+    return out;
+  }
+
+  WireWriter main_graph(WireReader fields) {
+    WireWriter out;
+    std::set<std::string> described;
+    while (const auto field = fields.next()) {
+      const bool describes = field->number >= kGraphInput && field->number <= kValueInfo;
+      const auto tensor = describes ? tensors_.find(first_text(fields.message(*field), kName)) : tensors_.end();
+      if (const auto child = nested(Message::Graph, field->number)) {
+        out.message(field->number, rewrite(*child, fields.message(*field), 1));
+      } else if (tensor != tensors_.end() && tensor->second->value && !tensor->second->is_parameter) {
+        described.insert(tensor->first);
+        out.message(field->number, with_shape(fields.message(*field), tensor->second->value.type().shape));
+      } else {
+        out.copy(source_, *field);
+      }
+    }
+    describe_the_rest(out, described);
+    for (const auto& [name, target] : added_targets_) {
+      WireWriter tensor = WireWriter()
+                              .integer(kTensorDims, target.size())
+                              .integer(kTensorType, data_type::kInt64)
+                              .text(kTensorName, name);
+      for (const int64_t size : target) tensor.integer(kTensorIntegers, size);
+      out.message(kInitializer, tensor);
+      if (lists_initializers_) out.message(kGraphInput, value_info(name, data_type::kInt64, {std::ssize(target)}));
+    }
+    return out;
+  }
+
+  // After a node that Circlet has no lowering for, element types are guesses, and a wrong one makes the file invalid.
+  void describe_the_rest(WireWriter& out, const std::set<std::string>& described) const {
+    std::set<uint32_t> unlowered;
+    for (const Problem& problem : model_.problems) {
+      if (problem.severity == Severity::Unsupported && problem.source_node) unlowered.insert(*problem.source_node);
+    }
+    std::set<std::string_view> guessed;
+    for (uint32_t i = 0; i < model_.source_nodes.size(); ++i) {
+      const SourceNode& node = model_.source_nodes[i];
+      const bool is_guess = unlowered.contains(i) || std::ranges::any_of(node.inputs, [&](const std::string& input) {
+                              return guessed.contains(input);
+                            });
+      for (const std::string& name : node.outputs) {
+        if (is_guess && !name.empty()) guessed.insert(name);
+        const auto found =
+            is_guess || !node.in_main_graph || described.contains(name) ? tensors_.end() : tensors_.find(name);
+        if (found == tensors_.end() || !found->second->value || !found->second->value.has_rank()) continue;
+        if (const auto type = element_type_named(found->second->dtype))
+          out.message(kValueInfo, value_info(name, *type, found->second->value.shape()));
+      }
+    }
+  }
+
+  // Goes down ValueInfoProto.type.tensor_type, and replaces its shape.
+  WireWriter with_shape(WireReader fields, const std::optional<Shape>& shape, size_t level = 0) const {
+    constexpr std::array kPath{kInfoType, kTensorKind, kShape};
+    const bool is_last = level + 1 == kPath.size();
+    WireWriter out;
+    while (const auto field = fields.next()) {
+      if (field->number != kPath[level])
+        out.copy(source_, *field);
+      else if (!is_last)
+        out.message(field->number, with_shape(fields.message(*field), shape, level + 1));
+    }
+    if (is_last && shape) out.message(kShape, shape_message(*shape));
+    return out;
+  }
+
+  std::string add_target(const std::string& output, Shape target) {
+    const auto is_open = [](const Size& size) { return !size.is_constant() || size == -1; };
+    if (std::ranges::count_if(target, is_open) == 1) *std::ranges::find_if(target, is_open) = -1;
+    std::string name = output + "/target";
+    while (tensors_.contains(name)) name += "_";
+    added_targets_.emplace_back(name, to_dims(target));
+    return name;
+  }
+
+  WireWriter relocate(WireReader fields) const {
+    WireWriter out;
+    std::map<std::string, std::string> entries;
+    while (const auto field = fields.next()) {
+      if (field->number == kExternalData)
+        entries[first_text(fields.message(*field), kKey)] = first_text(fields.message(*field), kValue);
+      else
+        out.copy(source_, *field);
+    }
+    const auto file = entries.contains("location") ? placed_.find(relative_path(entries["location"])) : placed_.end();
+    if (file != placed_.end()) {
+      uint64_t offset = 0;
+      const std::string& stated = entries["offset"];
+      std::from_chars(stated.data(), stated.data() + stated.size(), offset);
+      entries.try_emplace("length", to_text(file->second.length - offset));
+      entries["offset"] = to_text(file->second.offset + offset);
+      entries["location"] = data_name_;
+      entries.erase("checksum");  // It was that of the whole file.
+    }
+    for (const auto& [key, value] : entries)
+      out.message(kExternalData, WireWriter().text(kKey, key).text(kValue, value));
+    return out;
+  }
+
+  SourcePtr source_;
+  const Model& model_;
+  std::string data_name_;
+  bool resized_;
+  bool lists_initializers_ = false;  // Before IR version 4, each must be an input too.
+  std::map<std::string, const SourceTensor*> tensors_;
+  std::map<std::string, Shape> targets_;  // Of the Reshapes to change, by output.
+  std::vector<std::pair<std::string, Dims>> added_targets_;
+  std::map<std::string, SourceRange> placed_;  // Where each data file lies in the joined one.
+};
+
+}  // namespace
+
+Written write_with_shapes(const SourcePtr& source, const std::map<std::string, SourcePtr>& data_files,
+                          const Model& model, const std::string& data_name) {
+  ShapeWriter writer(source, model, data_name);
+  WritePlan data = writer.join_data(data_files);
+  Written written{writer.write(), std::move(data)};
+  if (written.model.size() > INT32_MAX)
+    unsupported("with its shapes the file would pass protobuf's limit of 2 GB; save the source with external data");
+  return written;
+}
+
+}  // namespace circlet::onnx
