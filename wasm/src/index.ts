@@ -10,6 +10,7 @@ import type {
   Source,
 } from './api-types.ts';
 import { open, passes } from './model.ts';
+import { abortOnFailure } from './save.ts';
 import type { InspectOptions, Report } from './types.ts';
 
 export type * from './api-types.ts';
@@ -33,7 +34,8 @@ export function inspect(source: Source, options: OpenOptions & InspectOptions & 
 
 /** Converts to Circle, TFLite or shape-fixed ONNX. */
 export function convert(source: Source, options: OpenOptions & SaveOptions = {}): Promise<Conversion> {
-  return withModel(source, options, (model) => model.convert(options));
+  const converting = withModel(source, options, (model) => model.convert(options));
+  return abortOnFailure(options.to, converting);
 }
 
 /** Runs the model on the given inputs, and on seeded random values for the others. */

@@ -4,7 +4,7 @@ import type { Control, Conversion, Model, OpenOptions, SaveOptions, Source } fro
 import { Connection, compiledCore } from './connection.ts';
 import { CircletError } from './error.ts';
 import type { ModelRef } from './protocol.ts';
-import { nameOf, save } from './save.ts';
+import { abortOnFailure, nameOf, save } from './save.ts';
 import { referTo } from './sources.ts';
 import type {
   ConvertOptions,
@@ -66,20 +66,15 @@ class WorkerModel implements Model {
     const format = options.format ?? formatOf(given) ?? 'circle';
     const name = given ?? `${this.#ref.model.name.replace(/\.[^.]*$/, '')}.${format}`;
     const request = requestOf({ ...options, format, name });
-    try {
-      return await this.#inTurn(options, async (connection, signal) => {
-        try {
-          const { report, outputs } = await abortable(connection.call('convert', request), signal);
-          return { report: JSON.parse(report), ...(await save(connection, outputs, { ...options, signal })) };
-        } finally {
-          connection.call('dropOutputs').catch(() => {});
-        }
-      });
-    } catch (cause) {
-      // Whoever reads the stream would wait for ever.
-      if (options.to instanceof WritableStream && !options.to.locked) options.to.abort(cause).catch(() => {});
-      throw cause;
-    }
+    const converting = this.#inTurn(options, async (connection, signal) => {
+      try {
+        const { report, outputs } = await abortable(connection.call('convert', request), signal);
+        return { report: JSON.parse(report), ...(await save(connection, outputs, { ...options, signal })) };
+      } finally {
+        connection.call('dropOutputs').catch(() => {});
+      }
+    });
+    return abortOnFailure(options.to, converting);
   }
 
   run(): Promise<never> {

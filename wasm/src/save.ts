@@ -21,6 +21,14 @@ export function nameOf(to: Destination | undefined): string | undefined {
   return to && 'kind' in to && to.kind === 'file' ? to.name : undefined;
 }
 
+/** Without this, whoever reads a stream would wait for ever on a conversion that failed before it began to write. */
+export function abortOnFailure(to: Destination | undefined, converting: Promise<Conversion>): Promise<Conversion> {
+  return converting.catch((cause) => {
+    if (to instanceof WritableStream && !to.locked) to.abort(cause).catch(() => {});
+    throw cause;
+  });
+}
+
 async function openSink(to: Destination, outputs: OutputInfo[], { name }: OutputInfo): Promise<Sink> {
   if (typeof to === 'string') {
     if (!host.paths) throw new CircletError('usage', 'A browser cannot write to a path');
