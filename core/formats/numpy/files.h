@@ -1,0 +1,23 @@
+// NumPy's .npy and .npz files.
+#pragma once
+
+#include "ir/array.h"
+#include "support/source.h"
+
+namespace circlet {
+
+struct NamedArray {
+  std::string name;
+  Array array;
+};
+using NamedArrays = std::vector<NamedArray>;
+
+// Told apart by content. The array of a .npy file is called `name`; those of a .npz file have their own names.
+NamedArrays read_numpy_file(const std::string& name, std::span<const std::byte> file);
+
+Array read_npy(std::span<const std::byte> file);
+// What precedes the array's bytes in its .npy file.
+Bytes npy_header(const Array& array);
+Bytes write_npy(const Array& array);
+
+}  // namespace circlet
