@@ -215,8 +215,8 @@ class ShapeWriter {
       uint64_t offset = 0;
       const std::string& stated = entries["offset"];
       std::from_chars(stated.data(), stated.data() + stated.size(), offset);
-      entries.try_emplace("length", to_text(file->second.length - offset));
-      entries["offset"] = to_text(file->second.offset + offset);
+      entries.try_emplace("length", cat(file->second.length - offset));
+      entries["offset"] = cat(file->second.offset + offset);
       entries["location"] = data_name_;
       entries.erase("checksum");  // It was that of the whole file.
     }
