@@ -13,6 +13,9 @@ option(CIRCLET_PRECOMPILE "Precompile the standard library's headers" OFF)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-missing-designated-field-initializers
                     -Werror=return-type -ffp-contract=off)
 
+# Otherwise FlexBuffers needs a symbol of the compiled library.
+add_compile_definitions(FLATBUFFERS_LOCALE_INDEPENDENT=0)
+
 # The libraries are header-only. Linking them into one folder keeps the prefix's native headers from Emscripten.
 set(libraries ${CMAKE_BINARY_DIR}/libraries)
 file(MAKE_DIRECTORY ${libraries})
