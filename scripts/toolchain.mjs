@@ -1,6 +1,6 @@
 // Installs the pinned compilers and libraries from conda-forge into a cache folder, once.
 import { spawnSync } from 'node:child_process';
-import { existsSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { digest, run, step, stop } from './process.mjs';
@@ -20,6 +20,8 @@ const COMPILERS = [
 ];
 // Emscripten's package pins Binaryen 117, on which every optimized link fails.
 const BINARYEN = ['binaryen=121'];
+// For its inflater, which is header-only and so builds under Emscripten too. Compressed .npz files need one.
+const BOOST = ['libboost-headers=1.91.0'];
 
 export const cacheFolder =
   process.env.CIRCLET_CACHE ?? join(process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'), 'circlet');
@@ -65,6 +67,9 @@ export function condaPrefix(name, packages) {
  */
 export function toolchain() {
   const prefix = condaPrefix('compilers', COMPILERS);
+  const boost = join(prefix, 'include', 'boost');
+  const boostHeaders = join(condaPrefix('boost', BOOST), 'include', 'boost');
+  if (!existsSync(boost)) symlinkSync(boostHeaders, boost);
   const env = {
     ...process.env,
     PATH: join(prefix, 'bin') + delimiter + process.env.PATH,

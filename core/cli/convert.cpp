@@ -4,6 +4,7 @@
 
 #include "cli/files.h"
 #include "cli/print.h"
+#include "cli/run.h"
 #include "cli/shared_options.h"
 
 namespace circlet::cli {
@@ -26,10 +27,14 @@ int convert(const Arguments& arguments) {
   const std::string path = arguments.get("--output");
   Json request = request_of(arguments);
   request["format"] = format_of(path);
+  for (const char* option : {"--input", "--seed", "--tolerance"}) {
+    if (arguments.has(option) && !arguments.has("--verify")) misuse(option, " goes with --verify");
+  }
   const Session session = open_model(arguments.get("MODEL"));
   const Conversion conversion = plan_conversion(session, request, path);
+  Json report = Json::parse(conversion.report);
+  if (arguments.has("--verify")) report["verification"] = verify_conversion(session, request, arguments, conversion);
   write_files(conversion.files);
-  const Json report = Json::parse(conversion.report);
   if (arguments.has("--json"))
     print_json(report);
   else
@@ -40,11 +45,13 @@ int convert(const Arguments& arguments) {
 const Registration kConvert({
     .name = "convert",
     .summary = "Convert and optimize a model",
-    .parameters = model_parameters(with_rewrite_parameters({
+    .parameters = model_parameters(with_rewrite_parameters(with_verify_parameters({
         {"-o,--output", Parameter::Kind::Required,
          "The result: .circle, .tflite, or .onnx for the same graph with its shapes written in", "FILE"},
         {"--json", Parameter::Kind::Switch, "Print the report as JSON"},
-    })),
+        {"--verify", Parameter::Kind::Switch,
+         "Run the result beside the source first, and write nothing if they differ"},
+    }))),
     .run = convert,
     .takes_rule_flags = true,
 });
@@ -74,6 +81,7 @@ void print_conversion(const Json& report, const std::string& path) {
   rows.clear();
   for (const auto& [rule, count] : report["rules"].items()) rows.push_back({rule, grouped(count.get<int64_t>())});
   if (!rows.empty()) text += "Rules applied\n" + table(rows);
+  if (report.contains("verification")) text += verification_text(report["verification"]);
   print(text);
   print_problems(report["problems"]);
 }

@@ -4,6 +4,7 @@
 
 #include "ops/encoding.h"
 #include "ops/evaluation.h"
+#include "run/inputs.h"
 #include "support/limits.h"
 
 namespace circlet {
@@ -37,15 +38,6 @@ Array whole_value(const Tensor& tensor) {
   if (!tensor.type.is_fixed() || !(tensor.is_variable || is_empty))
     fail("nothing gives the tensor '", tensor.name, "' a value");
   return ops::filled_like(ops::zero_of(tensor.type), to_dims(*tensor.type.shape));
-}
-
-bool fits(const Array& array, const Type& type, std::map<Size, int64_t, SizeOrder>& symbols) {
-  if (!array || array.dtype() != type.dtype) return false;
-  if (!type.shape) return true;
-  return std::ranges::equal(*type.shape, array.dims(), [&](const Size& size, int64_t given) {
-    return size.is_constant() ? size == given
-                              : !size.is_known() || symbols.try_emplace(size, given).first->second == given;
-  });
 }
 
 }  // namespace
@@ -244,22 +236,7 @@ std::vector<Array> Executor::run(std::span<const Array> inputs, const RunHooks& 
 }
 
 std::vector<Array> run(Model& model, std::span<const Array> inputs, const RunHooks& hooks) {
-  // Only a loop would read a weight twice.
-  return Executor(model, {.cached_weight_bytes = model.graphs.size() > 1 ? RunLimits().cached_weight_bytes : 0})
-      .run(inputs, hooks);
-}
-
-void check_inputs(const Graph& graph, std::span<const Array> inputs) {
-  if (inputs.size() != graph.inputs().size())
-    fail("the model has ", graph.inputs().size(), " inputs, but ", inputs.size(), " are given");
-  std::map<Size, int64_t, SizeOrder> symbols;
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    const Value input = graph.inputs()[i];
-    if (!fits(inputs[i], input.type(), symbols)) {
-      fail("input '", input.name(), "' is given as ", inputs[i].dtype(), inputs[i].dims(), ", but the model expects ",
-           input.type());
-    }
-  }
+  return Executor(model, RunLimits::for_one_run(model)).run(inputs, hooks);
 }
 
 }  // namespace circlet

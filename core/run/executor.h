@@ -23,6 +23,9 @@ struct RunLimits {
   uint64_t cached_weight_bytes = 256 << 20;
   // Over all loops of one run.
   int64_t loop_iterations = 10'000'000;
+
+  // Only a loop would read a weight twice.
+  static RunLimits for_one_run(const Model& model) { return model.graphs.size() > 1 ? RunLimits() : RunLimits{0}; }
 };
 
 // The model must outlive it, and not change. Each run starts with fresh variables.
@@ -52,8 +55,5 @@ class Executor {
 };
 
 std::vector<Array> run(Model& model, std::span<const Array> inputs, const RunHooks& hooks = {});
-
-// Throws unless the arrays have the inputs' types and shapes, with one size for each symbol.
-void check_inputs(const Graph& graph, std::span<const Array> inputs);
 
 }  // namespace circlet

@@ -1,0 +1,87 @@
+// A .npz file is a ZIP archive of .npy files, stored or deflated.
+#include <boost/beast/zlib/inflate_stream.hpp>
+#include <cstring>
+
+#include "formats/numpy/files.h"
+#include "support/limits.h"
+
+namespace circlet {
+namespace {
+
+using Archive = std::span<const std::byte>;
+
+constexpr uint32_t kEntry = 0x04034b50;
+constexpr uint32_t kDirectoryEntry = 0x02014b50;
+constexpr uint32_t kDirectoryEnd = 0x06054b50;
+
+Archive part_of(Archive archive, uint64_t offset, uint64_t length) {
+  if (offset > archive.size() || length > archive.size() - offset) fail("the .npz file is cut short or damaged");
+  return archive.subspan(offset, length);
+}
+
+template <class T>
+T field(Archive archive, uint64_t offset) {
+  T value;
+  std::memcpy(&value, part_of(archive, offset, sizeof(T)).data(), sizeof(T));
+  return value;
+}
+
+Bytes inflated(Archive packed, uint64_t size) {
+  constexpr uint64_t kBestRatio = 1032;
+  if (size > limits::kArrayBytes || size > packed.size() * kBestRatio) {
+    fail("an array in the .npz file claims to have ", byte_count_text(size));
+  }
+  Bytes bytes(size);
+  namespace zlib = boost::beast::zlib;
+  zlib::z_params stream{
+      .next_in = packed.data(), .avail_in = packed.size(), .next_out = bytes.data(), .avail_out = bytes.size()};
+  boost::beast::error_code error;
+  zlib::inflate_stream().write(stream, zlib::Flush::sync, error);
+  if (stream.avail_out > 0 || (error && error != zlib::error::end_of_stream))
+    fail("an array in the .npz file is damaged");
+  return bytes;
+}
+
+NamedArray read_entry(Archive archive, Archive entry) {
+  const Archive name_bytes = part_of(entry, 46, field<uint16_t>(entry, 28));
+  std::string name(reinterpret_cast<const char*>(name_bytes.data()), name_bytes.size());
+  if (name.ends_with(".npy")) name.resize(name.size() - 4);
+  const uint64_t header = field<uint32_t>(entry, 42);
+  if (field<uint32_t>(archive, header) != kEntry) fail("the .npz file is damaged, or larger than 2 GB");
+  const uint64_t start = header + 30 + field<uint16_t>(archive, header + 26) + field<uint16_t>(archive, header + 28);
+  const uint64_t length = field<uint32_t>(entry, 20);
+  const Archive data = part_of(archive, start, length);
+  const auto method = field<uint16_t>(entry, 10);
+  if (method == 0) return {name, read_npy(data)};
+  if (method != 8) fail("the .npz file is compressed with method ", method, ", which NumPy does not use");
+  // The inflater reads a few bytes ahead, and the archive's directory follows in any case.
+  return {name, read_npy(inflated(part_of(archive, start, length + 4), field<uint32_t>(entry, 24)))};
+}
+
+NamedArrays read_npz(Archive archive) {
+  constexpr uint64_t kEndBytes = 22;
+  uint64_t end = archive.size() - kEndBytes;  // Wraps in a file that is too short, which field() then refuses.
+  while (field<uint32_t>(archive, end) != kDirectoryEnd) --end;
+  Archive directory = part_of(archive, field<uint32_t>(archive, end + 16), field<uint32_t>(archive, end + 12));
+  NamedArrays arrays;
+  uint64_t total = 0;
+  while (!directory.empty()) {
+    if (field<uint32_t>(directory, 0) != kDirectoryEntry) fail("the .npz file is damaged");
+    total += field<uint32_t>(directory, 24);
+    if (total > limits::kArrayBytes) fail("the .npz file holds more than ", byte_count_text(limits::kArrayBytes));
+    const uint64_t length =
+        46 + field<uint16_t>(directory, 28) + field<uint16_t>(directory, 30) + field<uint16_t>(directory, 32);
+    arrays.push_back(read_entry(archive, part_of(directory, 0, length)));
+    directory = directory.subspan(length);
+  }
+  return arrays;
+}
+
+}  // namespace
+
+NamedArrays read_numpy_file(const std::string& name, std::span<const std::byte> file) {
+  const uint32_t signature = file.size() < 4 ? 0 : field<uint32_t>(file, 0);
+  return signature == kEntry || signature == kDirectoryEnd ? read_npz(file) : NamedArrays{{name, read_npy(file)}};
+}
+
+}  // namespace circlet
