@@ -7,6 +7,8 @@
 namespace circlet {
 namespace {
 
+bool is_plain(const Size& size) { return size.is_constant() || (size.atom() && size.atom()->is_leaf()); }
+
 class Explainer {
  public:
   explicit Explainer(ModelFile::Opened opened) : opened_(std::move(opened)) {
@@ -92,8 +94,10 @@ class Explainer {
       if (const Dims& sizes = problem.suggestions.back().sizes; !sizes.empty())
         remedies.push_back(cat(symbol, " = ", join(sizes, " or ")));
     }
-    problem.message +=
-        cat(". The sizes are ", condition.left, " and ", condition.right, ", with ", join(causes, " and "));
+    problem.message += cat(is_plain(condition.left) && is_plain(condition.right)
+                               ? ". That comes from "
+                               : cat(". The sizes are ", condition.left, " and ", condition.right, ", with "),
+                           join(causes, " and "));
     if (!remedies.empty()) problem.message += cat(". Try ", join(remedies, ", or "));
   }
 

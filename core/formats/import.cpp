@@ -24,7 +24,10 @@ bool sizes_vary(const Node& node) {
 std::string baked_constants(const SourceNode& source, std::span<const Value> inputs) {
   std::vector<std::string> constants;
   for (const Value input : inputs) {
-    if (!input || !input.constant() || !std::ranges::contains(source.inputs, input.name())) continue;
+    // A filter or a bias fixes only channels, which is no accident of the export.
+    const bool is_weight = std::ranges::any_of(std::array{"conv", "gemm", "matmul", "connected"},
+                                               [&](const char* word) { return lower_case(source.op).contains(word); });
+    if (is_weight || !input || !input.constant() || !std::ranges::contains(source.inputs, input.name())) continue;
     const Shape* elements = is_integer(input.dtype()) ? input.elements() : nullptr;
     constants.push_back(
         cat("'", input.name(), "' ", elements ? cat("= ", *elements) : cat("of shape ", input.shape())));

@@ -83,6 +83,8 @@ void reshape_shape(Inference& op) {
       solved = false;
     }
   }
+  if (!solved && op.input().has_rank())
+    op.conditions.equal(product(op.shape()), product(target), "the element counts before and after");
   set_reshaped(op, solved ? resolve_reshape(op.shape(), std::move(target), false, op.conditions) : target);
 }
 

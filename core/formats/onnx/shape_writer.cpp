@@ -17,7 +17,7 @@ enum class Message : uint8_t { Model, Function, Graph, Node, Attribute, SparseTe
 
 // Field numbers, from onnx.proto.
 constexpr uint32_t kIrVersion = 1, kModelGraph = 7;
-constexpr uint32_t kGraphNode = 1, kInitializer = 5, kGraphInput = 11, kGraphOutput = 12, kValueInfo = 13;
+constexpr uint32_t kGraphNode = 1, kInitializer = 5, kGraphInput = 11, kValueInfo = 13;
 constexpr uint32_t kNodeInput = 1, kNodeOutput = 2;
 constexpr uint32_t kTensorDims = 1, kTensorType = 2, kTensorIntegers = 7, kTensorName = 8, kExternalData = 13;
 constexpr uint32_t kName = 1, kInfoType = 2, kTensorKind = 1, kElementType = 1, kShape = 2, kDim = 1, kDimValue = 1,
