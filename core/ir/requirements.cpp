@@ -48,14 +48,17 @@ std::string literal_text(const Condition& condition) {
 // How far one must look to see all that a size does: past its constants, and then a whole period.
 struct Reach {
   int64_t period = 1;
-  int64_t constant = 0;
+  int64_t inner_offset = 0;  // Added to the symbol itself.
+  int64_t outer_offset = 0;  // Added after a division, so that each unit is worth a period.
 
   void include(const Size& size, int64_t divisor = 1) {
     const auto capped = [](int64_t number) {
       return std::min(std::abs(std::max(number, -kLongestSearch)), kLongestSearch);
     };
     period = capped(std::lcm(period, divisor));
-    constant = std::max(constant, capped(capped(size.offset()) * divisor));
+    const bool is_inner = divisor > 1 && std::cmp_equal(size.complexity(), size.terms().size());
+    int64_t& offset = is_inner ? inner_offset : outer_offset;
+    offset = std::max(offset, capped(size.offset()));
     for (const Term& term : size.terms()) {
       for (const AtomPtr& atom : term.factors) {
         const bool divides = atom->kind == Atom::Kind::Quotient;
@@ -66,7 +69,7 @@ struct Reach {
       }
     }
   }
-  int64_t search() const { return 2 * (constant + 1) * std::min<int64_t>(period, 4) + 4 * period; }
+  int64_t search() const { return 2 * inner_offset + (2 * outer_offset + 4) * period; }
 };
 
 std::string residues_text(const std::string& symbol, const std::vector<bool>& allowed) {
@@ -234,7 +237,7 @@ std::vector<Requirement> requirements(const std::vector<Condition>& conditions) 
       reach.include(condition.left);
       reach.include(condition.right);
     }
-    if (reach.search() > 4 * kLongestSearch || !Survey(symbol, own, reach.search()).describe(reach.period, result)) {
+    if (reach.search() > kLongestSearch || !Survey(symbol, own, reach.search()).describe(reach.period, result)) {
       literal.append_range(own);
     } else if (const auto progression = has_joint ? as_progression(symbol, own, reach.search()) : std::nullopt) {
       progressions[symbol] = *progression;
