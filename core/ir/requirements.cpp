@@ -15,6 +15,13 @@ constexpr int64_t kLongestSearch = 1 << 15;
 Condition reduced(Condition condition) {
   if (condition.relation == Relation::EqualOrLeftIsOne && never_equal(condition.left, 1))
     condition.relation = Relation::Equal;
+  for (const auto& [capped, size] :
+       {std::pair(condition.left, condition.right), std::pair(condition.right, condition.left)}) {
+    const Atom* atom = condition.relation == Relation::AtLeast ? nullptr : capped.atom();
+    if (atom && atom->kind == Atom::Kind::Min && atom->left == size && always_at_least(atom->right, 2)) {
+      return {Relation::AtLeast, atom->right, size, condition.subject, condition.source_node};
+    }
+  }
   if (condition.relation != Relation::Equal) return condition;
   const Size& side = condition.left.is_constant() ? condition.right : condition.left;
   const Term first = side.terms().front();
@@ -34,7 +41,7 @@ Condition reduced(Condition condition) {
 
 std::string literal_text(const Condition& condition) {
   const auto& [relation, left, right, subject, node] = condition;
-  if (relation == Relation::AtLeast) return cat(left, " >= ", right);
+  if (relation == Relation::AtLeast) return left.is_constant() ? cat(right, " <= ", left) : cat(left, " >= ", right);
   if (relation == Relation::EqualOrLeftIsOne) return cat(left, " in (1, ", right, ")");
   if (relation == Relation::Broadcasts) return cat(left, " == ", right, " or 1 in (", left, ", ", right, ")");
   for (const Term& term : right.terms()) {

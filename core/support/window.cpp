@@ -9,6 +9,8 @@ namespace {
 
 constexpr size_t kPageBytes = 64 << 10;
 constexpr size_t kPages = 64;
+// Longer reads are of weights, which are read once and would only push the pages out.
+constexpr size_t kDirectBytes = 4 << 10;
 
 class Window final : public Source {
  public:
@@ -23,7 +25,7 @@ class Window final : public Source {
   };
 
   void fetch(uint64_t offset, std::span<std::byte> out) const override {
-    if (out.size() >= kPageBytes) {
+    if (out.size() >= kDirectBytes) {
       source_->read(offset, out);
       return;
     }
