@@ -22,6 +22,7 @@ from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from ai_edge_litert.schema_py_generated import BuiltinOperator, Model
 from numpy.typing import DTypeLike, NDArray
 from onnx import helper, numpy_helper
+from onnx.reference import ReferenceEvaluator
 
 Array = NDArray[Any]
 Sizes = Mapping[str, int]
@@ -67,6 +68,11 @@ def run_onnx(model: bytes | Path, feed: Mapping[str, Array]) -> list[Array]:
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.log_severity_level, options.intra_op_num_threads = 4, 1
     return list(onnxruntime.InferenceSession(model, options).run(None, feed))
+
+
+def run_reference(model: bytes, feed: Mapping[str, Array]) -> list[Array]:
+    """On ONNX's own evaluator, for what ONNX Runtime lacks or gets wrong."""
+    return list(ReferenceEvaluator(model).run(None, dict(feed)))
 
 
 def run_tflite(tflite: bytes, inputs: Sequence[Array]) -> list[Array]:

@@ -1,8 +1,7 @@
 """Convolutions. Height and width differ in every size, stride, dilation and padding, so that no swap goes unseen."""
 
 import pytest
-from harness import Graph, RefusedError
-from onnx.reference import ReferenceEvaluator
+from harness import Graph, RefusedError, run_reference
 
 AXES = {1: ["w"], 2: ["h", "w"], 3: ["d", "h", "w"]}
 WINDOWS = [
@@ -73,8 +72,7 @@ def test_deformable_conv(groups, fields):
     offsets, mask = g.input(["n", 12 * fields, 3, 4]), g.input(["n", 6 * fields, 3, 4])
     window = {"strides": [2, 1], "dilations": [1, 2], "pads": [1, 1, 1, 1], "group": groups, "offset_group": fields}
     y = g.DeformConv(g.input(["n", 4, 5, 6]), g.random([2, 4 // groups, 2, 3]), offsets, g.random([2]), mask, **window)
-    # ONNX Runtime lacks it.
-    g.check(y, reference=lambda model, feed: ReferenceEvaluator(model).run(None, feed))
+    g.check(y, reference=run_reference)
 
 
 def test_padding_that_is_same_needs_no_pad():

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from harness import Graph
+from harness import Graph, run_reference
 
 REDUCTIONS = ["none", "add", "mul", "max", "min"]
 
@@ -58,7 +58,8 @@ def test_scatter_at_constant_indices(dtype):
 @pytest.mark.parametrize(("mode", "starts"), [("linear", [0, 4]), ("circular", [6, 13])])
 def test_tensor_scatter(mode, starts):
     g = Graph(24)
-    g.check(g.TensorScatter(g.input([2, 3, "h", 4]), g.input([2, 3, 3, 4]), g.given(starts), mode=mode))
+    cache, update = g.input([2, 3, "h", 4]), g.input([2, 3, 3, 4])
+    g.check(g.TensorScatter(cache, update, g.given(starts), mode=mode), reference=run_reference)
 
 
 @pytest.mark.parametrize("axis", [0, 1, -1])

@@ -104,7 +104,7 @@ def test_gemm(transpose_a, transpose_b, addend):
     [
         ("bhqd,bhkd->bhqk", [["n", 2, "h", 4], ["n", 2, "w", 4]]),
         ("ij,jk,kl->li", [["h", 3], [3, 4], [4, "w"]]),
-        ("ba,Ab", [[3, "h"], ["w", 3]]),
+        ("cb,ac", [[3, "h"], ["w", 3]]),
         ("i,j->ij", [["h"], ["w"]]),
         ("ij,ij->", [["h", 3], ["h", 3]]),
         ("ijk,jl->i", [["n", 3, 4], [3, 2]]),

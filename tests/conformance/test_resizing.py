@@ -17,8 +17,16 @@ def resized_every_way(g, **attributes):
     return by_scales + [g.Resize(x, None, None, g.Concat(batch_and_channels, s, axis=0), **attributes) for s in SIZES]
 
 
-@pytest.mark.parametrize("rounding", ROUNDINGS)
-@pytest.mark.parametrize("coordinates", [*COORDINATES, "tf_half_pixel_for_nn"])
+# half_pixel_symmetric puts the middle element on a whole position, give or take rounding noise, which `floor` and
+# `ceil` would turn into a different pixel.
+@pytest.mark.parametrize(
+    ("coordinates", "rounding"),
+    [
+        (coordinates, rounding)
+        for coordinates in [*COORDINATES, "tf_half_pixel_for_nn"]
+        for rounding in ROUNDINGS[: 2 if coordinates == "half_pixel_symmetric" else 4]
+    ],
+)
 def test_nearest(coordinates, rounding):
     g = Graph()
     g.check(*resized_every_way(g, coordinate_transformation_mode=coordinates, nearest_mode=rounding))

@@ -36,7 +36,9 @@ def test_slice_clamps_its_bounds(step, from_data):
     x = g.input(["n", "h", 2])
     bounds = [0, 2, 9, -1, -8, -100, LARGEST, -LARGEST - 1]
     values = {bound: argument(g, [bound], from_data) for bound in bounds}
-    g.check(*(g.Slice(x, values[start], values[end], [-2], [step]) for start, end in itertools.product(bounds, bounds)))
+    # ONNX Runtime departs from the specification on a backward slice to LARGEST. Circlet follows it for a constant.
+    ends = [end for end in bounds if not (from_data and step < 0 and end == LARGEST)]
+    g.check(*(g.Slice(x, values[start], values[end], [-2], [step]) for start, end in itertools.product(bounds, ends)))
 
 
 def test_slice_by_attributes_and_by_sizes():

@@ -131,9 +131,9 @@ std::vector<Value> in_supported_types(const Node& node) {
   const auto takes = [&](DType type) { return std::ranges::contains(kernel->types, type); };
   if (takes(dtype)) return {};
   if (dtype == UINT64) unsupported("no runtime has a ", node.name(), " for uint64");
-  if (std::vector<Value> results = by_other_operators(node); !results.empty()) return results;
   if (dtype == UINT32) return computed_in(INT64, node, *kernel);
-  if (bit_width(dtype) < 32) return computed_in(takes(INT32) ? INT32 : FLOAT32, node, *kernel);
+  if (bit_width(dtype) < 32) return computed_in(node.op == Op::MAX_POOL_2D ? FLOAT32 : INT32, node, *kernel);
+  if (std::vector<Value> results = by_other_operators(node); !results.empty()) return results;
   if (!takes(INT32)) unsupported("no runtime has a ", node.name(), " for ", dtype);
   if (!std::ranges::all_of(node.inputs(), fits_32_bits)) {
     node.graph().model().report(

@@ -55,7 +55,7 @@ Shape as_sizes(Value x, Interval range) {
   if (count == 0) return {};
   Graph& graph = x.graph();
   const Shape* elements = x.elements();
-  if (!elements && x.constant() && x.constant()->is_available()) return as_sizes(cast(x, DType::INT64), range);
+  if (!elements && is_float(x.dtype()) && x.constant()) return as_sizes(cast(x, DType::INT64), range);
   Shape sizes = elements ? *elements : Shape(count.value());
   Value narrowed;
   for (int64_t i = 0; i < count.value(); ++i) {

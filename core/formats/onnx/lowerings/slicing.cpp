@@ -106,6 +106,10 @@ Value pad_from_inside(Value x, const Shape& before, const Shape& after, const st
   }
   if (pairs == Shape(pairs.size(), 0)) return x;
   if (mirrors_once) {
+    for (int64_t axis = 0; axis < x.rank(); ++axis) {
+      const Size most = max(before[axis], after[axis]);
+      if (most != 0) graph.conditions.at_least(x.size(axis), most + 1, "the axis that is reflected");
+    }
     return make({Op::MIRROR_PAD, {{"mode", MirrorPadMode::REFLECT}}}, {x, sizes_value(graph, pairs, {x.rank(), 2})});
   }
   for (int64_t axis = 0; axis < x.rank(); ++axis) {
