@@ -44,7 +44,12 @@ Array transformed(const Array& array, float (*function)(float)) {
   return result;
 }
 
-Arrays max_pool(const Evaluation& op) { return pooled(op, op.array(), Pooling::Max); }
+Arrays max_pool(const Evaluation& op) { return pooled(op, op.floats(0), Pooling::Max); }
+
+bool fits_in_floats(const Evaluation& op) {
+  return is_float(op.input().dtype()) || bit_width(op.input().dtype()) <= 16;
+}
+
 Arrays average_pool(const Evaluation& op) { return pooled(op, op.array(), Pooling::Mean); }
 
 Arrays l2_pool(const Evaluation& op) {
@@ -98,7 +103,7 @@ Arrays argmax_pool(const Evaluation& op) {
 }
 
 const Family family{
-    {Op::MAX_POOL_2D, pool_shape, reals(max_pool)},
+    {Op::MAX_POOL_2D, pool_shape, {.domain = Domain::Numbers, .compute = max_pool, .accepts = fits_in_floats}},
     {Op::AVERAGE_POOL_2D, pool_shape, reals(average_pool, quantized_average_pool)},
     {Op::L2_POOL_2D, pool_shape, reals(l2_pool)},
     {"MaxPoolWithArgmax", argmax_pool_shape, reals(argmax_pool)},

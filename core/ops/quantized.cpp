@@ -46,9 +46,9 @@ int64_t Multiplier::operator()(int64_t value) const {
   }
   const int64_t product = value * fraction_;
   const auto shifted = [](int64_t x, int bits) { return (x + ((int64_t{1} << bits) >> 1)) >> bits; };
-  if (rounding_ == Rounding::Once || shift_ >= 0) return shifted(product, 31 - shift_);
+  if (shift_ >= 0) return shifted(product, 31 - shift_);
   const int64_t high = shifted(product, 31);
-  return high < 0 ? -shifted(-high, -shift_) : shifted(high, -shift_);
+  return high < 0 && rounding_ == Rounding::Away ? -shifted(-high, -shift_) : shifted(high, -shift_);
 }
 
 Multiplier Multiplier::divided(int64_t count) const {

@@ -8,13 +8,14 @@
 
 namespace circlet::ops {
 
-// LiteRT's matrix products round a rescaled value once. Its other kernels round the product and then the shift.
-enum class Rounding : uint8_t { Once, Twice };
+// LiteRT rounds the product with the fraction, and again after the shift. There its matrix products round a half up,
+// and its other kernels away from 0.
+enum class Rounding : uint8_t { Up, Away };
 
 // A positive real factor as a 31-bit fraction and a power of two.
 class Multiplier {
  public:
-  explicit Multiplier(double factor, Rounding rounding = Rounding::Twice);
+  explicit Multiplier(double factor, Rounding rounding = Rounding::Away);
   int64_t operator()(int64_t value) const;
   // For a mean of `count` terms. The fraction is truncated.
   Multiplier divided(int64_t count) const;
@@ -44,7 +45,7 @@ Array finished(const Evaluation& op, Array steps);
 struct Weighted {
   Kernel kernel;
   size_t data = 0, weights = 1, bias = 2;
-  Rounding rounding = Rounding::Once;
+  Rounding rounding = Rounding::Up;
 };
 // No results unless the data, the weights and the result are all quantized.
 Arrays on_integers(const Evaluation& op, const Weighted& layer);

@@ -147,7 +147,8 @@ Arrays suppressed(const Evaluation& op) {
       kept = shared < most_overlap && next.score > least_score;
     }
     next.compared = count;
-    if (kept && next.score != score) candidates.push(next);
+    // As in LiteRT, a chosen box comes up again, and is dropped only then, for overlapping itself.
+    if (kept) candidates.push(next);
     if (!kept || next.score != score) continue;
     chosen.data<int32_t>()[count] = next.index;
     chosen_scores.data<float>()[count++] = score;
