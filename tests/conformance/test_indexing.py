@@ -110,10 +110,20 @@ def test_col2im():
 
 @pytest.mark.parametrize("centered", [0, 1])
 @pytest.mark.parametrize("limits", [(3, 0.2, 0.5), (2**63 - 1, 0.0), (5, 0.5, 2.0), (4,)], ids=str)
-def test_non_max_suppression(limits, centered):
+@pytest.mark.parametrize(("batch", "classes"), [(2, 3), (1, 80), ("n", "d")])
+def test_non_max_suppression(batch, classes, limits, centered):
     g = Graph()
-    boxes, scores = g.input([2, "h", 4], low=0.2, high=1), g.Round(g.input([2, 3, "h"], low=0, high=2))
+    boxes, scores = g.input([batch, "h", 4], low=0.2, high=1), g.Round(g.input([batch, classes, "h"], low=0, high=2))
     g.check(g.NonMaxSuppression(boxes, scores, *([limit] for limit in limits), center_point_box=centered))
+
+
+@pytest.mark.parametrize("threshold", [0.0, 9.0], ids=["some", "none"])
+def test_suppression_of_boxes_chosen_by_data(threshold):
+    g = Graph()
+    scores = g.input([1, 1, "h"])
+    is_kept = g.Greater(g.Reshape(scores, [-1]), threshold)
+    boxes = g.Compress(g.input([1, "h", 4]), is_kept, axis=1)
+    g.check(g.NonMaxSuppression(boxes, g.Compress(scores, is_kept, axis=2), g.given([3]), g.given([0.3])))
 
 
 def test_an_overlap_at_the_threshold_is_kept():
