@@ -8,6 +8,7 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CIRCLET_TOOLCHAIN "" CACHE PATH "The conda prefix that scripts/toolchain.mjs installs")
 option(CIRCLET_PRECOMPILE "Precompile the standard library's headers" OFF)
+option(CIRCLET_FUZZERS "Build the libFuzzer targets; the flags must have -fsanitize=fuzzer-no-link" OFF)
 
 # No fused multiply-adds, so that folded constants agree between the native and the WASM build.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-missing-designated-field-initializers

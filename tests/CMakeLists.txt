@@ -7,3 +7,7 @@ target_include_directories(core_tests PRIVATE core)
 target_compile_options(core_tests PRIVATE -O0)
 target_link_libraries(core_tests PRIVATE circlet_core GTest::gtest_main)
 set_target_properties(core_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})
+
+if(CIRCLET_FUZZERS)
+  add_subdirectory(fuzz)
+endif()

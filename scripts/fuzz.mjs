@@ -1,0 +1,36 @@
+// `npm run fuzz [-- STAGE... --seconds=N]`: the unit tests and the fuzz targets, under ASan and UBSan.
+// Without --seconds, each target makes a short run with a fixed seed. Findings are left in build/sanitized.
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { parseArgs } from 'node:util';
+import { buildNative, cmakeBuild } from './cmake.mjs';
+import { python } from './dependencies.mjs';
+import { run, runStages, step } from './process.mjs';
+import { toolchain } from './toolchain.mjs';
+
+const { seconds } = parseArgs({ options: { seconds: { type: 'string' } }, allowPositionals: true }).values;
+const flags = [
+  '-O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS',
+  '-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all',
+].join(' ');
+const folder = cmakeBuild('sanitized', flags, [], { CIRCLET_FUZZERS: 'ON' });
+const corpus = join(folder, 'corpus');
+const { env } = toolchain();
+
+/** @param {string} target */
+function fuzz(target) {
+  if (!existsSync(join(corpus, target))) {
+    buildNative(['circlet']);
+    step('Collecting seeds');
+    run(python(), ['tests/fuzz/seeds.py', corpus]);
+  }
+  step(`Fuzzing: ${target}`);
+  const length = seconds ? [`-max_total_time=${seconds}`] : ['-seed=1', '-runs=4000'];
+  const limits = ['-timeout=20', '-rss_limit_mb=4096', '-max_len=8000', '-verbosity=0', '-print_final_stats=1'];
+  run(join(folder, `fuzz_${target}`), [join(corpus, target), ...length, ...limits], { env, cwd: folder });
+}
+
+await runStages({
+  unit: () => run(join(folder, 'core_tests'), ['--gtest_brief=1'], { env }),
+  ...Object.fromEntries(['onnx', 'circle', 'numpy', 'config', 'shape'].map((target) => [target, () => fuzz(target)])),
+});

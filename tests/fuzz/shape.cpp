@@ -1,0 +1,11 @@
+#include "small_model.h"
+
+// The input's shape, and on a second line the output's.
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  using namespace circlet;
+  const std::vector<std::string_view> lines = split_text(as_text(data, size), '\n');
+  Json request{{"inputShapes", {{"x", lines[0]}}}};
+  if (lines.size() > 1) request["outputShapes"]["y"] = lines[1];
+  exercise(small_model(), request);
+  return 0;
+}
