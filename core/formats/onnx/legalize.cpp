@@ -32,6 +32,7 @@ void legalize(Graph& graph) {
     if (node.is_erased() || node.outputs().empty()) continue;
     graph.build_at(node.origins, node.position);
     try {
+      if (node.op == Op::WHILE) legalize_body(node);
       if (const std::vector<Value> results = replacement_for(node); !results.empty()) replace(node, results);
     } catch (const Unsupported& reason) {
       if (node.origins.empty()) throw;

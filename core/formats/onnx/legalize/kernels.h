@@ -10,4 +10,7 @@ namespace circlet::onnx {
 std::vector<Value> in_supported_types(const Node& node);
 std::vector<Value> in_supported_rank(const Node& node);
 
+// Changes the body of a WHILE, if it has to.
+void legalize_body(const Node& loop);
+
 }  // namespace circlet::onnx
