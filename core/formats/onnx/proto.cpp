@@ -103,7 +103,7 @@ void link(GraphProto& graph, bool is_nested) {
   sort_nodes(graph.nodes, std::move(awaited));
 }
 
-std::string to_text(const AttributeProto& attribute) {
+std::string attribute_text(const AttributeProto& attribute) {
   constexpr size_t kLongestText = 200;
   if (attribute.graph) return cat("a graph of ", attribute.graph->nodes.size(), " nodes");
   if (attribute.tensor) return cat(type_name(attribute.tensor->data_type), attribute.tensor->dims);

@@ -87,6 +87,6 @@ struct ModelProto {
 void link(GraphProto& graph, bool is_nested);
 
 // "[1, 1]", "constant", "float32[3, 3]".
-std::string to_text(const AttributeProto& attribute);
+std::string attribute_text(const AttributeProto& attribute);
 
 }  // namespace circlet::onnx

@@ -17,8 +17,10 @@ std::optional<DType> interface_dtype(int64_t onnx_type) {
   return stored && bit_width(*stored) >= 8 ? stored : std::nullopt;
 }
 
-std::string kind_of(const ValueInfoProto& info) {
-  return info.container.empty() ? cat("a tensor of ", type_name(info.data_type)) : cat("of ", info.container, " type");
+std::string kind_of(const ValueInfoProto& info, const Binding& bound = {}) {
+  if (!info.container.empty() || bound.sequence)
+    return cat("of ", bound.sequence ? "sequence" : info.container, " type");
+  return cat("a tensor of ", type_name(info.data_type != 0 ? info.data_type : source_type_of(bound)));
 }
 
 Bindings add_inputs(const GraphProto& proto, Import& import) {
@@ -32,9 +34,7 @@ Bindings add_inputs(const GraphProto& proto, Import& import) {
   for (Value value : import.add_inputs(declared)) {
     const ValueInfoProto& input = proto.inputs[bindings.size()];
     if (value.dtype() == DType::VARIANT) {
-      const std::string reason =
-          cat("the input '", input.name, "' is ", kind_of(input), ", which Circlet cannot convert");
-      value = unrepresentable(value.graph(), "Input", reason, {value}, value.type().shape);
+      value = unrepresentable(import, value.graph(), "input", input.name, kind_of(input), value.type().shape);
     } else {
       const bool resized = value.tensor().resized;
       value = cast(value, widened(value.dtype()));
@@ -45,13 +45,12 @@ Bindings add_inputs(const GraphProto& proto, Import& import) {
   return bindings;
 }
 
-Value output_value(Graph& graph, const ValueInfoProto& output, const Binding& result) {
+Value output_value(Import& import, const ValueInfoProto& output, const Binding& result) {
   const std::optional<DType> dtype = interface_dtype(output.data_type != 0 ? output.data_type : source_type_of(result));
   if (result.value && result.value.dtype() == DType::VARIANT) return result.value;
   if (!result.value || !dtype || !output.container.empty()) {
-    const std::string reason =
-        cat("the output '", output.name, "' is ", kind_of(output), ", which Circlet cannot convert");
-    return unrepresentable(graph, "Output", reason, {}, result.value ? result.value.type().shape : std::nullopt);
+    return unrepresentable(import, import.model().main(), "output", output.name, kind_of(output, result),
+                           result.value ? result.value.type().shape : std::nullopt);
   }
   return is_float(*dtype) && is_float(result.value.dtype()) ? cast(result.value, *dtype) : result.value;
 }
@@ -88,10 +87,13 @@ void lower(const ModelProto& proto, Import& import) {
   const Bindings results = scope.run(add_inputs(proto.graph, import));
   for (size_t i = 0; i < results.size(); ++i) {
     const ValueInfoProto& output = proto.graph.outputs[i];
-    graph.add_output(output.name, with_its_scale(scope, output_value(graph, output, results[i])));
+    graph.add_output(output.name, with_its_scale(scope, output_value(import, output, results[i])));
   }
   note_widened_types(model);
-  for (Graph* each : model.live_graphs()) rearrange_stored_weights(*each);
+  for (Graph* each : model.live_graphs()) {
+    rearrange_stored_weights(*each);
+    each->erase_dead_nodes();
+  }
   for (Graph& each : model.graphs) each.folds_eagerly = false;
   import.finish();
 }

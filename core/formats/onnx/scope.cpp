@@ -18,7 +18,7 @@ int deeper(int depth) {
 SourceNode describe(const NodeProto& node, bool in_main_graph) {
   SourceNode source{node.label(), node.qualified_op(), node.inputs, node.outputs, {}, in_main_graph};
   for (const AttributeProto& attribute : node.attributes)
-    source.attributes.emplace_back(attribute.name, to_text(attribute));
+    source.attributes.emplace_back(attribute.name, attribute_text(attribute));
   return source;
 }
 
@@ -57,10 +57,11 @@ int64_t source_type_of(const Binding& binding) {
   return binding.source_type != 0 || !binding.value ? binding.source_type : onnx_type_of(binding.value.dtype());
 }
 
-Value unrepresentable(Graph& graph, std::string name, std::string reason, std::vector<Value> inputs,
+Value unrepresentable(Import& import, Graph& graph, std::string role, const std::string& name, const std::string& kind,
                       std::optional<Shape> shape) {
-  return add_opaque(graph, std::move(name), std::move(reason), std::move(inputs),
-                    {{DType::VARIANT, std::move(shape)}})[0];
+  const auto refuse = [&]() -> std::vector<Value> { unsupported("it is ", kind, ", which Circlet cannot convert"); };
+  const SourceNode source{.name = name, .op = std::move(role), .in_main_graph = false};
+  return import.add_source_node(graph, source, {}, {{DType::VARIANT, std::move(shape)}}, refuse)[0];
 }
 
 Scope::Scope(const ModelProto& model, Import& import)
@@ -99,9 +100,9 @@ int64_t Scope::opset(std::string_view domain) const {
 
 Binding Scope::constant(const TensorProto& tensor) const {
   if (tensor.data) return {graph_->add_constant(tensor.data->cast(widened(tensor.data->dtype()))), tensor.data_type};
-  const std::string reason =
-      cat("it holds ", type_name(tensor.data_type), " values, which Circlet cannot compute with");
-  return {unrepresentable(*graph_, "Constant", reason, {}, to_shape(tensor.dims)), tensor.data_type};
+  const std::string kind = cat("a tensor of ", type_name(tensor.data_type));
+  return {unrepresentable(*import_, *graph_, "initializer", tensor.name, kind, to_shape(tensor.dims)),
+          tensor.data_type};
 }
 
 Value Scope::twin_of(Value plain) const {

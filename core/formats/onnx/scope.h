@@ -65,8 +65,8 @@ class Scope {
 // The TensorProto.DataType that a binding has in the source.
 int64_t source_type_of(const Binding& binding);
 
-// Stands for something that Circle has no type for. A node that reads it is refused.
-Value unrepresentable(Graph& graph, std::string name, std::string reason, std::vector<Value> inputs,
+// Stands for an input, an output or an initializer that Circle has no type for. A node that reads it is refused.
+Value unrepresentable(Import& import, Graph& graph, std::string role, const std::string& name, const std::string& kind,
                       std::optional<Shape> shape);
 
 }  // namespace circlet::onnx

@@ -1,6 +1,7 @@
 // Comparisons, logic on booleans and on bits, and casts.
 #include <cmath>
 
+#include "formats/onnx/element_types.h"
 #include "formats/onnx/lowerings/indices.h"
 
 namespace circlet::onnx {
@@ -72,18 +73,19 @@ Results bit_shift(Lowering& g) {
   return cast(direction == "LEFT" ? x * factor : floor_div(x, factor), DType::UINT8);
 }
 
-Results cast_to(Lowering& g) {
-  g.set_source_dtype(0, g.integer("to"));
-  return cast(g.input(0), g.working_dtype(g.integer("to")));
+// float16 is computed in float32, but a cast to it is asked for its rounding.
+Value cast_as(Lowering& g, int64_t onnx_type) {
+  g.set_source_dtype(0, onnx_type);
+  const Value y = cast(g.input(0), g.working_dtype(onnx_type));
+  const bool rounds = onnx_type == data_type::kFloat16 && g.source_dtype(0) != onnx_type;
+  return rounds ? cast(cast(y, DType::FLOAT16), DType::FLOAT32) : y;
 }
 
-Results cast_like(Lowering& g) {
-  g.set_source_dtype(0, g.source_dtype(1));
-  return cast(g.input(0), g.input(1).dtype());
-}
+Results cast_to(Lowering& g) { return cast_as(g, g.integer("to")); }
 
-constexpr std::string_view kCastLimits =
-    "A cast to float16 or bfloat16 does not round. No strings, float8 or 4-bit types.";
+Results cast_like(Lowering& g) { return cast_as(g, g.source_dtype(1)); }
+
+constexpr std::string_view kCastLimits = "A cast to bfloat16 does not round. No strings, float8 or 4-bit types.";
 
 const Family kLogic{
     {"And", pairwise<Op::LOGICAL_AND>},
