@@ -1,0 +1,42 @@
+"""Converts full-size models with Circlet, natively and in Node, beside onnx2tf and onnxsim, each as a whole command."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from support.measure import CIRCLET, ROOT, cost, figure, model
+
+PEERS = ["onnx2tf==1.29.24", "onnxsim==0.4.36"]
+# onnx2tf downloads this file unless it finds it in the current folder. A plain conversion does not depend on its values.
+SAMPLE_IMAGES = "calibration_image_sample_data_20x128x128x3_float32.npy"
+
+
+def peer_programs() -> Path:
+    folder = Path(os.environ.get("CIRCLET_PEERS", ROOT / "build/peers"))
+    if not (folder / "bin/onnx2tf").exists():
+        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+        subprocess.run([folder / "bin/pip", "install", "--quiet", *PEERS], check=True)
+    os.environ["PATH"] = f"{folder / 'bin'}{os.pathsep}{os.environ['PATH']}"
+    return folder / "bin"
+
+
+for name in ("resnet50", "minilm"):
+    if source := model("CIRCLET_FULL_MODELS", f"{name}.onnx"):
+        programs = peer_programs()
+        with tempfile.TemporaryDirectory() as temporary:
+            folder = Path(temporary)
+            np.save(folder / SAMPLE_IMAGES, np.random.default_rng(0).random([20, 128, 128, 3], np.float32))
+            # A copy, because onnx2tf simplifies its input in place.
+            (copy := folder / source.name).write_bytes(source.read_bytes())
+            onnxsim = min(cost(programs / "onnxsim", source, folder / "simple.onnx") for _ in range(2)).seconds
+            onnx2tf = cost(programs / "onnx2tf", "-i", copy, "-o", folder / "tf", cwd=folder).seconds
+            figure(f"{name}: onnx2tf", onnx2tf, "s")
+            figure(f"{name}: onnxsim", onnxsim, "s")
+            for build, command in (("native", [CIRCLET]), ("WASM", ["node", ROOT / "wasm/bin/circlet.js"])):
+                own = min(cost(*command, "convert", source, "-o", folder / "out.tflite") for _ in range(3)).seconds
+                figure(f"{name}: circlet, {build}", own, "s")
+                figure(f"{name}: onnx2tf / circlet, {build}", onnx2tf / own, "x", at_least=20)
+                figure(f"{name}: onnxsim / circlet, {build}", onnxsim / own, "x", at_least=1)
