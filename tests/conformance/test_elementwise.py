@@ -157,3 +157,9 @@ def test_dropout_only_outside_training():
     g.check(*g.Dropout(x, 0.5, False, outputs=2))
     with pytest.raises(RefusedError, match="random"):
         g.check(g.Dropout(x, 0.5, True))
+
+
+def test_types_without_a_kernel_are_refused():
+    g = Graph()
+    with pytest.raises(RefusedError, match="Cast.*uint64"):
+        g.check(g.Cast(g.input([3], np.uint64, 0, 9), to=TensorProto.FLOAT))

@@ -124,6 +124,8 @@ bool fits_32_bits(Value x) {
 }  // namespace
 
 std::vector<Value> in_supported_types(const Node& node) {
+  if (node.op == Op::CAST && (node.input(0).dtype() == UINT64 || node.output().dtype() == UINT64))
+    unsupported("no runtime has a CAST for uint64");
   const Kernel* kernel = kernel_of(node.op);
   const Value data = kernel ? node.input(kernel->data.empty() ? 0 : kernel->data[0]) : Value();
   if (!data || data.type().is_quantized() || is_float(data.dtype())) return {};
