@@ -108,6 +108,14 @@ def test_common_resizes_are_one_operator():
     assert set(used) == {"TRANSPOSE", "RESIZE_NEAREST_NEIGHBOR", "RESIZE_BILINEAR"}
 
 
+def test_nearest_where_float32_rounding_decides():
+    g = Graph()
+    x = g.input([1, 1, "h", "w"])
+    modes = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
+    results = g.Resize(x, None, None, [1, 1, 32, 58], **modes), g.Resize(x, None, [1.0, 1.0, 41.0, 1.0], **modes)
+    g.check(*results, sizes=[{"h": 14, "w": 30}])
+
+
 def test_nearest_keeps_integers():
     g = Graph()
     g.check(g.Resize(g.input([1, 2, "h", "w"], np.int32, 0, 2**30), None, [1.0, 1.0, 2.0, 2.0]))

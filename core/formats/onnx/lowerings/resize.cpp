@@ -168,10 +168,11 @@ bool nearest_agrees(const Stretch& stretch, const Method& method) {
     }
     if (wanted) return true;
   }
+  // At other scales the two round differently for some sizes. In float32, 41 * (1 / 41) is below 1.
+  constexpr double kLargestSafeScale = 40;
   const std::optional<double> scale = stretch.scale.scalar();
-  if (!stretch.is_exact) return false;
-  if (method.coordinates == "asymmetric") return method.rounding == "floor" || (method.rounding.empty() && scale >= 1);
-  if (!scale || *scale != std::trunc(*scale)) return false;
+  if (!stretch.is_exact || !scale || *scale != std::trunc(*scale) || *scale > kLargestSafeScale) return false;
+  if (method.coordinates == "asymmetric") return method.rounding == "floor" || method.rounding.empty();
   if (method.coordinates == "tf_half_pixel_for_nn") return method.rounding == "floor";
   return method.coordinates.contains("half_pixel") && method.rounding.starts_with("round");
 }
