@@ -12,6 +12,8 @@ struct OptimizeOptions {
   bool nhwc_io = false;
   // Circle's own operators are decomposed for TFLite, whatever the level.
   Format target = Format::Circle;
+  // Checks the whole graph after every rewrite. For tests: it takes quadratic time.
+  bool verifies = false;
 };
 
 // Returns how often each rule fired. Throws UsageError for a flag that does not exist.

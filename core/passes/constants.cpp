@@ -1,0 +1,62 @@
+#include "passes/constants.h"
+
+#include <algorithm>
+
+namespace circlet::passes {
+namespace {
+
+// Comparing stored bytes stops at the first difference, but a recipe may have to be computed whole.
+bool is_cheap_to_compare(const Constant& data) {
+  constexpr uint64_t kCheapBytes = 64 << 10;
+  return data.is_available() &&
+         (data.range() != nullptr || std::max(data.read_cost(), data.byte_size()) <= kCheapBytes);
+}
+
+// The last bytes, which tell most constants of one shape apart.
+Bytes sample_of(const Constant& data) {
+  constexpr uint64_t kSampleBytes = 256;
+  if (!is_cheap_to_compare(data)) return {};
+  Bytes sample(std::min(kSampleBytes, data.byte_size()));
+  data.read(data.byte_size() - sample.size(), sample);
+  return sample;
+}
+
+}  // namespace
+
+bool same_constant(Value a, Value b) {
+  const Constant* x = a.constant();
+  const Constant* y = b.constant();
+  if (!x || !y || x->dims() != y->dims() || !same_encoding(a.type(), b.type())) return false;
+  return x->same_recipe(*y) || (is_cheap_to_compare(*x) && is_cheap_to_compare(*y) && x->same_content(*y));
+}
+
+int64_t merge_equal_constants(Graph& graph) {
+  // Keeps the time linear however many constants look alike.
+  constexpr size_t kMostCandidates = 64;
+  std::map<std::pair<DType, Dims>, std::vector<Value>> by_type;
+  for (Tensor& tensor : graph.all_tensors()) {
+    const Value value(&tensor);
+    if (value.constant() && !value.uses().empty() && !value.is_output() &&
+        !std::ranges::contains(graph.inputs(), value)) {
+      by_type[{value.dtype(), value.constant()->dims()}].push_back(value);
+    }
+  }
+  int64_t merged = 0;
+  for (const auto& [type, values] : by_type) {
+    if (values.size() == 1) continue;
+    std::map<Bytes, std::vector<Value>> by_sample;
+    for (const Value value : values) {
+      std::vector<Value>& candidates = by_sample[sample_of(*value.constant())];
+      const auto twin = std::ranges::find_if(candidates, [&](Value other) { return same_constant(value, other); });
+      if (twin != candidates.end()) {
+        graph.redirect(value, *twin);
+        ++merged;
+      } else if (candidates.size() < kMostCandidates) {
+        candidates.push_back(value);
+      }
+    }
+  }
+  return merged;
+}
+
+}  // namespace circlet::passes

@@ -1,0 +1,63 @@
+// Applies rules to a graph until none matches.
+//
+// A sweep visits the nodes in order. After a rewrite, the new nodes and the readers of their results are visited
+// next, so a chain collapses in one sweep and the time is linear in the size of the graph.
+#pragma once
+
+#include <unordered_map>
+
+#include "passes/rule.h"
+
+namespace circlet::passes {
+
+// How often each rule fired.
+using Firings = std::map<std::string, int64_t>;
+
+// Rules by the operator at their root. The rules must outlive it.
+class RuleIndex {
+ public:
+  explicit RuleIndex(std::vector<const Rule*> rules) : rules_(std::move(rules)) {}
+
+  bool empty() const { return rules_.empty(); }
+  const std::vector<const Rule*>& at(Op op);
+
+ private:
+  std::vector<const Rule*> rules_;
+  std::unordered_map<Op, std::vector<const Rule*>> by_root_;
+};
+
+class Rewriter {
+ public:
+  Rewriter(Graph& graph, Firings& firings, bool verifies) : graph_(graph), firings_(firings), verifies_(verifies) {}
+
+  Graph& graph() const { return graph_; }
+  // Sweeps to a fixed point. Throws, naming the rules, if they keep undoing each other.
+  void run(RuleIndex& rules);
+  // Visits only the nodes that rewrites have touched. Returns whether a rule fired.
+  bool settle(RuleIndex& rules);
+  // One rewrite, counted under `name`. Returns whether it matched.
+  bool apply(Node& node, std::string_view name, const Matcher& matcher);
+
+ private:
+  Rewrite build(const Node& node, const Matcher& matcher) const;
+  void replace(Node& node, const std::vector<Value>& values, size_t first_new);
+  // Erases the candidates that nothing reads, then their producers, and returns the origins of all that went.
+  Origins erase_unread(std::vector<Node*> candidates);
+  std::vector<Node*> nodes_from(size_t first) const;
+  void watch_for_cycle(std::string_view name);
+
+  Graph& graph_;
+  Firings& firings_;
+  bool verifies_;
+  std::vector<Node*> pending_;  // The last is visited first.
+  int64_t budget_ = INT64_MAX;
+  std::set<std::string_view> suspects_;
+};
+
+// Whether the node may be rewritten, moved or looked through: it was lowered, and it touches no state.
+bool is_pure(const Node& node);
+
+// Throws if the graph has a cycle, a broken link, or a type that inference contradicts.
+void verify_graph(Graph& graph);
+
+}  // namespace circlet::passes

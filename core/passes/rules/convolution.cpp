@@ -1,0 +1,139 @@
+// Padding and cropping next to convolutions and pools.
+#include <algorithm>
+
+#include "passes/algebra.h"
+
+namespace circlet::passes {
+namespace {
+
+// The places that a window takes along one axis, and the padding before the first.
+struct Placement {
+  Size places, before;
+};
+
+Placement place(const Size& size, int64_t window, int64_t stride, Padding padding) {
+  if (padding == Padding::VALID) return {floor_div(size - window + stride, stride), 0};
+  const Size places = ceil_div(size, stride);
+  const Size total = max((places - 1) * stride + window - size, 0);
+  return {places, floor_div(total, 2)};
+}
+
+int64_t stride_along(const Node& node, int64_t axis) { return node.option(axis == 1 ? "stride_h" : "stride_w"); }
+
+// Before and after each of the four axes, if only the height and the width are padded.
+std::optional<Dims> spatial_paddings(const Node& pad) {
+  const auto amounts = pad.input(1).integers();
+  if (!amounts || amounts->size() != 8 || std::ranges::min(*amounts) < 0) return std::nullopt;
+  return (*amounts)[0] + (*amounts)[1] + (*amounts)[6] + (*amounts)[7] == 0 ? amounts : std::nullopt;
+}
+
+// conv(pad(x), VALID) -> conv(x, SAME), where that pads by the same amounts
+Rewrite absorb_pad(const Node& node) {
+  const Node* pad = made_by(node.input(0), Op::PAD);
+  const auto amounts = pad && node.option<Padding>("padding") == Padding::VALID ? spatial_paddings(*pad) : std::nullopt;
+  if (!amounts || !same_encoding(pad->input(0).type(), pad->output().type())) return no_match;
+  for (const int64_t axis : {1, 2}) {
+    const int64_t dilation = node.option(axis == 1 ? "dilation_h_factor" : "dilation_w_factor");
+    const int64_t window = (node.input(1).size(axis).value() - 1) * dilation + 1;
+    const Placement same = place(pad->input(0).size(axis), window, stride_along(node, axis), Padding::SAME);
+    if (same.before != (*amounts)[2 * axis] || same.places != node.output().size(axis)) return no_match;
+  }
+  return remake(node, {pad->input(0), node.input(1), node.input(2)}, with_option(node, {"padding", Padding::SAME}));
+}
+
+// Whether a MAX_POOL_2D alone reads the padded tensor, and each of its windows holds an element that is no padding.
+bool is_only_pooled(const Node& pad) {
+  auto amounts = pad.input(1).integers();
+  const Node* reader = only_reader(pad.output());
+  if (!amounts || amounts->size() != 8) return false;
+  Permutation order = identity_permutation(4);
+  if (const auto moved = permutation_of(reader)) {
+    order = *moved;
+    reader = only_reader(reader->output());
+  }
+  if (!reader || reader->op != Op::MAX_POOL_2D || reader->option<Padding>("padding") != Padding::VALID) return false;
+  const Dims window{1, reader->option("filter_height"), reader->option("filter_width"), 1};
+  for (size_t axis = 0; axis < 4; ++axis) {
+    if (std::max((*amounts)[2 * order[axis]], (*amounts)[2 * order[axis] + 1]) >= window[axis]) return false;
+  }
+  return true;
+}
+
+// Next to elements that are never negative, a maximum cannot tell zeros from anything lower.
+Rewrite pad_with_zeros(const Node& node) {
+  const auto fill = float_scalar(node.input(2));
+  Value source = node.input(0);
+  if (permutation_of(maker(source))) source = maker(source)->input(0);
+  if (fill != 0 && !(fill && *fill < 0 && is_never_negative(source) && is_only_pooled(node))) return no_match;
+  return remake(node, {node.input(0), node.input(1)}, Op::PAD);
+}
+
+// The padding under which the TRANSPOSE_CONV gives just this crop of its result. The runtimes need the input to be
+// what a convolution of the result would give.
+std::optional<Padding> padding_for_crop(const Node& layer, const Dims& begin, const Shape& sizes) {
+  for (const Padding padding : {layer.option<Padding>("padding"), Padding::SAME, Padding::VALID}) {
+    const auto fits = [&](int64_t axis) {
+      const int64_t window = layer.input(1).size(axis).value();
+      const Placement old =
+          place(layer.output().size(axis), window, stride_along(layer, axis), layer.option<Padding>("padding"));
+      const Placement cropped = place(sizes[axis], window, stride_along(layer, axis), padding);
+      return old.places == layer.input(2).size(axis) && cropped.places == old.places &&
+             cropped.before == old.before + begin[axis];
+    };
+    if (fits(1) && fits(2)) return padding;
+  }
+  return std::nullopt;
+}
+
+Rewrite absorb_crop(const Node& node) {
+  const Value full = node.input(0);
+  const Node* layer = full.has_one_use() && is_float32(full) ? maker(full) : nullptr;
+  const auto begin = layer && layer->op == Op::TRANSPOSE_CONV ? slice_begin(&node) : std::nullopt;
+  if (!begin || !full.type().is_fixed() || !node.output().type().is_fixed() || node.output().size(0) != full.size(0))
+    return no_match;
+  const auto padding = padding_for_crop(*layer, *begin, node.output().shape());
+  const Dims sizes = to_dims(node.output().shape());
+  if (!padding || element_count(sizes) == 0) return no_match;
+  std::vector<Value> inputs = layer->inputs();
+  inputs[0] = integers(node.graph(), sizes);
+  for (const size_t i : {1, 3}) {
+    if (!layer->input(i) || full.size(3) == sizes[3]) continue;
+    if (!float_constant(inputs[i]) || !can_replace(inputs[i])) return no_match;
+    inputs[i] = folded(node.graph(), [&] { return slice_axis(inputs[i], i == 1 ? 0 : -1, (*begin)[3], sizes[3]); });
+  }
+  return remake(*layer, inputs, with_option(*layer, {"padding", *padding}));
+}
+
+// onert ignores this operator's fused activation.
+Rewrite separate_activation(const Node& node) {
+  if (node.activation() == Activation::NONE || !is_float32(node.output())) return no_match;
+  const Value result = remake(node, node.inputs(), with_activation(node, Activation::NONE))[0];
+  result.tensor().type.shape = node.output().type().shape;
+  return activate(result, node.activation());
+}
+
+}  // namespace
+
+Rules convolution_rules() {
+  return {
+      {{"fuse_pad_with_conv", "A PAD before a convolution becomes its SAME padding", 2},
+       Stage::Fuse,
+       {Op::CONV_2D, Op::DEPTHWISE_CONV_2D},
+       absorb_pad},
+      {{"substitute_padv2_to_pad", "A PADV2 between a RELU and a MAX_POOL_2D becomes PAD", 1},
+       Stage::Fuse,
+       {Op::PADV2},
+       pad_with_zeros},
+      {{"fuse_slice_with_tconv", "A TRANSPOSE_CONV absorbs the crop after it", 1},
+       Stage::Fuse,
+       {Op::SLICE, Op::STRIDED_SLICE},
+       absorb_crop},
+      {{"separate_tconv_activation",
+        "Makes the fused activation of a TRANSPOSE_CONV an operator, since onert ignores it", 2},
+       Stage::Lower,
+       {Op::TRANSPOSE_CONV},
+       separate_activation},
+  };
+}
+
+}  // namespace circlet::passes

@@ -1,0 +1,132 @@
+// Constant folding. There is one folder, the evaluator; ONE's flags only say which operators it may take.
+#include <algorithm>
+
+#include "ops/ops.h"
+#include "passes/permute.h"
+
+namespace circlet::passes {
+namespace {
+
+std::vector<Type> result_types(const Node& node) {
+  std::vector<Type> types;
+  for (const Value result : node.outputs()) types.push_back(result.type());
+  return types;
+}
+
+bool reads_only_constants(const Node& node) {
+  return std::ranges::all_of(node.inputs(), [](Value x) { return !x || x.tensor().data.has_value(); });
+}
+
+Rewrite fold_at_any_size(const Node& node) {
+  if (!reads_only_constants(node)) return no_match;
+  const std::vector<Type> types = result_types(node);
+  if (!std::ranges::all_of(types, &Type::is_fixed)) return no_match;
+  const auto constants = fold(node, node.inputs(), types);
+  if (!constants) return no_match;
+  std::vector<Value> values;
+  for (size_t i = 0; i < types.size(); ++i)
+    values.push_back(node.graph().add_constant((*constants)[i], types[i].quantization));
+  return values;
+}
+
+// Shape arithmetic has been done by inference already, even where an operand is no constant.
+Rewrite fold_node(const Node& node) {
+  if (!node.subgraphs.empty()) return no_match;
+  const Value result = node.output();
+  if (node.outputs().size() == 1 && result.elements() && is_fixed(*result.elements()) && result.type().is_fixed()) {
+    return integers(node.graph(), to_dims(*result.elements()), to_dims(result.shape()), result.dtype());
+  }
+  if (!reads_only_constants(node) || !is_worth_folding(node.inputs(), result_types(node))) return no_match;
+  return fold_at_any_size(node);
+}
+
+// Those two have rules of their own.
+Rewrite fold_any_node(const Node& node) {
+  return node.op == Op::DEQUANTIZE || node.op == Op::DENSIFY ? no_match : fold_node(node);
+}
+
+// DEQUANTIZE(GATHER(table, i)) -> GATHER(DEQUANTIZE(table), i)
+Rewrite fold_dequantized_table(const Node& node) {
+  const Node* lookup = only_made_by(node.input(0), Op::GATHER);
+  if (!lookup || !lookup->input(0).constant() || !same_encoding(lookup->input(0).type(), node.input(0).type())) {
+    return no_match;
+  }
+  const Rewrite table = fold_at_any_size(*make(Op::DEQUANTIZE, {lookup->input(0)}).producer());
+  return table.values.empty() ? no_match : make(*lookup, {table.values[0], lookup->input(1)});
+}
+
+// Unpacking weights makes the file larger. It is done when asked for, and at -O2 only where ONE cannot do without:
+// it cannot write float16 constants, and onert cannot run DENSIFY.
+Matcher unpack_weights(const Setup& setup, std::string_view name) {
+  const bool asked = setup.requested.contains(name) || (setup.level == 1 && setup.source != Format::Onnx);
+  return [asked, for_one = setup.target == Format::Circle](const Node& node) -> Rewrite {
+    if (!asked && (!for_one || node.input(0).type().is_quantized())) return no_match;
+    const Rewrite constant = fold_at_any_size(node);
+    return constant.values.empty() && node.op == Op::DEQUANTIZE ? fold_dequantized_table(node) : constant;
+  };
+}
+
+// Once an operand has become a constant, inference may find sizes that it could not before.
+Rewrite refine_shapes(const Node& node) {
+  const auto unknowns = [](const Type& type) {
+    return type.shape ? std::ranges::count_if(*type.shape, [](const Size& size) { return !size.is_known(); })
+                      : INT32_MAX;
+  };
+  const auto is_open = [&](Value result) { return unknowns(result.type()) > 0; };
+  if (!node.subgraphs.empty() || std::ranges::none_of(node.outputs(), is_open)) return no_match;
+  std::vector<Type> declared = result_types(node);
+  for (Type& type : declared) type.shape.reset();
+  Conditions conditions;
+  const std::vector<Inferred> inferred = infer(node, node.inputs(), declared, conditions);
+  for (size_t i = 0; i < declared.size(); ++i) {
+    if (unknowns(inferred.at(i).type) < unknowns(node.output(i).type())) return remake(node, node.inputs());
+  }
+  return no_match;
+}
+
+// A target that is computed at run time, but has one open size at most, becomes a constant with a -1.
+Rewrite fold_reshape_target(const Node& node) {
+  if (!is_reshaping(&node) || !node.input(1) || node.input(1).constant() || !is_known(node.output().shape()))
+    return no_match;
+  return plain_reshape(node.input(0), node.output().shape());
+}
+
+}  // namespace
+
+Rules folding_rules(const Setup& setup) {
+  constexpr Stage kEarly = Stage::Recognize;
+  return {
+      {{"fold_cast", "Folds a CAST of a constant", 1}, kEarly, {Op::CAST}, fold_node},
+      {{"fold_dwconv", "Folds a DEPTHWISE_CONV_2D of constants", 1}, kEarly, {Op::DEPTHWISE_CONV_2D}, fold_node},
+      {{"fold_fully_connected", "Folds a FULLY_CONNECTED of constants", 1}, kEarly, {Op::FULLY_CONNECTED}, fold_node},
+      {{"fold_gather", "Folds a GATHER of constants", 1}, kEarly, {Op::GATHER}, fold_node},
+      {{"fold_mul", "Folds a MUL of constants", 1}, kEarly, {Op::MUL}, fold_node},
+      {{"fold_reshape", "Folds a RESHAPE of a constant", 1}, kEarly, {Op::RESHAPE}, fold_node},
+      {{"fold_shape", "Folds the SHAPE of a tensor whose sizes are fixed", 1}, kEarly, {Op::SHAPE}, fold_node},
+      {{"fold_sparse_to_dense", "Folds a SPARSE_TO_DENSE of constants", 1}, kEarly, {Op::SPARSE_TO_DENSE}, fold_node},
+      {{"fold_squeeze", "Folds a SQUEEZE of a constant", 1}, kEarly, {Op::SQUEEZE}, fold_node},
+      {{"fold_transpose", "Folds a TRANSPOSE of a constant", 2}, kEarly, {Op::TRANSPOSE}, fold_node},
+      {{"fold_densify", "Stores sparse weights dense", 1},
+       kEarly,
+       {Op::DENSIFY},
+       unpack_weights(setup, "fold_densify")},
+      {{"fold_dequantize", "Stores weights that a DEQUANTIZE reads as float32", 1},
+       kEarly,
+       {Op::DEQUANTIZE},
+       unpack_weights(setup, "fold_dequantize")},
+      {{"fold_constants", "Folds any operator on constants or fixed sizes, unless the file would grow", 2},
+       kEarly,
+       {},
+       fold_any_node},
+      {{"fold_reshape_target", "Gives a RESHAPE with one open size a constant target", 2},
+       kEarly,
+       {Op::RESHAPE},
+       fold_reshape_target},
+      {{"refine_shapes", "Infers sizes again that were unknown until an operand was folded", 1},
+       kEarly,
+       {},
+       refine_shapes},
+  };
+}
+
+}  // namespace circlet::passes

@@ -1,0 +1,102 @@
+// Recurrent layers, unrolled into plain operators for each time step.
+#include <algorithm>
+
+#include "passes/match.h"
+
+namespace circlet::passes {
+namespace {
+
+constexpr int64_t kMostSteps = 4096;
+
+bool has_few_steps(Value x, int64_t time_axis) {
+  if (!is_float32(x) || x.rank() != 3 || !x.size(time_axis).is_constant()) return false;
+  return x.size(time_axis).value() > 0 && x.size(time_axis).value() <= kMostSteps;
+}
+
+std::vector<Value> steps_of(Value x, int64_t time_axis) {
+  return add_node(x.graph(), {Op::UNPACK, {{"num", x.size(time_axis).value()}, {"axis", time_axis}}}, {x});
+}
+
+// The inputs of UNIDIRECTIONAL_SEQUENCE_LSTM. Each group of four is for the input, forget, cell and output gates.
+constexpr size_t kInputWeights = 1;
+constexpr size_t kStateWeights = 5;
+constexpr size_t kBiases = 12;
+constexpr size_t kState = 18;
+
+// Four gates, and no peepholes, projection or layer norm.
+bool is_plain_lstm(const Node& node) {
+  for (size_t i = 1; i < std::max(node.inputs().size(), kState + 2); ++i) {
+    const Value input = node.input(i);
+    if (i == kState || i == kState + 1) {
+      if (!input || !input.tensor().is_variable || !input.has_one_use()) return false;
+    } else if (i < kStateWeights + 4 || (i >= kBiases && i < kBiases + 4) ? !float_constant(input)
+                                                                          : static_cast<bool>(input)) {
+      return false;
+    }
+  }
+  return node.option<Activation>("fused_activation_function") == Activation::TANH &&
+         !node.option<bool>("diagonal_recurrent_tensors");
+}
+
+// The state starts at zero in every run, where the operator would carry it over from the last.
+Rewrite unroll_lstm(const Node& node) {
+  const int64_t time_axis = node.option<bool>("time_major") ? 0 : 1;
+  if (!has_few_steps(node.input(0), time_axis) || !is_plain_lstm(node)) return no_match;
+  const auto all_gates = [&](size_t first) {
+    return folded(node.graph(), [&] {
+      return concat({node.input(first), node.input(first + 1), node.input(first + 2), node.input(first + 3)}, 0);
+    });
+  };
+  const Value input_weights = all_gates(kInputWeights);
+  const Value state_weights = all_gates(kStateWeights);
+  const float limit = node.option<float>("cell_clip");
+  std::vector<Value> states;
+  Value cell;
+  for (const Value step : steps_of(fully_connected(node.input(0), input_weights, all_gates(kBiases)), time_axis)) {
+    const std::vector<Value> gates = split(cell ? step + fully_connected(states.back(), state_weights) : step, 1, 4);
+    const Value opening = sigmoid(gates[0]);
+    const Value update = opening * tanh(gates[2]);
+    cell = cell ? sigmoid(gates[1]) * cell + update : update;
+    // A step adds less than 1 to the cell, so the first steps cannot reach the limit.
+    if (limit > 0 && static_cast<float>(states.size() + 1) > limit) cell = clip(cell, -limit, limit);
+    const Value shown = sigmoid(gates[3]);
+    states.push_back(shown * tanh(cell));
+  }
+  return stack(states, time_axis);
+}
+
+// Circle's GRU, as luci-interpreter runs it: time comes first, the gates are update, reset and candidate, and the
+// result is the last state.
+Rewrite unroll_gru(const Node& node) {
+  const Value x = node.input(0);
+  if (!has_few_steps(x, 0) || x.size(1) != 1 || node.option<bool>("return_sequences") ||
+      node.activation() != Activation::NONE)
+    return no_match;
+  Value state = reshape(node.input(5), {1, node.input(1).size(1)});
+  for (const Value step : steps_of(fully_connected(x, node.input(3), node.input(4)), 0)) {
+    const std::vector<Value> given = split(step, 1, 3);
+    const std::vector<Value> kept = split(fully_connected(state, node.input(1), node.input(2)), 1, 3);
+    const Value update = sigmoid(given[0] + kept[0]);
+    const Value candidate = tanh(given[2] + sigmoid(given[1] + kept[1]) * kept[2]);
+    state = candidate + update * (state - candidate);
+  }
+  return reshape(state, node.output().shape());
+}
+
+}  // namespace
+
+Rules recurrent_rules() {
+  return {
+      {inexact("unroll_unidirseqlstm",
+               "Unrolls UNIDIRECTIONAL_SEQUENCE_LSTM; its state no longer carries over between runs"),
+       Stage::Lower,
+       {Op::UNIDIRECTIONAL_SEQUENCE_LSTM},
+       unroll_lstm},
+      {{"decompose_gru", "Unrolls Circle's GRU; always on for TFLite", kOnRequest},
+       Stage::Lower,
+       {Op::GRU},
+       unroll_gru},
+  };
+}
+
+}  // namespace circlet::passes

@@ -1,0 +1,124 @@
+// Operators that only change a shape: they all become RESHAPE, which then merges with its neighbours or cancels.
+#include <algorithm>
+
+#include "ops/ops.h"
+#include "passes/permute.h"
+
+namespace circlet::passes {
+namespace {
+
+Rewrite to_reshape(const Node& node) {
+  return is_reshaping(&node) ? plain_reshape(node.input(0), node.output().shape()) : Value();
+}
+
+Rewrite pack_to_reshape(const Node& node) {
+  if (node.inputs().size() != 1 || !same_encoding(node.input(0).type(), node.output().type())) return no_match;
+  return plain_reshape(node.input(0), node.output().shape());
+}
+
+// reshape(reshape(x)) -> reshape(x)
+Rewrite merge_reshapes(const Node& outer) {
+  const Node* inner = maker(outer.input(0));
+  const bool reshapes = inner && (inner->op == Op::RESHAPE || is_reshaping(inner));
+  if (!reshapes || inner->input(0).type().is_per_axis() ||
+      !same_encoding(inner->input(0).type(), outer.output().type()))
+    return no_match;
+  const Value x = inner->input(0);
+  if (const Value plain = is_reshaping(&outer) ? plain_reshape(x, outer.output().shape()) : Value()) return plain;
+  return outer.op == Op::RESHAPE && outer.input(1) ? remake(outer, {x, outer.input(1)}) : no_match;
+}
+
+Rewrite remove_reshape(const Node& node) {
+  return is_reshaping(&node) && same_shape(node.input(0), node.output()) ? node.input(0) : Value();
+}
+
+bool is_single_number(Value value) { return value.constant() != nullptr && value.constant()->count() == 1; }
+
+// The constant with a rank that does not raise that of `data`.
+Value fitted_to(Value constant, Value data) {
+  if (constant.rank() <= data.rank()) return constant;
+  const Constant& elements = *constant.constant();
+  const Dims dims = elements.count() == 1 ? Dims{} : Dims{elements.count()};
+  return data.graph().add_constant(elements.reshaped(dims), constant.type().quantization);
+}
+
+// `value` computed in the shape of `like`, if elementwise operators make it from tensors that were reshaped from that.
+Value before_reshaping(Value value, Value like, int depth) {
+  constexpr int kDeepest = 6;
+  const Node* node = maker(value);
+  if (is_reshaping(node)) return depth > 0 && same_shape(node->input(0), like) ? node->input(0) : Value();
+  if (!node || !is_elementwise(node->op) || !value.has_one_use() || depth == kDeepest || value.type().is_per_axis())
+    return {};
+  std::vector<Value> inputs;
+  for (const Value input : node->inputs()) {
+    if (!is_single_number(input) && !same_shape(input, value)) return {};
+    inputs.push_back(is_single_number(input) ? fitted_to(input, like) : before_reshaping(input, like, depth + 1));
+    if (!inputs.back()) return {};
+  }
+  const Value result = remake(*node, inputs)[0];
+  return same_shape(result, like) ? result : Value();
+}
+
+// reshape(f(reshape(x))) -> f(x), where the second reshape undoes the first
+Rewrite remove_enclosing_reshapes(const Node& node) {
+  return is_reshaping(&node) && node.output().rank() <= 4 ? before_reshaping(node.input(0), node.output(), 0) : Value();
+}
+
+// f(reshape(x), constants) -> reshape(f(x, constants)), which brings f next to the node that may absorb it
+Rewrite forward_reshape(const Node& node) {
+  if (!is_elementwise(node.op) || node.output().type().is_per_axis()) return no_match;
+  const auto data = std::ranges::find_if(node.inputs(), [](Value input) { return !input.constant(); });
+  const Node* reshaping = data == node.inputs().end() ? nullptr : only_made_by(*data, Op::RESHAPE);
+  if (!is_reshaping(reshaping) || !reshaping->input(1) || !same_shape(*data, node.output())) return no_match;
+  const Value x = reshaping->input(0);
+  if (x.rank() > 4 || x.type().is_per_axis() || (node.op == Op::PRELU && data != node.inputs().begin()))
+    return no_match;
+  const auto follows = [&](Value input) {
+    return input == *data || is_single_number(input) ||
+           (along_axis(input, *data, -1) && x.rank() > 0 && x.size(-1) == data->size(-1));
+  };
+  if (!std::ranges::all_of(node.inputs(), follows)) return no_match;
+  std::vector<Value> inputs = node.inputs();
+  for (Value& input : inputs) input = input == *data ? x : fitted_to(input, x);
+  return make(*reshaping, {remake(node, inputs)[0], reshaping->input(1)});
+}
+
+// The same for a mean over an axis that the reshape leaves alone, as it does all those before.
+Rewrite forward_reshape_past_mean(const Node& node) {
+  const Node* reshaping = only_made_by(node.input(0), Op::RESHAPE);
+  if (!is_reshaping(reshaping) || !node.option<bool>("keep_dims")) return no_match;
+  const Value x = reshaping->input(0);
+  const auto axes = axes_of(node.input(1), node.input(0).rank());
+  if (!axes || axes->size() != 1 || x.rank() != node.input(0).rank()) return no_match;
+  if (!std::equal(x.shape().begin(), x.shape().begin() + axes->front() + 1, node.input(0).shape().begin()))
+    return no_match;
+  return plain_reshape(remake(node, {x, node.input(1)})[0], node.output().shape());
+}
+
+}  // namespace
+
+Rules reshape_rules() {
+  constexpr Stage kEarly = Stage::Recognize;
+  return {
+      {{"remove_unnecessary_reshape",
+        "Removes a RESHAPE to the same shape, and a pair that cancels around elementwise operators", 1},
+       kEarly,
+       {Op::RESHAPE},
+       remove_reshape},
+      {{"remove_unnecessary_reshape", "", 1}, Stage::Fuse, {Op::RESHAPE}, remove_enclosing_reshapes},
+      {{"remove_redundant_reshape", "Makes two reshapes in a row one", 1},
+       kEarly,
+       {Op::RESHAPE, Op::SQUEEZE, Op::EXPAND_DIMS},
+       merge_reshapes},
+      {{"substitute_expand_dims_to_reshape", "EXPAND_DIMS becomes RESHAPE", 1}, kEarly, {Op::EXPAND_DIMS}, to_reshape},
+      {{"substitute_squeeze_to_reshape", "SQUEEZE becomes RESHAPE", 1}, kEarly, {Op::SQUEEZE}, to_reshape},
+      {{"substitute_pack_to_reshape", "A PACK of one tensor becomes RESHAPE", 1}, kEarly, {Op::PACK}, pack_to_reshape},
+      {{"forward_reshape_to_unaryop", "Moves a RESHAPE past an elementwise operator or a MEAN", 1},
+       Stage::Fuse,
+       {},
+       forward_reshape},
+      {{"forward_reshape_to_unaryop", "", 1}, Stage::Fuse, {Op::MEAN}, forward_reshape_past_mean},
+  };
+}
+
+}  // namespace circlet::passes

@@ -1,0 +1,271 @@
+// A scale or a shift for each channel moves into the weights and the bias of the layer next to it. The new weights
+// are recipes, so none is read.
+#include <algorithm>
+#include <cmath>
+
+#include "passes/algebra.h"
+
+namespace circlet::passes {
+namespace {
+
+// x * scale + shift. Each is a vector with one element, or one for each channel.
+struct Affine {
+  Value x;
+  std::optional<Constant> scale, shift;
+};
+
+Constant number(float value) { return Array::of<float>({value}); }
+
+// Infinite weights would give NaN where the product of the sum does not.
+std::optional<Constant> finite_factors(Value value, Value x, int64_t axis, bool inverted) {
+  auto factors = along_axis(value, x, axis) ? small_floats(value) : std::nullopt;
+  if (!factors) return std::nullopt;
+  for (float& factor : *factors) {
+    if (inverted) factor = 1 / factor;
+    if (!std::isfinite(factor)) return std::nullopt;
+  }
+  return Array::of(*factors);
+}
+
+// The operand of an ADD, SUB, MUL or DIV whose other operand is a constant.
+Value variable_operand(const Node& node) {
+  if (float_constant(node.input(1))) return node.input(0);
+  return node.op != Op::DIV && float_constant(node.input(0)) ? node.input(1) : Value();
+}
+
+// What such a node does before its activation, if the constant varies along `axis` at most.
+std::optional<Affine> affine_of(const Node& node, int64_t axis) {
+  const Value x = variable_operand(node);
+  if (!is_float32(x)) return std::nullopt;
+  const Value other = node.input(x == node.input(0) ? 1 : 0);
+  if (node.op == Op::MUL || node.op == Op::DIV) {
+    const auto factors = finite_factors(other, x, axis, node.op == Op::DIV);
+    return factors ? std::optional(Affine{x, factors, {}}) : std::nullopt;
+  }
+  const auto shift = along_axis(other, x, axis);
+  if (!shift) return std::nullopt;
+  if (node.op == Op::ADD) return Affine{x, {}, shift};
+  return x == node.input(0) ? Affine{x, {}, shift->scaled(0, number(-1))} : Affine{x, number(-1), shift};
+}
+
+// Where a layer keeps what.
+struct Layer {
+  const Node* node;
+  std::optional<size_t> bias;
+  int64_t weights_axis;  // Of the weights, input 1: the one that runs over the result's channels.
+  int64_t result_axis;
+};
+
+std::optional<Layer> layer_of(Value result, Op op) {
+  const Node* node = only_made_by(result, op);
+  if (!node || !result.has_rank() || result.rank() == 0 || !is_float32(result)) return std::nullopt;
+  switch (op) {
+    case Op::DEPTHWISE_CONV_2D:
+      return Layer{node, 2, 3, -1};
+    case Op::TRANSPOSE_CONV:
+      return Layer{node, 3, 0, -1};
+    case Op::INSTANCE_NORM:
+      return Layer{node, 2, 0, result.rank() == 3 ? 1 : -1};
+    case Op::RMS_NORM:
+      return Layer{node, {}, 0, -1};
+    case Op::FULLY_CONNECTED:
+      if (node->option<WeightsFormat>("weights_format") != WeightsFormat::DEFAULT) return std::nullopt;
+      [[fallthrough]];
+    default:
+      return Layer{node, 2, 0, -1};
+  }
+}
+
+Rewrite absorb(const Layer& layer, const Affine& affine, Activation activation) {
+  const Node& node = *layer.node;
+  const Size& size = node.output().size(layer.result_axis);
+  if (!size.is_constant() || (affine.shift && !layer.bias)) return no_match;
+  const Dims channels{size.value()};
+  const auto spread = [&](const Constant& x) { return x.reshaped({x.count()}).broadcast(channels); };
+  std::vector<Value> inputs = node.inputs();
+  const Value old_bias = layer.bias ? node.input(*layer.bias) : Value();
+  if (old_bias && !float_constant(old_bias)) return no_match;
+  std::optional<Constant> bias = old_bias ? std::optional(spread(*old_bias.constant())) : std::nullopt;
+  if (affine.scale) {
+    if (!float_constant(inputs[1]) || !can_replace(inputs[1])) return no_match;
+    const Constant& weights = *inputs[1].constant();
+    inputs[1] = node.graph().add_constant(
+        (is_circle_only(node.op) ? spread(weights) : weights).scaled(layer.weights_axis, *affine.scale));
+    if (bias) bias = bias->scaled(0, *affine.scale);
+  }
+  if (affine.shift) bias = bias ? bias->scaled(0, number(1), affine.shift) : spread(*affine.shift);
+  if (bias) {
+    inputs.resize(std::max(inputs.size(), *layer.bias + 1));
+    inputs[*layer.bias] = node.graph().add_constant(*bias);
+  }
+  if (applies_activation(node.op)) return remake(node, inputs, with_activation(node, activation));
+  const Value result = remake(node, inputs)[0];
+  result.tensor().type.shape = node.output().shape();
+  return activate(result, activation);
+}
+
+// layer(x) * scale, or layer(x) + shift
+Matcher into(Op op) {
+  return [op](const Node& node) {
+    const auto layer = layer_of(variable_operand(node), op);
+    const auto affine = layer ? affine_of(node, layer->result_axis) : std::nullopt;
+    return affine ? absorb(*layer, *affine, node.activation()) : no_match;
+  };
+}
+
+// x * scale + shift, as a MUL and an ADD.
+std::optional<Affine> batch_norm_of(const Node& sum) {
+  const Node* product = only_made_by(variable_operand(sum), Op::MUL);
+  const auto scale = product ? affine_of(*product, -1) : std::nullopt;
+  const auto shift = scale ? affine_of(sum, -1) : std::nullopt;
+  return shift ? std::optional(Affine{scale->x, scale->scale, shift->shift}) : std::nullopt;
+}
+
+Matcher batch_norm_into(Op op) {
+  return [op](const Node& node) {
+    const auto norm = batch_norm_of(node);
+    const auto layer = norm ? layer_of(norm->x, op) : std::nullopt;
+    return layer ? absorb(*layer, *norm, node.activation()) : no_match;
+  };
+}
+
+// Whether the layer's weights run over the last axis of its input, in their own last axis.
+bool can_absorb_input(const Node& layer) {
+  if (layer.op != Op::CONV_2D && layer.op != Op::FULLY_CONNECTED) return false;
+  if (layer.op == Op::FULLY_CONNECTED && layer.option<WeightsFormat>("weights_format") != WeightsFormat::DEFAULT)
+    return false;
+  const Value x = layer.input(0);
+  const Value weights = layer.input(1);
+  return float_constant(weights) && x.has_rank() && x.rank() > 0 && x.size(-1) == weights.size(-1);
+}
+
+bool all_absorb_scale(Value x) {
+  constexpr size_t kMostReaders = 8;
+  const auto absorbs = [](const Use& use) {
+    return use.index == 0 && can_absorb_input(*use.node) && can_replace(use.node->input(1));
+  };
+  return !x.is_output() && x.uses().size() <= kMostReaders && std::ranges::all_of(x.uses(), absorbs);
+}
+
+// layer(x * scale, w) -> layer(x, w * scale)
+Rewrite absorb_input_scale(const Node& node) {
+  const Node* product = made_by(node.input(0), Op::MUL);
+  const auto affine = product && all_absorb_scale(node.input(0)) ? affine_of(*product, -1) : std::nullopt;
+  if (!affine) return no_match;
+  return remake(node, {affine->x, node.graph().add_constant(node.input(1).constant()->scaled(-1, *affine->scale)),
+                       node.input(2)});
+}
+
+// FC(x + shift, w, b) -> FC(x, w, FC(shift, w, b))
+Rewrite absorb_input_shift(const Node& node) {
+  const Node* sum = only_made_by(node.input(0), Op::ADD);
+  const auto affine = sum && can_absorb_input(node) ? affine_of(*sum, -1) : std::nullopt;
+  if (!affine || (node.input(2) && !float_constant(node.input(2)))) return no_match;
+  const Value weights = node.input(1);
+  const Value shift = node.graph().add_constant(affine->shift->broadcast({1, weights.size(1).value()}));
+  const Value bias =
+      folded(node.graph(), [&] { return reshape(fully_connected(shift, weights, node.input(2)), {weights.size(0)}); });
+  return remake(node, {affine->x, weights, bias});
+}
+
+// relu(x * scale + shift) -> relu(x + shift / scale) * scale for a positive scale, which the next layers absorb. The
+// shift goes into a convolution before it, on its own or as one side of a residual sum.
+Rewrite fuse_preactivation(const Node& node) {
+  const auto norm = node.activation() == Activation::RELU ? batch_norm_of(node) : std::nullopt;
+  if (!norm) return no_match;
+  if (const auto layer = layer_of(norm->x, Op::CONV_2D)) return absorb(*layer, *norm, Activation::RELU);
+  std::vector<float> inverses = norm->scale->to_vector<float>();
+  if (!all_absorb_scale(node.output()) || !std::ranges::all_of(inverses, [](float scale) { return scale > 1e-20F; }))
+    return no_match;
+  for (float& factor : inverses) factor = 1 / factor;
+  const Dims channels{std::max(norm->scale->count(), norm->shift->count())};
+  const Affine shift{norm->x, {}, norm->shift->broadcast(channels).scaled(0, Array::of(inverses))};
+  std::vector<Value> terms{norm->x, node.graph().add_constant(*shift.shift)};
+  if (const Node* residual = only_made_by(norm->x, Op::ADD)) {
+    either_order(*residual, [&](Value branch, Value skip) {
+      const auto layer = same_shape(branch, norm->x) ? layer_of(branch, Op::CONV_2D) : std::nullopt;
+      const Rewrite shifted = layer ? absorb(*layer, shift, Activation::NONE) : no_match;
+      if (!shifted.values.empty()) terms = {shifted.values[0], skip};
+      return shifted;
+    });
+  }
+  return make(node, terms) * node.graph().add_constant(*norm->scale);
+}
+
+Rewrite make_scale_positive(const Node& node) {
+  const auto norm = node.activation() == Activation::RELU ? batch_norm_of(node) : std::nullopt;
+  if (!norm) return no_match;
+  std::vector<float> scales = norm->scale->to_vector<float>();
+  if (std::ranges::none_of(scales, [](float scale) { return scale < 0; })) return no_match;
+  std::ranges::replace_if(scales, [](float scale) { return scale < 0; }, 1e-10F);
+  return remake(node,
+                {norm->x * node.graph().add_constant(Array::of(scales)), node.graph().add_constant(*norm->shift)});
+}
+
+Rewrite batch_norm_to_depthwise(const Node& node) {
+  const auto norm = batch_norm_of(node);
+  if (!norm || norm->x.rank() != 4 || !norm->x.size(3).is_constant()) return no_match;
+  const int64_t channels = norm->x.size(3).value();
+  const Operation depthwise(Op::DEPTHWISE_CONV_2D,
+                            {{"padding", Padding::VALID}, {"stride_w", 1}, {"stride_h", 1}, {"depth_multiplier", 1}});
+  const Value filter = node.graph().add_constant(norm->scale->broadcast({1, 1, 1, channels}));
+  return make(with_activation(depthwise, node.activation()),
+              {norm->x, filter, node.graph().add_constant(norm->shift->broadcast({channels}))});
+}
+
+}  // namespace
+
+Rules scale_shift_rules() {
+  const auto scale = [](PassInfo info, Op layer) { return Rule{info, Stage::Fuse, {Op::MUL, Op::DIV}, into(layer)}; };
+  const auto shift = [](PassInfo info, Op layer) { return Rule{info, Stage::Fuse, {Op::ADD, Op::SUB}, into(layer)}; };
+  const auto both = [](PassInfo info, Op layer) { return Rule{info, Stage::Fuse, {Op::ADD}, batch_norm_into(layer)}; };
+  return {
+      scale({"fuse_mul_with_conv", "A CONV_2D absorbs the scale after it", 1}, Op::CONV_2D),
+      scale({"fuse_mul_with_dwconv", "A DEPTHWISE_CONV_2D absorbs the scale after it", 2}, Op::DEPTHWISE_CONV_2D),
+      scale({"fuse_mul_with_tconv", "A TRANSPOSE_CONV absorbs the scale after it", 2}, Op::TRANSPOSE_CONV),
+      scale({"fuse_mul_with_fullyconnected", "A FULLY_CONNECTED absorbs the scale after it", 1}, Op::FULLY_CONNECTED),
+      scale({"fuse_mul_with_rmsnorm", "An RMS_NORM absorbs the scale after it", 2}, Op::RMS_NORM),
+      scale({"fuse_instnorm", "", 1}, Op::INSTANCE_NORM),
+      shift({"fuse_add_with_conv", "A CONV_2D absorbs the shift after it", 1}, Op::CONV_2D),
+      shift({"fuse_add_with_dwconv", "A DEPTHWISE_CONV_2D absorbs the shift after it", 2}, Op::DEPTHWISE_CONV_2D),
+      shift({"fuse_add_with_tconv", "A TRANSPOSE_CONV absorbs the shift after it", 1}, Op::TRANSPOSE_CONV),
+      shift({"fuse_add_with_fully_connected", "A FULLY_CONNECTED absorbs the shift after it", 1}, Op::FULLY_CONNECTED),
+      shift({"fuse_instnorm", "", 1}, Op::INSTANCE_NORM),
+      both({"fuse_batchnorm_with_conv", "A CONV_2D absorbs the MUL and ADD after it", 1}, Op::CONV_2D),
+      both({"fuse_batchnorm_with_dwconv", "A DEPTHWISE_CONV_2D absorbs the MUL and ADD after it", 1},
+           Op::DEPTHWISE_CONV_2D),
+      both({"fuse_batchnorm_with_tconv", "A TRANSPOSE_CONV absorbs the MUL and ADD after it", 1}, Op::TRANSPOSE_CONV),
+      {{"fuse_mul_to_fullyconnected_weights", "A FULLY_CONNECTED absorbs the scale before it", 1},
+       Stage::Fuse,
+       {Op::FULLY_CONNECTED},
+       absorb_input_scale},
+      {{"fuse_mul_to_conv_weights", "A CONV_2D absorbs the scale before it", 2},
+       Stage::Fuse,
+       {Op::CONV_2D},
+       absorb_input_scale},
+      {{"fuse_add_to_fullyconnected_bias", "A FULLY_CONNECTED absorbs the shift before it", 1},
+       Stage::Fuse,
+       {Op::FULLY_CONNECTED},
+       absorb_input_shift},
+      {inexact("make_batchnorm_gamma_positive", "Sets the negative scales of a batch norm before a RELU to 1e-10"),
+       Stage::Recognize,
+       {Op::ADD},
+       make_scale_positive},
+      {{"fuse_preactivation_batchnorm", "Moves a batch norm before a RELU into the convolutions on either side",
+        kOnRequest},
+       Stage::Fuse,
+       {Op::ADD},
+       fuse_preactivation},
+      {{"fuse_preactivation_batchnorm", "", kOnRequest},
+       Stage::Fuse,
+       {Op::CONV_2D, Op::FULLY_CONNECTED},
+       absorb_input_scale},
+      {{"replace_cw_mul_add_with_depthwise_conv", "A MUL and ADD for each channel become a DEPTHWISE_CONV_2D",
+        kOnRequest},
+       Stage::Lower,
+       {Op::ADD},
+       batch_norm_to_depthwise},
+  };
+}
+
+}  // namespace circlet::passes

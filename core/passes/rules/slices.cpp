@@ -1,0 +1,106 @@
+// Slices, splits and other movements that take everything, or that have a simpler operator.
+#include <algorithm>
+
+#include "passes/match.h"
+
+namespace circlet::passes {
+namespace {
+
+// Its result's shape was inferred, and not merely declared by the file.
+bool has_known_parameters(const Node& node) {
+  return std::all_of(node.inputs().begin() + 1, node.inputs().end(),
+                     [](Value input) { return input.elements() != nullptr; });
+}
+
+// For operators that can only keep a shape by keeping the tensor.
+Rewrite remove_if_same_shape(const Node& node) {
+  return same_shape(node.input(0), node.output()) && has_known_parameters(node) ? node.input(0) : Value();
+}
+
+// Paddings that cancel, such as -1 and 1, keep the shape too.
+Rewrite remove_empty_pad(const Node& node) {
+  const auto paddings = node.input(1).integers();
+  return paddings && *paddings == Dims(paddings->size(), 0) ? node.input(0) : Value();
+}
+
+Rewrite remove_lone_concatenation(const Node& node) {
+  return node.inputs().size() == 1 && node.activation() == Activation::NONE ? node.input(0) : Value();
+}
+
+bool takes_everything_in_order(const Node& node) {
+  const auto strides = node.input(3).integers();
+  return strides && has_known_parameters(node) &&
+         std::ranges::all_of(*strides, [](int64_t stride) { return stride > 0; }) &&
+         same_encoding(node.input(0).type(), node.output().type()) &&
+         product(node.input(0).shape()) == product(node.output().shape());
+}
+
+Rewrite remove_strided_slice(const Node& node) {
+  return same_shape(node.input(0), node.output()) && takes_everything_in_order(node) ? node.input(0) : Value();
+}
+
+Rewrite strided_slice_to_reshape(const Node& node) {
+  if (same_shape(node.input(0), node.output()) || !takes_everything_in_order(node)) return no_match;
+  return plain_reshape(node.input(0), node.output().shape());
+}
+
+Rewrite remove_split(const Node& node) {
+  return node.outputs().size() == 1 ? node.input(node.op == Op::SPLIT ? 1 : 0) : Value();
+}
+
+Rewrite split_v_to_split(const Node& node) {
+  const auto is_like_first = [&](Value part) { return same_shape(part, node.output()); };
+  if (!has_known_parameters(node) || !std::ranges::all_of(node.outputs(), is_like_first)) return no_match;
+  return remake(node, {node.input(2), node.input(0)}, Operation(Op::SPLIT, {{"num_splits", node.outputs().size()}}));
+}
+
+// gather(x, (i + n) % n) -> gather(x, i), which is right only if no index is negative
+Rewrite remove_gather_guard(const Node& node) {
+  const Node* wrap = made_by(node.input(1), Op::FLOOR_MOD);
+  const Node* sum = wrap ? made_by(wrap->input(0), Op::ADD) : nullptr;
+  if (!sum) return no_match;
+  const Shape size{node.input(0).size(node.option("axis"))};
+  const auto is_size = [&](Value value) { return value.elements() && *value.elements() == size; };
+  return either_order(*sum, [&](Value indices, Value offset) {
+    const bool guards = is_size(offset) && is_size(wrap->input(1)) && same_shape(indices, node.input(1));
+    return guards ? remake(node, {node.input(0), indices}) : no_match;
+  });
+}
+
+}  // namespace
+
+Rules slice_rules() {
+  constexpr Stage kEarly = Stage::Recognize;
+  return {
+      {{"remove_unnecessary_slice", "Removes a SLICE of everything", 1}, kEarly, {Op::SLICE}, remove_if_same_shape},
+      {{"remove_unnecessary_strided_slice", "Removes a STRIDED_SLICE of everything", 1},
+       kEarly,
+       {Op::STRIDED_SLICE},
+       remove_strided_slice},
+      {{"substitute_strided_slice_to_reshape", "A STRIDED_SLICE that only adds or drops axes of size 1 becomes RESHAPE",
+        1},
+       kEarly,
+       {Op::STRIDED_SLICE},
+       strided_slice_to_reshape},
+      {{"remove_unnecessary_split", "Removes a split into one part", 1},
+       kEarly,
+       {Op::SPLIT, Op::SPLIT_V},
+       remove_split},
+      {{"substitute_splitv_to_split", "A SPLIT_V into equal parts becomes SPLIT", 1},
+       kEarly,
+       {Op::SPLIT_V},
+       split_v_to_split},
+      {{"remove_unnecessary_copy", "Removes a pad, tile, broadcast or concatenation that adds nothing", 2},
+       kEarly,
+       {Op::TILE, Op::BROADCAST_TO},
+       remove_if_same_shape},
+      {{"remove_unnecessary_copy", "", 2}, kEarly, {Op::PAD, Op::PADV2, Op::MIRROR_PAD}, remove_empty_pad},
+      {{"remove_unnecessary_copy", "", 2}, kEarly, {Op::CONCATENATION}, remove_lone_concatenation},
+      {inexact("remove_gather_guard", "Removes the wrapping of a GATHER's indices; wrong if one is negative"),
+       kEarly,
+       {Op::GATHER},
+       remove_gather_guard},
+  };
+}
+
+}  // namespace circlet::passes
