@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "api/one_config.h"
+
 namespace circlet {
 namespace {
 
@@ -47,7 +49,10 @@ ShapeRequest shape_request(const Json& request) {
 }
 
 OptimizeOptions optimize_options(const Json& request) {
-  OptimizeOptions options;
+  const Json config = request.value("config", Json(""));
+  if (!config.is_string()) misuse("the config must be text");
+  const std::string text = config.get<std::string>();
+  OptimizeOptions options = trimmed(text).empty() ? OptimizeOptions() : config_options(text);
   if (request.contains("level")) {
     const Json& level = request["level"];
     if (level != 0 && level != 1 && level != 2) misuse("the level is ", dump(level), "; it can be 0, 1 or 2");

@@ -22,8 +22,12 @@ void change_interface(Model& model, const Selection& selection, Firings& firings
     change_outputs(model, selection.value("change_outputs"));
     firings["change_outputs"] = 1;
   }
-  count("nchw_to_nhwc_input_shape", make_inputs_nhwc);
-  count("nchw_to_nhwc_output_shape", make_outputs_nhwc);
+  if (selection.has("convert_nchw_to_nhwc")) {
+    count("nchw_to_nhwc_input_shape", make_inputs_nhwc);
+    count("nchw_to_nhwc_output_shape", make_outputs_nhwc);
+  } else if (selection.has("nchw_to_nhwc_input_shape") || selection.has("nchw_to_nhwc_output_shape")) {
+    model.report(Severity::Warning, {}, "without --convert_nchw_to_nhwc, the inputs and outputs keep their layout");
+  }
 }
 
 void rewrite(Graph& graph, const Selection& selection, Firings& firings, bool verifies) {
@@ -63,6 +67,8 @@ std::map<std::string, int64_t> optimize(Model& model, const OptimizeOptions& opt
   }
   return firings;
 }
+
+void check_options(const OptimizeOptions& options) { const Selection selection(options, Format::Circle); }
 
 std::vector<PassInfo> list_passes() {
   std::vector<PassInfo> passes;

@@ -19,6 +19,9 @@ struct OptimizeOptions {
 // Returns how often each rule fired. Throws UsageError for a flag that does not exist.
 std::map<std::string, int64_t> optimize(Model& model, const OptimizeOptions& options);
 
+// Throws what optimize() would for the level and the flags alone.
+void check_options(const OptimizeOptions& options);
+
 struct PassInfo {
   std::string_view name;
   std::string_view description;  // One line.

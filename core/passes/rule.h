@@ -51,7 +51,7 @@ struct Setup {
   int level = 2;
   Format source = Format::Circle;
   Format target = Format::Circle;
-  std::set<std::string, std::less<>> requested;  // The rules that a flag names.
+  std::set<std::string, std::less<>> requested;  // The rules that a flag turns on.
 };
 
 // The families, one file each under rules/. At one node, rules are tried in this order.

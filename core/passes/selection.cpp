@@ -5,6 +5,8 @@
 namespace circlet::passes {
 namespace {
 
+constexpr std::string_view kNotSupported = "Not supported";
+
 // optimize() carries these out itself.
 constexpr PassInfo kOptions[] = {
     {"convert_nchw_to_nhwc", "Gives each stretch of the graph the layout that needs the fewest transposes", 2},
@@ -17,13 +19,14 @@ constexpr PassInfo kOptions[] = {
     {"generate_profile_data", "Writes ONE's tables that map each operator to its source nodes", kOnRequest},
     {"mute_warnings", "Leaves warnings out of the report", kOnRequest},
     {"disable_validation", "Has no effect: a rewrite never changes an output's type or shape", kOnRequest},
+    {"verbose", "Has no effect: the report is always made", kOnRequest},
+    {"fuse_bcq", kNotSupported, kOnRequest},
+    {"sparsify_tensor", kNotSupported, kOnRequest, true},
+    {"sparsify_traversal_order", kNotSupported, kOnRequest, true},
+    {"sparsify_format", kNotSupported, kOnRequest, true},
+    {"sparsify_block_size", kNotSupported, kOnRequest, true},
+    {"sparsify_block_map", kNotSupported, kOnRequest, true},
 };
-
-bool is_unsupported(std::string_view name) {
-  constexpr std::string_view kNames[] = {"fuse_bcq",        "sparsify_tensor",     "sparsify_traversal_order",
-                                         "sparsify_format", "sparsify_block_size", "sparsify_block_map"};
-  return std::ranges::contains(kNames, name);
-}
 
 struct Flag {
   std::string_view name, value;
@@ -56,18 +59,17 @@ Rules all_rules(const Setup& setup) {
 Selection::Selection(const OptimizeOptions& options, Format source) {
   if (options.level < 0 || options.level > 2) misuse("there is no level ", options.level, "; use 0, 1 or 2");
   Setup setup{options.level, source, options.target, {}};
-  for (const std::string& text : options.flags) setup.requested.emplace(parse_flag(text).name);
+  for (const std::string& text : options.flags) {
+    if (const Flag flag = parse_flag(text); flag.on) setup.requested.emplace(flag.name);
+  }
   rules_ = all_rules(setup);
-  choose_defaults(options, source);
+  choose_defaults(setup, options.nhwc_io);
 
   for (const std::string& text : options.flags) {
     const auto [name, value, on] = parse_flag(text);
-    if (is_unsupported(name)) {
-      if (on) unsupported("--", name, " is not supported");
-      continue;
-    }
     const auto rule = std::ranges::find(rules_, name, [](const Rule& known) { return known.info.name; });
     if (rule == rules_.end()) misuse("there is no flag --", name, "; `circlet passes` lists them");
+    if (on && rule->info.description == kNotSupported) unsupported("--", name, " is not supported");
     const bool needs_value = on && rule->info.takes_value;
     if (needs_value == value.empty()) misuse("--", name, needs_value ? " needs a value" : " takes no value");
     if (on) {
@@ -79,17 +81,19 @@ Selection::Selection(const OptimizeOptions& options, Format source) {
   if (has("exp_disable_sep_transposeconv_actfunc")) chosen_.erase("separate_tconv_activation");
 }
 
-void Selection::choose_defaults(const OptimizeOptions& options, Format source) {
+void Selection::choose_defaults(const Setup& setup, bool nhwc_io) {
   const auto turn_on = [&](std::initializer_list<std::string_view> names) {
     for (const std::string_view name : names) chosen_.emplace(name, "");
   };
   for (const Rule& rule : rules_) {
-    if (rule.info.level <= options.level) turn_on({rule.info.name});
+    // ONE's layout pass brings its resolve_ rules along.
+    const bool comes_along = rule.info.name.starts_with("resolve_") && setup.requested.contains("convert_nchw_to_nhwc");
+    if (rule.info.level <= setup.level || comes_along) turn_on({rule.info.name});
   }
-  if (options.nhwc_io) turn_on({"convert_nchw_to_nhwc", "nchw_to_nhwc_input_shape", "nchw_to_nhwc_output_shape"});
+  if (nhwc_io) turn_on({"convert_nchw_to_nhwc", "nchw_to_nhwc_input_shape", "nchw_to_nhwc_output_shape"});
   // LiteRT has no Erf, and neither has luci-interpreter.
-  if (source == Format::Onnx || options.target == Format::Tflite) turn_on({"fuse_gelu", "decompose_erf"});
-  if (options.target == Format::Tflite) {
+  if (setup.source == Format::Onnx || setup.target == Format::Tflite) turn_on({"fuse_gelu", "decompose_erf"});
+  if (setup.target == Format::Tflite) {
     turn_on({"decompose_instnorm", "decompose_rmsnorm", "decompose_rope", "decompose_gru"});
     for (const char* name : {"fuse_instnorm", "fuse_rmsnorm", "separate_tconv_activation"}) chosen_.erase(name);
   }

@@ -24,7 +24,7 @@ class Selection {
   RuleIndex named(std::initializer_list<std::string_view> names) const;
 
  private:
-  void choose_defaults(const OptimizeOptions& options, Format source);
+  void choose_defaults(const Setup& setup, bool nhwc_io);
 
   Rules rules_;
   std::map<std::string, std::string, std::less<>> chosen_;

@@ -1,29 +1,13 @@
 // TensorFlow operators that old converters passed on as CUSTOM, and that have builtin equivalents.
-#include <flatbuffers/flexbuffers.h>
-
 #include <algorithm>
 
+#include "ops/custom_options.h"
 #include "passes/match.h"
 
 namespace circlet::passes {
 namespace {
 
-flexbuffers::Reference attribute(const Node& node, const char* name) {
-  const auto* bytes = reinterpret_cast<const uint8_t*>(node.custom_options.data());
-  if (!flexbuffers::VerifyBuffer(bytes, node.custom_options.size())) unsupported("its options are no FlexBuffer");
-  return flexbuffers::GetRoot(bytes, node.custom_options.size()).AsMap()[name];
-}
-
-Dims integer_list(const flexbuffers::Reference& list) {
-  Dims numbers;
-  const auto read = [&](const auto& items) {
-    for (size_t i = 0; i < items.size(); ++i) numbers.push_back(items[i].AsInt32());
-  };
-  read(list.AsVector());
-  read(list.AsTypedVector());
-  read(list.AsFixedTypedVector());
-  return numbers;
-}
+using ops::custom_flag;
 
 Matcher on_custom(std::string_view code, size_t inputs, Rewrite (*matcher)(const Node&)) {
   return [=](const Node& node) {
@@ -49,16 +33,16 @@ Rewrite resolve_add(const Node& node) {
 }
 
 Rewrite resolve_batch_matmul(const Node& node) {
-  const bool left = attribute(node, "adj_x").AsBool();
-  const bool right = attribute(node, "adj_y").AsBool();
+  const bool left = custom_flag(node, "adj_x");
+  const bool right = custom_flag(node, "adj_y");
   return remake(node, node.inputs(), Operation(Op::BATCH_MATMUL, {{"adjoint_lhs", left}, {"adjoint_rhs", right}}));
 }
 
 Rewrite resolve_matmul(const Node& node) {
   if (node.input(0).rank() != 2 || node.input(1).rank() != 2) return no_match;
   const Folding folding(node.graph());
-  const Value x = attribute(node, "transpose_a").AsBool() ? transpose(node.input(0), {1, 0}) : node.input(0);
-  const Value weights = attribute(node, "transpose_b").AsBool() ? node.input(1) : transpose(node.input(1), {1, 0});
+  const Value x = custom_flag(node, "transpose_a") ? transpose(node.input(0), {1, 0}) : node.input(0);
+  const Value weights = custom_flag(node, "transpose_b") ? node.input(1) : transpose(node.input(1), {1, 0});
   return remake(node, {x, weights, {}}, Op::FULLY_CONNECTED);
 }
 
@@ -89,13 +73,13 @@ Rewrite resolve_max_pool_with_argmax(const Node& node) {
   constexpr int64_t kLargestTable = 1 << 22;
   Graph& graph = node.graph();
   const Value x = node.input(0);
-  const Dims window = integer_list(attribute(node, "ksize"));
-  const Dims stride = integer_list(attribute(node, "strides"));
+  const Dims window = ops::custom_integers(node, "ksize");
+  const Dims stride = ops::custom_integers(node, "strides");
   const auto is_spatial = [](const Dims& d) { return d.size() == 4 && d[0] == 1 && d[1] > 0 && d[2] > 0 && d[3] == 1; };
   if (!is_float32(x) || !x.type().is_fixed() || x.rank() != 4 || !is_spatial(window) || !is_spatial(stride) ||
       node.outputs().size() != 2)
     return no_match;
-  const Padding padding = attribute(node, "padding").AsString().str() == "SAME" ? Padding::SAME : Padding::VALID;
+  const Padding padding = ops::custom_text(node, "padding") == "SAME" ? Padding::SAME : Padding::VALID;
   const Value pooled = make({Op::MAX_POOL_2D,
                              {{"padding", padding},
                               {"stride_h", stride[1]},
@@ -125,7 +109,7 @@ Rewrite resolve_max_pool_with_argmax(const Node& node) {
   const Value best = make({Op::ARG_MAX, {{"output_type", DType::INT32}}}, {candidates, scalar(graph, 2, DType::INT32)});
   const Value pixel = gather(integers(graph, pixels), best + integers(graph, starts, {places, 1}), 0);
   Value index = pixel * in[3] + integers(graph, identity_permutation(in[3]));
-  if (attribute(node, "include_batch_in_index").AsBool()) {
+  if (custom_flag(node, "include_batch_in_index")) {
     index = index + integers(graph, identity_permutation(in[0]), {in[0], 1, 1}) * (in[1] * in[2] * in[3]);
   }
   return std::vector{pooled, cast(reshape(index, pooled.shape()), node.output(1).dtype())};

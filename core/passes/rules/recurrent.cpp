@@ -65,22 +65,20 @@ Rewrite unroll_lstm(const Node& node) {
   return stack(states, time_axis);
 }
 
-// Circle's GRU, as luci-interpreter runs it: time comes first, the gates are update, reset and candidate, and the
-// result is the last state.
+// Circle's GRU, as luci-interpreter runs it: time comes first, and the gates are update, reset and candidate.
 Rewrite unroll_gru(const Node& node) {
   const Value x = node.input(0);
-  if (!has_few_steps(x, 0) || x.size(1) != 1 || node.option<bool>("return_sequences") ||
-      node.activation() != Activation::NONE)
-    return no_match;
-  Value state = reshape(node.input(5), {1, node.input(1).size(1)});
+  if (!has_few_steps(x, 0) || node.activation() != Activation::NONE) return no_match;
+  const Size units = node.input(1).size(1);
+  std::vector<Value> states{reshape(node.input(5), {floor_div(product(node.input(5).shape()), units), units})};
   for (const Value step : steps_of(fully_connected(x, node.input(3), node.input(4)), 0)) {
     const std::vector<Value> given = split(step, 1, 3);
-    const std::vector<Value> kept = split(fully_connected(state, node.input(1), node.input(2)), 1, 3);
+    const std::vector<Value> kept = split(fully_connected(states.back(), node.input(1), node.input(2)), 1, 3);
     const Value update = sigmoid(given[0] + kept[0]);
     const Value candidate = tanh(given[2] + sigmoid(given[1] + kept[1]) * kept[2]);
-    state = candidate + update * (state - candidate);
+    states.push_back(candidate + update * (states.back() - candidate));
   }
-  return reshape(state, node.output().shape());
+  return stack({node.option<bool>("return_sequences") ? states.begin() + 1 : states.end() - 1, states.end()}, 0);
 }
 
 }  // namespace
