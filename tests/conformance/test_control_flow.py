@@ -158,6 +158,18 @@ def test_scanned_size_that_only_the_body_knows():
     g.check(g.Loop(g.given(3), None, body=body(rows)))
 
 
+def test_nested_loops_are_not_all_unrolled():
+    def nest(level):
+        step = f"y{level} = Add(x{level}, input0)"
+        if level:
+            step = f"y{level} = Loop(constant0, , x{level})<body = {nest(level - 1)}>"
+        return f"step (int64 i{level}, bool c{level}, float[2] x{level}) => (bool c{level}, float[2] y{level}) {{ {step} }}"
+
+    g = Graph()
+    x = g.input([2])
+    assert "WHILE" in g.check(g.Loop(g.constant(10), None, x, body=graph(nest(3))))
+
+
 APPEND = """step (int64 i, bool go, seq(float[?]) items) => (bool again, seq(float[?]) more) {
   again = Identity(go)
   row = Gather(input0, i)

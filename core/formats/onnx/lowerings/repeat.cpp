@@ -8,28 +8,30 @@
 namespace circlet::onnx {
 namespace {
 
-constexpr int64_t kShortLoop = 16;
-constexpr int64_t kLongestUnrolled = 1024;
+// How far a loop may be unrolled.
+struct Allowance {
+  int64_t iterations;
+  size_t source_nodes;
+};
+constexpr Allowance kByChoice{16, 4096};
+constexpr Allowance kOfNecessity{1024, SIZE_MAX};
 
 std::optional<bool> truth_or_yes(Value condition) { return condition ? known_truth(condition) : true; }
 
-// Absent if the loop does not end within `most` iterations, as far as can be told when converting.
-std::optional<LoopResults> unroll(Graph& graph, const LoopPlan& plan, int64_t most) {
-  const bool may_be_long = plan.trips && !always_at_least(most, *plan.trips);
+// Absent if the loop does not end within the allowance, as far as can be told when converting.
+std::optional<LoopResults> unroll(Graph& graph, const LoopPlan& plan, Allowance most) {
+  const size_t nodes_before = graph.model().source_nodes.size();
   const Attempt attempt(graph.model());
   LoopResults state{plan.initial, {}, plan.starts};
   std::vector<std::vector<Value>> scanned;
   for (int64_t index = 0;; ++index) {
     const std::optional<bool> goes_on = truth_or_yes(state.goes_on);
-    if (plan.trips == Size(index) || goes_on == false) {
-      // Without an iteration, only a WHILE's body can tell the types of what would be scanned.
-      if (index == 0 && most == kShortLoop) return std::nullopt;
-      break;
-    }
-    if (!goes_on || index == most || (plan.trips && !always_at_least(*plan.trips, index + 1))) return std::nullopt;
+    if (plan.trips == Size(index) || goes_on == false) break;
+    if (graph.model().source_nodes.size() - nodes_before > most.source_nodes) return std::nullopt;
+    if (!goes_on || index == most.iterations || (plan.trips && !always_at_least(*plan.trips, index + 1))) return std::nullopt;
     state = plan.body({graph, std::identity(), integers(graph, {index}, Dims{}), state.carried});
     if (attempt.has(Severity::Error)) fail("its body has an error in iteration ", index);
-    if (attempt.has(Severity::Unsupported) || (may_be_long && !state.goes_on)) return std::nullopt;
+    if (attempt.has(Severity::Unsupported)) return std::nullopt;
     scanned.resize(state.scanned.size());
     for (size_t i = 0; i < scanned.size(); ++i) scanned[i].push_back(state.scanned[i]);
   }
@@ -169,7 +171,7 @@ LoopResults as_while(Graph& graph, const LoopPlan& plan) {
   std::vector<Type> types;
   for (const Binding& variable : plan.initial) {
     if (!variable.value) {
-      unsupported("it carries a sequence or an optional, so it must end within ", kLongestUnrolled,
+      unsupported("it carries a sequence or an optional, so it must end within ", kOfNecessity.iterations,
                   " iterations, at a point that is known when converting. Fixing the input shapes may settle that");
     }
     types.push_back(variable.value.type());
@@ -190,13 +192,16 @@ LoopResults as_while(Graph& graph, const LoopPlan& plan) {
 
 LoopResults repeat(Graph& graph, const LoopPlan& plan) {
   Attempt attempt(graph.model());
-  if (auto results = unroll(graph, plan, kShortLoop)) return *std::move(results);
+  // Without an iteration, only a WHILE's body can tell the types of what would be scanned.
+  const bool runs = plan.trips != Size(0) && truth_or_yes(plan.starts) != false;
+  const bool may_be_short = runs && (!plan.trips || always_at_least(kByChoice.iterations, *plan.trips));
+  if (auto results = may_be_short ? unroll(graph, plan, kByChoice) : std::nullopt) return *std::move(results);
   attempt.withdraw();
   try {
     return as_while(graph, plan);
   } catch (const Unsupported&) {
     const std::vector<Problem> reasons = attempt.withdraw();
-    if (auto results = unroll(graph, plan, kLongestUnrolled)) return *std::move(results);
+    if (auto results = unroll(graph, plan, kOfNecessity)) return *std::move(results);
     attempt.withdraw();
     std::ranges::copy(reasons, std::back_inserter(graph.model().problems));
     throw;
