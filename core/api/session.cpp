@@ -22,7 +22,7 @@ std::unique_ptr<Model> read_explained(const ModelFile& file, const Json& request
 
 std::map<std::string, int64_t> rewrite(Model& model, const OptimizeOptions& options) {
   std::map<std::string, int64_t> fired = optimize(model, options);
-  if (model.format == Format::Onnx) onnx::legalize(model);
+  if (model.format == Format::Onnx) onnx::legalize(model, options.target);
   return fired;
 }
 

@@ -5,9 +5,10 @@
 namespace circlet::onnx {
 namespace {
 
-std::vector<Value> replacement_for(const Node& node) {
+std::vector<Value> replacement_for(const Node& node, Format target) {
   std::vector<Value> results = in_supported_types(node);
-  return results.empty() ? in_supported_rank(node) : results;
+  if (results.empty()) results = in_supported_rank(node, target);
+  return results.empty() && target == Format::Circle ? in_form_for_onert(node) : results;
 }
 
 void replace(Node& node, const std::vector<Value>& results) {
@@ -23,7 +24,7 @@ void replace(Node& node, const std::vector<Value>& results) {
   graph.erase(node);
 }
 
-void legalize(Graph& graph) {
+void legalize(Graph& graph, Format target) {
   graph.erase_dead_nodes();
   const bool folded_eagerly = std::exchange(graph.folds_eagerly, true);
   // By index, since the new nodes join the end.
@@ -33,7 +34,7 @@ void legalize(Graph& graph) {
     graph.build_at(node.origins, node.position);
     try {
       if (node.op == Op::WHILE) legalize_body(node);
-      if (const std::vector<Value> results = replacement_for(node); !results.empty()) replace(node, results);
+      if (const std::vector<Value> results = replacement_for(node, target); !results.empty()) replace(node, results);
     } catch (const Unsupported& reason) {
       if (node.origins.empty()) throw;
       const SourceNode& source = graph.model().source_nodes.at(node.origins.back());
@@ -46,8 +47,9 @@ void legalize(Graph& graph) {
 
 }  // namespace
 
-void legalize(Model& model) {
-  for (Graph* graph : model.live_graphs()) legalize(*graph);
+void legalize(Model& model, Format target) {
+  for (Graph* graph : model.live_graphs()) legalize(*graph, target);
+  if (target == Format::Circle) copy_outputs_that_are_read(model.main());
 }
 
 }  // namespace circlet::onnx

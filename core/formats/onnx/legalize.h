@@ -7,6 +7,6 @@
 namespace circlet::onnx {
 
 // Changes nothing when run again. Throws Unsupported, naming the source node, where there is no way.
-void legalize(Model& model);
+void legalize(Model& model, Format target);
 
 }  // namespace circlet::onnx

@@ -6,15 +6,6 @@
 namespace circlet::onnx {
 namespace {
 
-// `zero` is added to the target, so that a runtime cannot know the result's shape beforehand.
-Value copied(Value x, Value zero = {}) {
-  const Value shape =
-      x.type().is_fixed() ? sizes_value(x.graph(), x.shape()) : make({Op::SHAPE, {{"out_type", DType::INT32}}}, {x});
-  const Value copy = make(Op::RESHAPE, {x, zero ? shape + zero : shape});
-  copy.tensor().type = x.type();
-  return copy;
-}
-
 bool may_start_empty(Value initial) {
   return !initial.has_rank() || (initial.rank() > 0 && !always_at_least(initial.size(0), 1));
 }
@@ -26,6 +17,14 @@ bool is_copied(Value next) {
 }
 
 }  // namespace
+
+Value copied(Value x, Value zero) {
+  const Value shape =
+      x.type().is_fixed() ? sizes_value(x.graph(), x.shape()) : make({Op::SHAPE, {{"out_type", DType::INT32}}}, {x});
+  const Value copy = make(Op::RESHAPE, {x, zero ? shape + zero : shape});
+  copy.tensor().type = x.type();
+  return copy;
+}
 
 void legalize_body(const Node& loop) {
   Graph& body = *loop.subgraphs.at(1);

@@ -9,7 +9,9 @@ namespace {
 
 constexpr int64_t kAnyRank = INT64_MAX;
 
-int64_t highest_rank(Op op) {
+int64_t highest_rank(Op op, Format target) {
+  // onert takes a fifth axis, and gives wrong values.
+  if (target == Format::Circle && (op == Op::SLICE || op == Op::STRIDED_SLICE)) return 4;
   switch (op) {
     using enum Op;
     case FLOOR_DIV:
@@ -176,8 +178,8 @@ Value product_in_one_batch_axis(const Node& node) {
 
 }  // namespace
 
-std::vector<Value> in_supported_rank(const Node& node) {
-  const int64_t limit = highest_rank(node.op);
+std::vector<Value> in_supported_rank(const Node& node, Format target) {
+  const int64_t limit = highest_rank(node.op, target);
   const auto exceeds = [&](Value x) { return x && x.has_rank() && x.rank() > limit; };
   if (!exceeds(node.output()) && std::ranges::none_of(node.inputs(), exceeds)) return {};
   const auto has_whole_shape = [&](Value x) { return x.type().shape == node.output().type().shape; };

@@ -1,0 +1,83 @@
+// Valid nodes that onert 0.1.0 gets wrong or refuses, in forms that it gets right.
+#include <algorithm>
+
+#include "formats/onnx/legalize/kernels.h"
+
+namespace circlet::onnx {
+namespace {
+
+std::vector<Value> remade_with(const Node& node, const Option& option) {
+  Operation operation = node;
+  operation.options.set(option);
+  return remake(node, node.inputs(), operation);
+}
+
+// It ignores keep_num_dims, and goes on with a matrix, which may well broadcast to a wrong result.
+Value flat_product(const Node& node) {
+  const Value y = node.output();
+  const Value matrix = remade_with(node, {"keep_num_dims", false})[0];
+  const std::vector<Use> uses(y.uses().begin(), y.uses().end());
+  for (const auto& [reader, index] : uses) {
+    if (reader->op == Op::RESHAPE && index == 0) node.graph().set_node_input(*reader, 0, matrix);
+  }
+  return reshape(matrix, y.shape());
+}
+
+// When axes of a rank 4 tensor are dropped, it insists that the batch and the channels of NHWC remain.
+bool drops_other_axes(const Node& node) {
+  if (node.option<bool>("keep_dims") || node.input(0).rank() != 4 || node.output().rank() < 2) return false;
+  const Shape& x = node.input(0).shape();
+  return node.output().size(0) != x[0] || node.output().size(-1) != x[3];
+}
+
+// Its SPLIT_V gives wrong values.
+std::vector<Value> as_slices(const Node& node) {
+  const int64_t axis = as_size(node.input(2)).value();
+  std::vector<Value> parts;
+  Size begin = 0;
+  for (const Value part : node.outputs()) {
+    parts.push_back(slice_axis(node.input(0), axis, begin, part.size(axis)));
+    begin = begin + part.size(axis);
+  }
+  return parts;
+}
+
+// Its DEQUANTIZE uses the first scale for every channel.
+Value scaled_afterwards(Value weights) {
+  Graph& graph = weights.graph();
+  const Quantization& channels = *weights.type().quantization;
+  const auto per_channel = [&](const Array& values) {
+    return along(graph.add_constant(values.cast(DType::FLOAT32)), channels.axis, weights.rank());
+  };
+  Value levels = make(Op::DEQUANTIZE, {graph.add_constant(*weights.constant(), quantization_of({1}, {0}))});
+  if (std::ranges::any_of(channels.zero_points, std::identity())) levels = levels - per_channel(Array::of(channels.zero_points));
+  return levels * per_channel(Array::of(channels.scales));
+}
+
+}  // namespace
+
+std::vector<Value> in_form_for_onert(const Node& node) {
+  const Value x = node.input(0);
+  const Value y = node.output();
+  if (!x || !x.has_rank() || !y.has_rank()) return {};
+  if (node.op == Op::DEQUANTIZE && x.constant() && x.type().is_per_axis()) return {scaled_afterwards(x)};
+  const auto is_computable = [&](Value part) { return follows_from_inputs(node.graph(), part.shape()); };
+  if (node.op == Op::SPLIT_V && std::ranges::all_of(node.outputs(), is_computable)) return as_slices(node);
+  if (node.op == Op::FULLY_CONNECTED && y.rank() != 2 && can_reshape_to(node.graph(), y.shape())) return {flat_product(node)};
+  if (node.options.has("keep_dims") && drops_other_axes(node) && can_reshape_to(node.graph(), y.shape())) {
+    return {reshape(remade_with(node, {"keep_dims", true})[0], y.shape())};
+  }
+  return {};
+}
+
+// It reuses the memory of an output once the last node has read it.
+void copy_outputs_that_are_read(Graph& graph) {
+  for (size_t i = 0; i < graph.outputs().size(); ++i) {
+    const auto [name, value] = graph.outputs()[i];
+    if (value.uses().empty() || !value.producer()) continue;
+    graph.build_at(value.producer()->origins, UINT32_MAX);
+    graph.set_output(i, {name, copied(value)});
+  }
+}
+
+}  // namespace circlet::onnx
