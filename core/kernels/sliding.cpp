@@ -33,7 +33,8 @@ class Walk {
   }
 
   std::vector<Tap> taps;
-  ptrdiff_t origin = 0;  // To be added to each tap's pixel.
+  ptrdiff_t origin = 0;    // To be added to each tap's pixel.
+  ptrdiff_t adjacent = 1;  // The taps come in runs of so many neighbouring pixels.
 
  private:
   void list_taps(const Track::Reach& x) {
@@ -42,6 +43,7 @@ class Walk {
     const Track::Reach y = height.reach(step_[1]);
     taps.clear();
     origin = 0;
+    adjacent = width.dilation == 1 ? x.count : 1;
     for (ptrdiff_t i = 0; i < z.count; ++i) {
       for (ptrdiff_t j = 0; j < y.count; ++j) {
         const int64_t row =
@@ -83,10 +85,12 @@ bool is_pointwise(const Sliding& sliding) {
 // One row of the unrolled image: `length` channels of each pixel under the window, and zeros for the padding.
 void unroll(const Walk& walk, const float* image, ptrdiff_t channels, ptrdiff_t length, ptrdiff_t taps, float* row) {
   if (std::ssize(walk.taps) < taps) std::fill_n(row, taps * length, 0.0F);
-  for (const Tap& tap : walk.taps) {
+  const ptrdiff_t together = length == channels ? walk.adjacent : 1;
+  for (size_t next = 0; next < walk.taps.size(); next += together) {
+    const Tap& tap = walk.taps[next];
     const float* from = image + (walk.origin + tap.pixel) * channels;
     float* to = row + tap.index * length;
-    for_lanes(length, [=]<class V>(ptrdiff_t i) { store(to + i, load<V>(from + i)); });
+    for_lanes(together * length, [=]<class V>(ptrdiff_t i) { store(to + i, load<V>(from + i)); });
   }
 }
 

@@ -10,6 +10,10 @@ class Call {
   Call(const Operation& called, std::span<const Value> operands) : operation(called), inputs(operands) {}
 
   bool has(size_t index) const { return index < inputs.size() && inputs[index]; }
+  // Whether the operands are the arrays of a run, and not the tensors of a graph.
+  bool is_running() const {
+    return std::ranges::any_of(inputs, [](Value x) { return x && !x.tensor().graph; });
+  }
   // Throws if it is omitted.
   Value input(size_t index = 0) const;
   template <class T = int64_t>

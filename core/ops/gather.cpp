@@ -49,7 +49,8 @@ void gather_shape(Inference& op) {
   for (int64_t i = 0; i < batch; ++i) op.conditions.equal(data[i], indices[i], Subject::axis(i));
   op.set_shape(joined({data.first(axis), indices.subspan(batch), data.subspan(axis + 1)}));
 
-  if (const Shape* known = op.input(1).elements(); known && !known->empty() && is_fixed(*known)) {
+  const Shape* known = op.is_running() ? nullptr : op.input(1).elements();
+  if (known && !known->empty() && is_fixed(*known)) {
     const Size furthest = std::ranges::max(to_dims(*known));
     op.conditions.at_least(data[axis], furthest + 1, "the axis that it takes an index of");
   }

@@ -63,14 +63,14 @@ void arg_shape(Inference& op) {
 // Reduces the middle axis. Rows are combined in blocks first, which keeps a long float sum accurate.
 template <class T, class Combine>
 void reduce_middle(const T* from, const Around& around, T start, Combine combine, T* to) {
-  constexpr ptrdiff_t kBlock = 256;
   const auto [outer, length, inner] = around;
+  const ptrdiff_t block = std::max<ptrdiff_t>(256, std::lround(std::sqrt(length)));
   std::vector<T> partial(inner);
   for (ptrdiff_t i = 0; i < outer; ++i, to += inner) {
     std::fill_n(to, inner, start);
-    for (ptrdiff_t first = 0; first < length; first += kBlock) {
+    for (ptrdiff_t first = 0; first < length; first += block) {
       std::ranges::fill(partial, start);
-      for (ptrdiff_t row = first; row < std::min(length, first + kBlock); ++row, from += inner) {
+      for (ptrdiff_t row = first; row < std::min(length, first + block); ++row, from += inner) {
         std::transform(partial.begin(), partial.end(), from, partial.begin(), combine);
       }
       std::transform(partial.begin(), partial.end(), to, to, combine);

@@ -38,7 +38,7 @@ TEST(Run, AnswersAWrongInputWithWhatIsExpected) {
   const auto refusal = [&](const std::string& name) {
     return error_of([&] { run_model(session, Json::object(), {{name, Array::of<float>({1})}}); });
   };
-  EXPECT_TRUE(mentions(refusal("x"), "is given as float32[1], but the model expects float32[batch, 6, 6, 2]"));
+  EXPECT_TRUE(mentions(refusal("x"), "is given as float32[1], but the model expects float32[x_dim0, 6, 6, 2]"));
   EXPECT_TRUE(mentions(refusal("image"), "'x'"));
 }
 
