@@ -17,6 +17,9 @@ class Recipe {
   // Whether it makes the same bytes as `other` would from the same inputs.
   virtual bool same_step(const Recipe& other) const { return this == &other; }
 
+  // The same as array(), for an input.
+  static const Array* array_of(const Constant& input) { return input.recipe_->array(); }
+
   uint64_t byte_size;
   std::vector<Constant> inputs;
   uint64_t read_cost = 0;

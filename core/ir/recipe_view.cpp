@@ -55,6 +55,10 @@ class ViewRecipe final : public Recipe {
   }
 
   void copy(const View& box, std::byte* tile, std::byte* to) const {
+    if (const Array* whole = array_of(inputs[0])) {
+      strided_copy(whole->bytes().data() + box.offset * width_, box.strides, to, out_strides_, box.dims, width_);
+      return;
+    }
     int64_t first = box.offset;
     int64_t span = 1;
     size_t widest = 0;

@@ -118,8 +118,8 @@ Arrays convolved_transposed(const Evaluation& op) {
 }
 
 constexpr Weighted kConv{convolved};
-constexpr Weighted kDepthwise{.kernel = convolved_depthwise, .rounding = Rounding::Away};
-constexpr Weighted kTransposed{.kernel = convolved_transposed, .data = 2, .bias = 3, .rounding = Rounding::Away};
+constexpr Weighted kDepthwise{.kernel = convolved_depthwise, .unsigned_rounding = Rounding::Away};
+constexpr Weighted kTransposed{.kernel = convolved_transposed, .data = 2, .bias = 3};
 
 const Family family{
     weighted<kConv>(Op::CONV_2D, conv_shape, conv_work),

@@ -104,10 +104,11 @@ Arrays on_integers(const Evaluation& op, const Weighted& layer) {
   Array sums = layer.kernel({{plain, operands.values()}, op.results})[0].cast(DType::INT64);
 
   const Dims bias = op.has(layer.bias) ? op.constant(layer.bias).to_vector<int64_t>() : Dims(channels);
+  const Rounding rounding = is_unsigned(data.dtype) ? layer.unsigned_rounding : Rounding::Up;
   std::vector<Multiplier> multipliers;
   for (int64_t channel = 0; channel < channels; ++channel) {
     multipliers.emplace_back(Affine(data).scale * scales[channel % scales.size()] / Affine(op.results[0]).scale,
-                             layer.rounding);
+                             rounding);
   }
   int64_t* sum = sums.data<int64_t>();
   for (const int64_t* end = sum + sums.count(); sum < end;) {

@@ -45,7 +45,7 @@ Array finished(const Evaluation& op, Array steps);
 struct Weighted {
   Kernel kernel;
   size_t data = 0, weights = 1, bias = 2;
-  Rounding rounding = Rounding::Up;
+  Rounding unsigned_rounding = Rounding::Up;  // On signed values, all such layers round up.
 };
 // No results unless the data, the weights and the result are all quantized.
 Arrays on_integers(const Evaluation& op, const Weighted& layer);

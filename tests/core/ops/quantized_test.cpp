@@ -12,7 +12,8 @@ TEST(Quantized, RoundsTiesAsEachOfLiteRtsKernelsDoes) {
   EXPECT_EQ(value_of(with_ties("CONV_2D(x, w, _) stride_h=1 stride_w=1 -> int8 scale=[4]")),
             "int8[1, 1, 4, 1]{-1, 0, 1, 2}");
   EXPECT_EQ(value_of(with_ties("DEPTHWISE_CONV_2D(x, w, _) stride_h=1 stride_w=1 -> int8 scale=[4]")),
-            "int8[1, 1, 4, 1]{-2, -1, 1, 2}");
+            "int8[1, 1, 4, 1]{-1, 0, 1, 2}");
+  EXPECT_EQ(value_of(with_ties("MUL(x, w) -> int8 scale=[4]")), "int8[1, 1, 4, 1]{-2, -1, 1, 2}");
   EXPECT_EQ(value_of("AVERAGE_POOL_2D(int8[1, 1, 2, 1] scale=[1] zero_point=[-9] {-1, -2}) padding=SAME "
                      "filter_height=1 filter_width=2 stride_h=1 stride_w=1"),
             "int8[1, 1, 2, 1]{-2, -2}");
