@@ -7,6 +7,7 @@
 #include "api/session.h"
 #include "host.h"
 #include "support/window.h"
+#include "api/one_config.h"
 
 namespace circlet {
 namespace {
@@ -106,6 +107,10 @@ class BoundSession {
   Bytes chunk_;
 };
 
+val read_config(const std::string& text) {
+  return outcome_of([&] { return val(dump(config_json(text))); });
+}
+
 val passes() {
   return outcome_of([] { return val(dump(passes_json())); });
 }
@@ -122,6 +127,7 @@ EMSCRIPTEN_BINDINGS(circlet) {
       .function("readOutput", &BoundSession::read_output)
       .function("dropOutputs", &BoundSession::drop_outputs);
   emscripten::function("passes", &passes);
+  emscripten::function("readConfig", &read_config);
 }
 
 }  // namespace circlet

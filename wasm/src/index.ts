@@ -9,14 +9,14 @@ import type {
   SaveOptions,
   Source,
 } from './api-types.ts';
-import { open, passes } from './model.ts';
+import { open, passes, readConfig } from './model.ts';
 import { abortOnFailure } from './save.ts';
 import type { InspectOptions, Report } from './types.ts';
 
 export type * from './api-types.ts';
 export { CircletError, type ErrorKind } from './error.ts';
 export type * from './types.ts';
-export { open, passes };
+export { open, passes, readConfig };
 
 async function withModel<T>(source: Source, options: OpenOptions, use: (model: Model) => Promise<T>): Promise<T> {
   const model = await open(source, options);

@@ -136,13 +136,22 @@ export async function open(source: Source, options: OpenOptions = {}): Promise<M
   }
 }
 
-/** The rewrite rules that `flags` can name. */
-export async function passes(): Promise<PassInfo[]> {
+async function askOnce<T>(ask: (connection: Connection) => Promise<string>): Promise<T> {
   const connection = new Connection();
   try {
     await start(connection);
-    return JSON.parse(await connection.call('passes'));
+    return JSON.parse(await ask(connection));
   } finally {
     connection.end();
   }
+}
+
+/** The rewrite rules that `flags` can name. */
+export function passes(): Promise<PassInfo[]> {
+  return askOnce((connection) => connection.call('passes'));
+}
+
+/** The `level` and `flags` that a `config` stands for. */
+export function readConfig(config: string): Promise<{ level: 0 | 1 | 2; flags: string[] }> {
+  return askOnce((connection) => connection.call('readConfig', config));
 }

@@ -24,6 +24,7 @@ export type Part = Uint8Array<ArrayBuffer> | Blob;
 export interface Service {
   start(module: WebAssembly.Module): Promise<void>;
   passes(): string;
+  readConfig(text: string): string;
   open(model: ModelRef): void;
   inspect(request: string): string;
   graph(request: string): string;

@@ -24,6 +24,7 @@ declare module 'circlet-core' {
   }
 
   export interface Core {
+    readConfig(text: string): Outcome<string>;
     Session: new () => Session;
     passes(): Outcome<string>;
     HEAPU8: Uint8Array;

@@ -46,6 +46,10 @@ class CoreService implements Service {
     this.#session = new this.#core.Session();
   }
 
+  readConfig(text: string) {
+    return unwrap(this.#core.readConfig(text));
+  }
+
   passes() {
     return unwrap(this.#core.passes());
   }
