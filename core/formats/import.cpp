@@ -72,8 +72,11 @@ void Import::fail_node(const Error& error, const std::vector<Value>& inputs) {
 std::vector<Value> Import::add_source_node(Graph& graph, SourceNode source, const std::vector<Value>& inputs,
                                            const std::vector<Type>& declared,
                                            const std::function<std::vector<Value>()>& build) {
-  if (std::ssize(model_.source_nodes) >= limits::kNodes)
-    throw LimitExceeded(cat("the model has more than ", limits::kNodes, " nodes"));
+  // Functions that call each other twice, or nested loops, unfold into far more nodes than the file has.
+  if (std::ssize(model_.source_nodes) >= limits::kSourceNodes) {
+    throw LimitExceeded(
+        cat("the model has more than ", limits::kSourceNodes, " nodes, with its functions and loops unfolded"));
+  }
   const auto index = static_cast<uint32_t>(model_.source_nodes.size());
   const std::string op = source.op;
   model_.source_nodes.push_back(std::move(source));

@@ -5,6 +5,8 @@
 
 namespace circlet::limits {
 
+constexpr int64_t kSourceNodes = 500'000;
+// Of one graph, with those that lowering and rewriting have made.
 constexpr int64_t kNodes = 2'000'000;
 constexpr int kNesting = 32;
 constexpr int kRank = 16;

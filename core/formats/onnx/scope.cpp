@@ -131,14 +131,7 @@ Bindings Scope::run(const Bindings& inputs) {
   names_.reserve(proto_->nodes.size() + proto_->initializers.size());
   for (size_t i = 0; i < inputs.size(); ++i) bind(proto_->inputs[i].name, inputs[i]);
   for (const TensorProto& initializer : proto_->initializers) bind(initializer.name, constant(initializer), true);
-  for (const NodeProto& node : proto_->nodes) {
-    // Functions that call each other twice, or nested loops, unfold into far more nodes than the file has.
-    if (std::ssize(import_->model().source_nodes) >= limits::kNodes / 4) {
-      throw LimitExceeded(
-          cat("the model has more than ", limits::kNodes / 4, " nodes, with its functions and loops unfolded"));
-    }
-    lower_node(node);
-  }
+  for (const NodeProto& node : proto_->nodes) lower_node(node);
   Bindings outputs;
   for (const ValueInfoProto& output : proto_->outputs) outputs.push_back(find(output.name));
   return outputs;
