@@ -37,10 +37,10 @@ def calls(depth, each):
 
 
 def empty_nodes(count):
-    """Two bytes each in the file, and far more once parsed."""
-    length = 2 * count
+    """Five bytes each in the file, and far more once parsed."""
+    length = 5 * count
     varint = bytes(length >> shift & 0x7F | 0x80 * (shift < 28) for shift in range(0, 35, 7))
-    return b"\x08\x08\x3a" + varint + b"\x0a\x00" * count
+    return b"\x08\x08\x3a" + varint + b"\x0a\x03\x22\x01A" * count
 
 
 REFUSALS = {

@@ -61,10 +61,10 @@ WireWriter value_info(const std::string& name, int64_t element_type, const Shape
   return WireWriter().text(kName, name).message(kInfoType, WireWriter().message(kTensorKind, tensor));
 }
 
-std::optional<int64_t> element_type_named(const std::string& name) {
+std::optional<WireWriter> value_info(const SourceTensor& tensor) {
   constexpr int64_t kMostTypes = 32;
-  for (int64_t type = 1; type < kMostTypes; ++type) {
-    if (type_name(type) == name) return type;
+  for (int64_t type = 1; type < kMostTypes && tensor.value && tensor.value.has_rank(); ++type) {
+    if (type_name(type) == tensor.dtype) return value_info(tensor.name, type, tensor.value.shape());
   }
   return std::nullopt;
 }
@@ -136,7 +136,10 @@ class ShapeWriter {
         out.message(field->number, rewrite(*child, fields.message(*field), 1));
       } else if (tensor != tensors_.end() && tensor->second->value && !tensor->second->is_parameter) {
         described.insert(tensor->first);
-        out.message(field->number, with_shape(fields.message(*field), tensor->second->value.type().shape));
+        const bool is_typed = !first_text(fields.message(*field), kInfoType).empty();
+        const std::optional<WireWriter> whole = is_typed ? std::nullopt : value_info(*tensor->second);
+        out.message(field->number,
+                    whole ? *whole : with_shape(fields.message(*field), tensor->second->value.type().shape));
       } else {
         out.copy(source_, *field);
       }
@@ -170,9 +173,8 @@ class ShapeWriter {
         if (is_guess && !name.empty()) guessed.insert(name);
         const auto found =
             is_guess || !node.in_main_graph || described.contains(name) ? tensors_.end() : tensors_.find(name);
-        if (found == tensors_.end() || !found->second->value || !found->second->value.has_rank()) continue;
-        if (const auto type = element_type_named(found->second->dtype))
-          out.message(kValueInfo, value_info(name, *type, found->second->value.shape()));
+        if (const auto info = found == tensors_.end() ? std::nullopt : value_info(*found->second))
+          out.message(kValueInfo, *info);
       }
     }
   }
