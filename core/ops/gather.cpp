@@ -1,17 +1,12 @@
-// Operators that pick or place elements by index.
+// Operators that pick elements by index.
 #include <cstring>
 
 #include "ops/encoding.h"
 #include "ops/entry.h"
+#include "ops/indices.h"
 
 namespace circlet::ops {
 namespace {
-
-Shape joined(std::initializer_list<std::span<const Size>> parts) {
-  Shape shape;
-  for (const std::span<const Size> part : parts) shape.insert(shape.end(), part.begin(), part.end());
-  return shape;
-}
 
 // The rows of `table` that `row_at` names, for each row of the result. A large table is read only where it is needed.
 template <class RowAt>
@@ -77,31 +72,6 @@ bool keeps_rank(const Node& node) {
   return node.option("batch_dims") == 0 && node.input(1).has_rank() && node.input(1).rank() == 1;
 }
 
-// How many axes one index names. It must be known for the rank to be.
-int64_t index_depth(const Shape& indices, int64_t rank) {
-  if (!indices.back().is_constant()) throw UnknownRank();
-  const int64_t depth = indices.back().value();
-  if (depth > rank) fail("its indices name ", depth, " axes of a tensor of rank ", rank);
-  return depth;
-}
-
-// The positions that the rows of `indices` name among the leading axes of `dims`.
-Dims flat_indices(const Array& indices, int64_t rows, int64_t depth, const Dims& dims) {
-  const Dims coordinates = indices.to_vector<int64_t>();
-  Array flat = zeros(DType::INT64, {rows});
-  for (int64_t row = 0; row < rows; ++row) {
-    int64_t& position = flat.data<int64_t>()[row];
-    for (int64_t i = 0; i < depth; ++i)
-      position = position * dims[i] + checked_index(coordinates[row * depth + i], dims[i]);
-  }
-  return flat.to_vector<int64_t>();
-}
-
-Dims flat_indices(const Array& indices, const Dims& dims) {
-  return flat_indices(indices, element_count(std::span(indices.dims()).first(indices.rank() - 1)),
-                      indices.dims().back(), dims);
-}
-
 void gather_nd_shape(Inference& op) {
   op.expect_integers(1);
   const Shape& indices = op.shape_from_rank(1, 1);
@@ -131,73 +101,6 @@ Arrays looked_up(const Evaluation& op) {
   const Dims ids = op.constant(0).to_vector<int64_t>();
   const auto row_at = [&](int64_t row) { return checked_index(ids[row], around.length); };
   return gathered_rows(table, around.inner, op.result_dims(), row_at).cast(op.results[0].dtype);
-}
-
-void scatter_nd_shape(Inference& op) {
-  op.expect_integers(0);
-  const Shape shape = op.sizes(2);
-  op.set_shape(shape);
-  const Shape& indices = op.shape_from_rank(0, 1);
-  const int64_t depth = index_depth(indices, std::ssize(shape));
-  op.same_shape(op.shape(1), joined({std::span(indices).first(indices.size() - 1), std::span(shape).subspan(depth)}));
-}
-
-// Sums the rows of `updates` into those of the result that `rows` names.
-Arrays summed_rows(const Array& updates, const Dims& rows, const Dims& dims) {
-  return with_numbers(updates, [&]<class T>(const T* from) {
-    Array result = zeros(dtype_of<T>(), dims);
-    const int64_t length = rows.empty() ? 0 : updates.count() / std::ssize(rows);
-    for (const int64_t row : rows) {
-      T* to = result.data<T>() + row * length;
-      for (int64_t i = 0; i < length; ++i) to[i] = wrapping_add(to[i], *from++);
-    }
-    return result;
-  });
-}
-
-Arrays scattered(const Evaluation& op) {
-  return summed_rows(op.array(1), flat_indices(op.array(0), op.result_dims()), op.result_dims());
-}
-
-void segment_sum_shape(Inference& op) {
-  op.expect_integers(1);
-  Shape shape = op.shape_from_rank(0, 1);
-  op.conditions.equal(shape[0], op.shape(1, 1)[0], "the number of rows and of segment ids");
-  const std::optional<Dims> ids = op.input(1).integers();
-  shape[0] = !ids           ? Size::unknown()
-             : ids->empty() ? 0
-                            : op.as_size(Size(std::ranges::max(*ids)) + 1, "the number of segments");
-  op.results[0].varies = true;
-  op.set_shape(shape);
-}
-
-Arrays segment_sums(const Evaluation& op) {
-  return summed_rows(op.array(), flat_indices(op.array(1), op.dims(1)[0], 1, op.result_dims()), op.result_dims());
-}
-
-void sparse_to_dense_shape(Inference& op) {
-  op.expect_integers(0);
-  op.expect_same_dtype(2, 3);
-  op.expect_count(3, 1, "the number of default values");
-  const Shape shape = op.sizes(1);
-  op.set_shape(shape);
-  const Shape& indices = op.shape(0);
-  if (indices.size() > 2) fail("its indices must be a list of positions, and are ", op.input(0).type());
-  op.conditions.equal(indices.size() == 2 ? indices[1] : 1, std::ssize(shape), "the length of an index and the rank");
-  if (op.input(2).rank() > 0)
-    op.expect_count(2, indices.empty() ? 1 : indices[0], "the number of values and of indices");
-}
-
-Arrays sparse_to_dense(const Evaluation& op) {
-  const Array indices = op.array(0);
-  const Array values = op.array(2);
-  Array result = filled_like(op.array(3, values.dtype()), op.result_dims());
-  const Dims places = flat_indices(indices, indices.rank() == 0 ? 1 : indices.dims()[0], result.rank(), result.dims());
-  const size_t width = byte_width(values.dtype());
-  for (size_t i = 0; i < places.size(); ++i) {
-    std::memcpy(&result.bytes()[places[i] * width], &values.bytes()[values.rank() == 0 ? 0 : i * width], width);
-  }
-  return result;
 }
 
 void reverse_sequence_shape(Inference& op) {
@@ -233,9 +136,6 @@ const Family family{
      {},
      nullptr,
      at(1)},
-    {Op::SCATTER_ND, scatter_nd_shape, numbers(scattered), {}, nullptr, at(1)},
-    {Op::SEGMENT_SUM, segment_sum_shape, numbers(segment_sums)},
-    {Op::SPARSE_TO_DENSE, sparse_to_dense_shape, moves(sparse_to_dense), {}, nullptr, at(2, 3)},
     {Op::REVERSE_SEQUENCE, reverse_sequence_shape, moves(reversed_sequences)},
 };
 

@@ -1,6 +1,8 @@
 // Operators that make a tensor from a shape or a few numbers.
 #include <cmath>
 #include <cstring>
+#include <numbers>
+#include <random>
 
 #include "ops/elements.h"
 #include "ops/entry.h"
@@ -179,6 +181,19 @@ void random_shape(Inference& op) {
   op.set_shape(op.sizes(0));
 }
 
+// The same seeds give the same numbers in every run, so that two models can be compared. They are not LiteRT's.
+Arrays random_values(const Evaluation& op) {
+  std::mt19937 engine(static_cast<uint32_t>(op.option("seed")) * 31 + static_cast<uint32_t>(op.option("seed2")));
+  const auto uniform = [&] { return static_cast<float>(engine() >> 8) * 0x1p-24F; };
+  Array result = op.allocate();
+  std::generate_n(result.data<float>(), result.count(), [&] {
+    const float first = uniform();
+    if (op.operation.op == Op::RANDOM_UNIFORM) return first;
+    return std::sqrt(-2 * std::log(1 - first)) * std::cos(2 * std::numbers::pi_v<float> * uniform());
+  });
+  return result;
+}
+
 const Family family{
     {Op::SHAPE, shape_shape, {.stream = shape_of}, {}, shape_elements},
     {Op::RANK, rank_shape, {.stream = rank_of}, {}, rank_elements},
@@ -190,8 +205,8 @@ const Family family{
     {Op::MATRIX_DIAG, matrix_diag_shape, moves(matrix_diag)},
     {Op::MATRIX_SET_DIAG, matrix_set_diag_shape, moves(matrix_set_diag), {}, nullptr, at(0, 1)},
     {"MatrixBandPart", band_part_shape, moves(band_part)},
-    {Op::RANDOM_UNIFORM, random_shape},
-    {Op::RANDOM_STANDARD_NORMAL, random_shape},
+    {Op::RANDOM_UNIFORM, random_shape, numbers(random_values)},
+    {Op::RANDOM_STANDARD_NORMAL, random_shape, numbers(random_values)},
 };
 
 }  // namespace

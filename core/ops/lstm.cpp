@@ -94,10 +94,6 @@ class Gate {
   std::optional<Activation> activation_;
 };
 
-Array time_first(const Evaluation& op, const Array& sequences) {
-  return op.option<bool>("time_major") ? sequences : Constant(sequences).transposed({1, 0, 2}).load();
-}
-
 // The outputs at every step, then the last hidden state and the last cell.
 Arrays run_direction(const Evaluation& op, const Direction& direction) {
   const Array x = time_first(op, op.array());

@@ -23,7 +23,7 @@ void fully_connected_shape(Inference& op) {
   }
   op.conditions.at_least(weights[1], 1, "the features of the weights");
   const Size rows = floor_div(product(shape), weights[1]);
-  op.conditions.equal(product(shape), max(rows, 1) * weights[1],
+  op.conditions.equal(product(shape), (rows == 0 ? 1 : rows) * weights[1],
                       "the elements of the input and whole rows of the weights' features");
   op.set_shape({rows, weights[0]});
 }

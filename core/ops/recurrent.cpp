@@ -1,10 +1,11 @@
-// GRU and SVDF, and what they share with the LSTMs.
+// RNN, GRU and SVDF, and what they share with the LSTMs.
 #include "ops/recurrent.h"
 
 #include <numeric>
 
 #include "kernels/matrix.h"
 #include "kernels/vector_math.h"
+#include "ops/activation.h"
 #include "ops/quantized.h"
 
 namespace circlet::ops {
@@ -30,6 +31,10 @@ Array vector_operand(const Evaluation& op, size_t index, int64_t count) {
   const Array vector = op.floats(index);
   if (vector && vector.count() != count) fail("input ", index, " has ", vector.count(), " elements, and not ", count);
   return vector;
+}
+
+Array time_first(const Evaluation& op, const Array& sequences) {
+  return op.option<bool>("time_major") ? sequences : Constant(sequences).transposed({1, 0, 2}).load();
 }
 
 Size work_per_row(const Node& node, std::initializer_list<size_t> matrices) {
@@ -75,6 +80,40 @@ Arrays gru(const Evaluation& op) {
   return op.option<bool>("return_sequences") ? sequence : state;
 }
 
+// RNN takes one step of [batch, features]; its sequence form has an axis of time as well.
+void rnn_shape(Inference& op) {
+  Shape shape = op.shape(0, op.operation.op == Op::RNN ? 2 : 3);
+  op.conditions.equal(shape.back(), op.shape(1, 2)[1], "the features of the input and the weights");
+  shape.back() = op.shape(1, 2)[0];
+  op.set_shape(shape);
+}
+
+Arrays rnn(const Evaluation& op) {
+  const Array x =
+      op.operation.op == Op::RNN ? op.array().reshaped({1, op.dims()[0], op.dims()[1]}) : time_first(op, op.array());
+  const int64_t batch = x.dims()[1];
+  const int64_t units = op.result_dims().back();
+  const Weights recurrent(op, 2, units, units);
+  Array sequence =
+      Weights(op, 1, units, x.dims()[2])(x, vector_operand(op, 3, units)).reshaped({x.dims()[0], batch, units});
+  Array state = op.array(4, DType::FLOAT32).reshaped({batch, units});
+  for (int64_t step = 0; step < x.dims()[0]; ++step) {
+    state = recurrent(state);
+    float* values = state.data<float>();
+    std::transform(values, values + state.count(), sequence.data<float>() + step * state.count(), values, std::plus());
+    activate(values, state.count(), op.activation());
+    paste(state.reshaped({1, batch, units}), {step, 0, 0}, sequence);
+  }
+  return {op.operation.op == Op::RNN ? state : time_first(op, sequence), state};
+}
+
+Entry rnn_entry(Op op) {
+  return {.key = op,
+          .shape = rnn_shape,
+          .evaluator = {.domain = Domain::Reals, .compute = rnn, .activates = Activates::Always, .state = at(4)},
+          .multiply_adds = [](const Node& node) { return work_per_row(node, {1, 2}); }};
+}
+
 bool has_no_activation(const Evaluation& op) { return op.activation() == Activation::NONE; }
 
 void svdf_shape(Inference& op) {
@@ -111,6 +150,8 @@ Arrays svdf(const Evaluation& op) {
 }
 
 const Family family{
+    rnn_entry(Op::RNN),
+    rnn_entry(Op::UNIDIRECTIONAL_SEQUENCE_RNN),
     {.key = Op::GRU,
      .shape = gru_shape,
      .evaluator = {.domain = Domain::Reals, .compute = gru, .accepts = has_no_activation},

@@ -22,6 +22,9 @@ class Weights {
 // An operand of `count` floats; empty if it is omitted.
 Array vector_operand(const Evaluation& op, size_t index, int64_t count);
 
+// Swaps batch and time unless the layer is time-major, and so also swaps them back.
+Array time_first(const Evaluation& op, const Array& sequences);
+
 // The multiply-adds of a layer that uses each of these inputs once for each row of input 0.
 Size work_per_row(const Node& node, std::initializer_list<size_t> matrices);
 

@@ -99,6 +99,20 @@ Arrays unique(const Evaluation& op) {
   });
 }
 
+void bucketize_shape(Inference& op) {
+  op.set_dtype(DType::INT32);
+  if (!std::ranges::is_sorted(op.option<std::vector<float>>("boundaries"))) fail("its boundaries are not sorted");
+  same_as_input(op);
+}
+
+Arrays bucketized(const Evaluation& op) {
+  const auto boundaries = op.option<std::vector<float>>("boundaries");
+  Dims buckets;
+  for (const float value : op.constant().to_vector<float>())
+    buckets.push_back(std::ranges::count_if(boundaries, [=](float boundary) { return !(value < boundary); }));
+  return Array::of(buckets, op.dims());
+}
+
 // Intersection over union of two boxes, each given by two opposite corners.
 float overlap(const float* a, const float* b) {
   const auto area = [](const float* box) { return std::abs((box[2] - box[0]) * (box[3] - box[1])); };
@@ -160,6 +174,7 @@ Arrays suppressed(const Evaluation& op) {
 const Family family{
     {Op::TOPK_V2, top_k_shape, numbers(top_k)},
     {Op::WHERE, where_shape, numbers(where)},
+    {Op::BUCKETIZE, bucketize_shape, numbers(bucketized), {{Data}}},
     {Op::UNIQUE, unique_shape, numbers(unique)},
     {Op::NON_MAX_SUPPRESSION_V4, suppression_shape, reals(suppressed)},
     {Op::NON_MAX_SUPPRESSION_V5, suppression_shape, reals(suppressed)},

@@ -62,13 +62,17 @@ Bindings with_defaults(const Graph& graph, Bindings bindings, int64_t usual) {
   return bindings;
 }
 
-Bindings choose_sizes(const Graph& graph, const Bindings& given) {
+// Sizes that every branch accepts are preferred, since it is not known which will be taken.
+Bindings choose_sizes(const Model& model, const Bindings& given) {
   constexpr int64_t kUsualSizes[] = {32, 64, 128, 224, 256, 16, 8, 4, 3, 2, 1, 512, 1024, 4096, 16000};
-  for (const int64_t usual : kUsualSizes) {
-    Bindings bindings = with_defaults(graph, given, usual);
-    if (!first_broken(graph, bindings)) return bindings;
+  for (const bool everywhere : {true, false}) {
+    for (const int64_t usual : kUsualSizes) {
+      Bindings bindings = with_defaults(model.main(), given, usual);
+      const auto accepts = [&](const Graph& graph) { return !first_broken(graph, bindings); };
+      if (everywhere ? std::ranges::all_of(model.graphs, accepts) : accepts(model.main())) return bindings;
+    }
   }
-  return with_defaults(graph, given, kUsualSizes[0]);
+  return with_defaults(model.main(), given, kUsualSizes[0]);
 }
 
 // The length of the shortest axis that the input's values, or integers made of them, are indices into.
@@ -115,7 +119,7 @@ Array random_array(Value input, const Dims& dims, std::mt19937& engine) {
 
 std::vector<Array> fill_inputs(const Model& model, std::vector<Array> given, uint64_t seed) {
   const Graph& graph = model.main();
-  const Bindings bindings = choose_sizes(graph, bindings_of(graph, given));
+  const Bindings bindings = choose_sizes(model, bindings_of(graph, given));
   for (size_t i = 0; i < given.size(); ++i) {
     const Value input = graph.inputs()[i];
     if (given[i]) continue;

@@ -25,5 +25,10 @@ TEST(Scatter, PlacesByIndex) {
   EXPECT_EQ(value_of("SPARSE_TO_DENSE(int32[2, 2]{0, 1, 1, 0}, [2, 2], [5, 6], -1)"), "int32[2, 2]{-1, 5, 6, -1}");
 }
 
+TEST(Scatter, CombinesUnsortedSegments) {
+  EXPECT_EQ(value_of("UNSORTED_SEGMENT_PROD([2, 3, 4, 5], [1, -1, 1, 0], 3)"), "int32[3]{5, 8, 1}");
+  EXPECT_EQ(value_of("UNSORTED_SEGMENT_MAX([2, 3], [0, 0], 2)"), "int32[2]{3, -2147483648}");
+}
+
 }  // namespace
 }  // namespace circlet

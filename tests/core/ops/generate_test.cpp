@@ -1,4 +1,5 @@
 #include "ops/checks.h"
+#include "run/executor.h"
 
 namespace circlet {
 namespace {
@@ -23,6 +24,15 @@ TEST(Generate, FollowsOpenSizes) {
   EXPECT_EQ(type_of(with_sizes("h = GATHER(s, 1); RANGE(0, h, 1)")), "int32[height]");
   EXPECT_EQ(type_of(with_sizes("FILL(s, 0.0)")), "float32[batch, height, 4]");
   EXPECT_EQ(type_of("input x: float32[*]; SHAPE(x) out_type=INT64"), "int64[?]");
+}
+
+TEST(Generate, DrawsFromTheRightDistributions) {
+  const auto mean_square = [](std::string_view op) {
+    return run(*model_of(cat("x = ", op, "([100000]); squares = SQUARE(x); MEAN(squares, [0])")), {})[0]
+        .to_vector<float>()[0];
+  };
+  EXPECT_NEAR(mean_square("RANDOM_UNIFORM"), 1.0 / 3, 0.01);
+  EXPECT_NEAR(mean_square("RANDOM_STANDARD_NORMAL"), 1, 0.02);
 }
 
 }  // namespace

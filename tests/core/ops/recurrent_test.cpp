@@ -41,5 +41,12 @@ TEST(Svdf, WeighsItsMemoryOverTime) {
             "float32[1, 1]{91.5}");
 }
 
+TEST(Rnn, FeedsItsOutputBack) {
+  const std::string rest =
+      ", float32[1, 1]{1}, float32[1, 1]{2}, float32[1]{0.5}, float32[1, 1]{1}) fused_activation_function=RELU";
+  EXPECT_EQ(value_of("RNN(float32[1, 1]{1}" + rest), "float32[1, 1]{3.5}");
+  EXPECT_EQ(value_of("UNIDIRECTIONAL_SEQUENCE_RNN(float32[1, 3, 1]{1, -9, 2}" + rest), "float32[1, 3, 1]{3.5, 0, 2.5}");
+}
+
 }  // namespace
 }  // namespace circlet

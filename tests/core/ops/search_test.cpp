@@ -22,5 +22,9 @@ TEST(Search, SuppressesOverlappingBoxes) {
             "int32[3]{1, 2, 0} float32[3]{0.9, 0.7, 0.623} int32[]{3}");
 }
 
+TEST(Search, PutsABoundaryInTheBucketAboveIt) {
+  EXPECT_EQ(value_of("BUCKETIZE(float32[3]{-1, 0, 9}) boundaries=[0, 5]"), "int32[3]{0, 1, 2}");
+}
+
 }  // namespace
 }  // namespace circlet
