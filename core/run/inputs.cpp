@@ -62,17 +62,22 @@ Bindings with_defaults(const Graph& graph, Bindings bindings, int64_t usual) {
   return bindings;
 }
 
-// Sizes that every branch accepts are preferred, since it is not known which will be taken.
+// After the main graph, as many branches as possible should accept them: it is not known which will be taken.
 Bindings choose_sizes(const Model& model, const Bindings& given) {
   constexpr int64_t kUsualSizes[] = {32, 64, 128, 224, 256, 16, 8, 4, 3, 2, 1, 512, 1024, 4096, 16000};
-  for (const bool everywhere : {true, false}) {
-    for (const int64_t usual : kUsualSizes) {
-      Bindings bindings = with_defaults(model.main(), given, usual);
-      const auto accepts = [&](const Graph& graph) { return !first_broken(graph, bindings); };
-      if (everywhere ? std::ranges::all_of(model.graphs, accepts) : accepts(model.main())) return bindings;
+  Bindings best;
+  size_t fewest = SIZE_MAX;
+  for (const int64_t usual : kUsualSizes) {
+    const Bindings bindings = with_defaults(model.main(), given, usual);
+    size_t refusals = 0;
+    for (const Graph& graph : model.graphs) {
+      if (first_broken(graph, bindings)) refusals += &graph == &model.main() ? model.graphs.size() : 1;
     }
+    if (refusals < fewest) best = bindings;
+    fewest = std::min(fewest, refusals);
+    if (fewest == 0) break;
   }
-  return with_defaults(model.main(), given, kUsualSizes[0]);
+  return best;
 }
 
 // The length of the shortest axis that the input's values, or integers made of them, are indices into.
