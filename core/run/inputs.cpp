@@ -40,14 +40,6 @@ Substitution lookup_in(const Bindings& bindings) {
   };
 }
 
-std::optional<Condition> first_broken(const Graph& graph, const Bindings& bindings) {
-  for (const Condition& condition : graph.conditions.recorded()) {
-    Condition bound = condition.substituted(lookup_in(bindings));
-    if (bound.never_holds()) return bound;
-  }
-  return std::nullopt;
-}
-
 // The first axis of several is taken for a batch.
 Bindings with_defaults(const Graph& graph, Bindings bindings, int64_t usual) {
   for (const bool batches : {true, false}) {
@@ -62,20 +54,38 @@ Bindings with_defaults(const Graph& graph, Bindings bindings, int64_t usual) {
   return bindings;
 }
 
-// After the main graph, as many branches as possible should accept them: it is not known which will be taken.
+// Branches count too, after the main graph, since it is not known which will be taken.
+size_t refusals(const Model& model, const Bindings& bindings) {
+  size_t count = 0;
+  for (const Graph& graph : model.graphs) {
+    const auto is_broken = [&](const Condition& condition) {
+      return condition.substituted(lookup_in(bindings)).never_holds();
+    };
+    count += std::ranges::count_if(graph.conditions.recorded(), is_broken) * (&graph == &model.main() ? 1000 : 1);
+  }
+  return count;
+}
+
+// Tries one size for all open axes, and then another for each in turn.
 Bindings choose_sizes(const Model& model, const Bindings& given) {
   constexpr int64_t kUsualSizes[] = {32, 64, 128, 224, 256, 16, 8, 4, 3, 2, 1, 512, 1024, 4096, 16000};
+  constexpr int kMostTries = 256;
   Bindings best;
   size_t fewest = SIZE_MAX;
-  for (const int64_t usual : kUsualSizes) {
-    const Bindings bindings = with_defaults(model.main(), given, usual);
-    size_t refusals = 0;
-    for (const Graph& graph : model.graphs) {
-      if (first_broken(graph, bindings)) refusals += &graph == &model.main() ? model.graphs.size() : 1;
+  int tries = 0;
+  const auto consider = [&](Bindings bindings) {
+    const size_t count = fewest > 0 && ++tries <= kMostTries ? refusals(model, bindings) : fewest;
+    if (count < fewest) best = std::move(bindings);
+    fewest = std::min(fewest, count);
+  };
+  for (const int64_t usual : kUsualSizes) consider(with_defaults(model.main(), given, usual));
+  for (const auto& [symbol, size] : Bindings(best)) {
+    if (given.contains(symbol) || fewest == 0 || tries > kMostTries) continue;
+    for (const int64_t usual : kUsualSizes) {
+      Bindings changed = best;
+      changed[symbol] = usual;
+      consider(std::move(changed));
     }
-    if (refusals < fewest) best = bindings;
-    fewest = std::min(fewest, refusals);
-    if (fewest == 0) break;
   }
   return best;
 }
@@ -139,7 +149,12 @@ std::vector<Array> fill_inputs(const Model& model, std::vector<Array> given, uin
 }
 
 std::optional<Condition> broken_condition(const Model& model, std::span<const Array> inputs) {
-  return first_broken(model.main(), bindings_of(model.main(), inputs));
+  const Bindings bindings = bindings_of(model.main(), inputs);
+  for (const Condition& condition : model.main().conditions.recorded()) {
+    Condition bound = condition.substituted(lookup_in(bindings));
+    if (bound.never_holds()) return bound;
+  }
+  return std::nullopt;
 }
 
 void check_inputs(const Graph& graph, std::span<const Array> inputs) {

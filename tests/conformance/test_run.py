@@ -56,7 +56,9 @@ def test_column_major_and_big_endian_files_are_read(adder, tmp_path):
     a, b = np.arange(6, dtype=np.float32).reshape(3, 2).T, np.array([1, 2, 3], ">f4")
     np.save(tmp_path / "a.npy", a)
     np.save(tmp_path / "b.npy", b)
-    np.testing.assert_array_equal(outputs(adder, f"--input=a={tmp_path}/a.npy", f"--input=b={tmp_path}/b.npy")[0], a + b)
+    np.testing.assert_array_equal(
+        outputs(adder, f"--input=a={tmp_path}/a.npy", f"--input=b={tmp_path}/b.npy")[0], a + b
+    )
 
 
 @pytest.mark.parametrize(("write", "name"), [(np.save, "b.npy"), (np.savez_compressed, "b.npz")])

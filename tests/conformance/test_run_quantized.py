@@ -23,7 +23,9 @@ class Layer:
         self.tensor(self.x, [self.scale], self.zero_point(), constant=False)
 
     def zero_point(self):
-        return {"int8": 0, "uint8": 128}[self.dtype.name] + self.rng.integers(-30, 30) if self.dtype.itemsize == 1 else 0
+        return (
+            {"int8": 0, "uint8": 128}[self.dtype.name] + self.rng.integers(-30, 30) if self.dtype.itemsize == 1 else 0
+        )
 
     def values(self, shape, dtype):
         if np.dtype(dtype).kind == "f":

@@ -102,6 +102,9 @@ TEST(RandomInputs, AreSeededAndValid) {
 TEST(RandomInputs, TakeOpenSizesFromGivenArraysAndFromConditions) {
   const auto model = model_of("input a: float32[n]; input b: float32[n, length]; SPLIT(1, b) num_splits=7", 7);
   EXPECT_EQ(fill_inputs(*model, {Array::of<float>({1, 2, 3}), {}}, 0)[1].dims(), (Dims{3, 224}));
+  const auto mixed =
+      model_of("input x: float32[2, one, many]; a = SQUEEZE(x) squeeze_dims=[1]; SLICE(a, [0, 0], [1, 100])");
+  EXPECT_EQ(fill_inputs(*mixed, {Array()}, 0)[0].dims(), (Dims{2, 1, 128}));
 }
 
 }  // namespace
