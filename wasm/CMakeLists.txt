@@ -3,7 +3,7 @@ file(GLOB binding_sources CONFIGURE_DEPENDS bindings/*.cpp)
 add_executable(core ${binding_sources})
 target_link_libraries(core PRIVATE circlet_core embind)
 target_link_options(core PRIVATE -sMODULARIZE -sEXPORT_NAME=createCore -sENVIRONMENT=web,worker -sFILESYSTEM=0
-                    -sINCOMING_MODULE_JS_API=instantiateWasm -sEXPORTED_RUNTIME_METHODS=HEAPU8)
+                    -sINCOMING_MODULE_JS_API=instantiateWasm)
 target_link_options(circlet PRIVATE -sENVIRONMENT=node -sNODERAWFS -sEXIT_RUNTIME)
 
 # The stack lies first in memory, so that an overflow traps and cannot corrupt data.
@@ -18,5 +18,8 @@ endforeach()
 # The download must stay small, so only the loops over elements are compiled for speed.
 set(core ${PROJECT_SOURCE_DIR}/core)
 file(GLOB hot_sources CONFIGURE_DEPENDS ${core}/kernels/*.cpp ${core}/ir/recipe*.cpp)
+foreach(family activation binary conv matmul normalize pool reduce resize unary)
+  list(APPEND hot_sources ${core}/ops/${family}.cpp)
+endforeach()
 set_source_files_properties(${hot_sources} TARGET_DIRECTORY circlet_core
                             PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)

@@ -1,10 +1,12 @@
-// The facade, for the worker. wasm/src/worker/core.d.ts declares the same in TypeScript. A worker holds one model.
+// The facade, for the worker. wasm/src/worker/core.d.ts declares the same in TypeScript.
 // Offsets and sizes cross as doubles, which are exact far beyond any file's size.
 #include <emscripten/bind.h>
 
+#include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "api/session.h"
+#include "api/run.h"
+#include "arrays.h"
 #include "host.h"
 #include "support/window.h"
 #include "api/one_config.h"
@@ -46,15 +48,32 @@ val describe(const OutputFile& file) {
   return result;
 }
 
+val describe(const RunResult& run) {
+  val operators = val::object();
+  for (const auto& [name, count, seconds] : run.operators) {
+    val time = val::object();
+    time.set("count", static_cast<double>(count));
+    time.set("milliseconds", seconds * 1000);
+    operators.set(name, time);
+  }
+  val result = val::object();
+  result.set("inputs", arrays_to_host(run.inputs));
+  result.set("outputs", arrays_to_host(run.outputs));
+  result.set("kept", arrays_to_host(run.kept));
+  result.set("milliseconds", run.seconds * 1000);
+  result.set("operators", operators);
+  return result;
+}
+
 class BoundSession {
  public:
   val open(const std::string& name, const val& reader, const val& open_data_file) {
     return outcome_of([&] {
-      open_data_file_ = [open_data_file](const std::string& location) -> SourcePtr {
+      const auto opener = [&](const std::string& location) -> SourcePtr {
         const val found = open_data_file(location);
         return found.isNull() ? nullptr : std::make_shared<HostSource>(location, found);
       };
-      session_.emplace(std::make_shared<HostSource>(name, reader), open_data_file_);
+      session_.emplace(std::make_shared<HostSource>(name, reader), opener);
       return val::undefined();
     });
   }
@@ -95,13 +114,34 @@ class BoundSession {
     });
   }
 
+  val run(const std::string& request, const val& inputs, const val& listener) const {
+    return outcome_of([&] {
+      return describe(
+          run_model(session_.value(), Json::parse(request), arrays_from_host(inputs), progress_to(listener)));
+    });
+  }
+
+  // `other` is null to compare with this model after its rewrites.
+  val verify(const std::string& request, const val& inputs, const BoundSession* other, const val& listener) const {
+    return outcome_of([&] {
+      const Session* converted = other ? &other->session_.value() : nullptr;
+      return val(dump(circlet::verify(session_.value(), Json::parse(request), arrays_from_host(inputs), converted,
+                                      progress_to(listener))));
+    });
+  }
+
   void drop_outputs() {
     outputs_.clear();
     chunk_ = Bytes();
   }
 
  private:
-  DataFileOpener open_data_file_;
+  // A run's progress is told as a share of the model's bytes.
+  Progress progress_to(const val& listener) const {
+    const auto bytes = static_cast<double>(session_.value().source_bytes());
+    return [=](size_t done, size_t total) { listener(std::floor(bytes * done / total), bytes); };
+  }
+
   std::optional<Session> session_;
   std::vector<OutputFile> outputs_;
   Bytes chunk_;
@@ -125,6 +165,8 @@ EMSCRIPTEN_BINDINGS(circlet) {
       .function("graph", &BoundSession::graph)
       .function("convert", &BoundSession::convert)
       .function("readOutput", &BoundSession::read_output)
+      .function("run", &BoundSession::run)
+      .function("verify", &BoundSession::verify, emscripten::allow_raw_pointers())
       .function("dropOutputs", &BoundSession::drop_outputs);
   emscripten::function("passes", &passes);
   emscripten::function("readConfig", &read_config);

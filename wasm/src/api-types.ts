@@ -7,6 +7,7 @@ import type {
   InspectOptions,
   OptimizeOptions,
   Report,
+  VerifyReport,
 } from './types.ts';
 
 /** A string is a URL in a browser. In Node it is a path, unless it starts with `http://` or `https://`. */
@@ -14,6 +15,7 @@ export type Source = Blob | URL | string;
 
 export interface Progress {
   phase: 'download' | 'write' | 'run';
+  /** A run's progress is told as a share of the model's size. */
   bytes: number;
   /** 0 if a server does not say. */
   total: number;
@@ -83,6 +85,8 @@ export interface RunOptions extends InputOptions {
   stage?: 'source' | 'converted';
   /** Inner tensors to return as well, by the source's names. */
   keep?: string[];
+  /** How often to run. The times are those of the fastest run. */
+  repeat?: number;
 }
 
 export interface RunResult {
@@ -94,8 +98,12 @@ export interface RunResult {
   operators: Record<string, { count: number; milliseconds: number }>;
 }
 
-/** Provisional until the core's verification is bound. */
-export type VerifyReport = Record<string, unknown>;
+export interface VerifyOptions extends InputOptions {
+  /** A converted file to compare with, in place of this model after its rewrites. */
+  against?: Source;
+  /** The largest error that still counts as the same. */
+  tolerance?: number;
+}
 
 /** A model that stays parsed in a worker of its own. Calls take turns, in the order in which they were made. */
 export interface Model {
@@ -107,7 +115,7 @@ export interface Model {
   convert(options?: SaveOptions): Promise<Conversion>;
   run(options?: RunOptions): Promise<RunResult>;
   /** Runs the graph before and after the rewrites on the same inputs, and compares the outputs. */
-  verify(options?: InputOptions): Promise<VerifyReport>;
+  verify(options?: VerifyOptions): Promise<VerifyReport>;
   /** Ends the worker. Calls that are under way reject. */
   close(): void;
 }

@@ -1,11 +1,22 @@
 // A model in a worker. Whenever the worker has ended, the next call starts another and opens the model again.
 import { abortable } from './abortable.ts';
-import type { Control, Conversion, Model, OpenOptions, SaveOptions, Source } from './api-types.ts';
+import type {
+  Control,
+  Conversion,
+  Model,
+  OpenOptions,
+  RunOptions,
+  RunResult,
+  SaveOptions,
+  Source,
+  VerifyOptions,
+} from './api-types.ts';
 import { Connection, compiledCore } from './connection.ts';
 import { CircletError } from './error.ts';
 import type { ModelRef } from './protocol.ts';
 import { abortOnFailure, nameOf, save } from './save.ts';
 import { referTo } from './sources.ts';
+import { rawInputs, tensorOf } from './tensors.ts';
 import type {
   ConvertOptions,
   ConvertReport,
@@ -15,9 +26,10 @@ import type {
   InspectOptions,
   PassInfo,
   Report,
+  VerifyReport,
 } from './types.ts';
 
-const NOT_FOR_THE_CORE = new Set(['signal', 'onProgress', 'dataFiles', 'to', 'inputs']);
+const NOT_FOR_THE_CORE = new Set(['signal', 'onProgress', 'dataFiles', 'to', 'inputs', 'against']);
 
 function requestOf(options: object): string {
   return JSON.stringify(Object.fromEntries(Object.entries(options).filter(([key]) => !NOT_FOR_THE_CORE.has(key))));
@@ -77,12 +89,28 @@ class WorkerModel implements Model {
     return abortOnFailure(options.to, converting);
   }
 
-  run(): Promise<never> {
-    throw new Error('pending');
+  run(options: RunOptions = {}): Promise<RunResult> {
+    const request = requestOf(options);
+    return this.#inTurn(options, async (connection, signal) => {
+      const raw = await abortable(connection.call('run', request, await rawInputs(options.inputs)), signal);
+      return {
+        ...raw,
+        inputs: raw.inputs.map(tensorOf),
+        outputs: raw.outputs.map(tensorOf),
+        kept: raw.kept.map(tensorOf),
+      };
+    });
   }
 
-  verify(): Promise<never> {
-    throw new Error('pending');
+  verify(options: VerifyOptions = {}): Promise<VerifyReport> {
+    const request = requestOf(options);
+    return this.#inTurn(options, async (connection, signal) => {
+      const { against, onProgress } = options;
+      const other = against === undefined ? undefined : await referTo(against, { signal, onProgress });
+      return JSON.parse(
+        await abortable(connection.call('verify', request, await rawInputs(options.inputs), other), signal),
+      );
+    });
   }
 
   close(): void {

@@ -1,5 +1,5 @@
 // The messages between the API and its worker.
-import type { Progress } from './api-types.ts';
+import type { Progress, RunResult } from './api-types.ts';
 import type { ErrorKind } from './error.ts';
 
 /** A source in a form that can be posted. A blob that was downloaded keeps its URL, to find its data files by. */
@@ -20,6 +20,23 @@ export interface OutputInfo {
 /** The next bytes of an output file. */
 export type Part = Uint8Array<ArrayBuffer> | Blob;
 
+export interface RawTensor {
+  name: string;
+  dtype: string;
+  shape: number[];
+  bytes: Uint8Array<ArrayBuffer>;
+}
+
+/** Without a type and a shape, the bytes are a NumPy file. */
+export interface RawInput {
+  name: string;
+  dtype?: string;
+  shape?: number[];
+  bytes: Uint8Array;
+}
+
+export type RawRun = Pick<RunResult, 'milliseconds' | 'operators'> & Record<'inputs' | 'outputs' | 'kept', RawTensor[]>;
+
 /** What a worker does. Requests and reports are JSON. */
 export interface Service {
   start(module: WebAssembly.Module): Promise<void>;
@@ -34,6 +51,8 @@ export interface Service {
   /** `null` ends the file. `spare` hands an earlier part's buffer back. */
   nextPart(spare?: ArrayBuffer): Promise<Part | null>;
   dropOutputs(): void;
+  run(request: string, inputs: RawInput[]): RawRun;
+  verify(request: string, inputs: RawInput[], other?: ModelRef): string;
 }
 
 export interface Failure {

@@ -149,3 +149,23 @@ export interface GraphView {
   inputs: number[];
   outputs: number[];
 }
+
+export interface OutputVerdict {
+  name: string;
+  /** `uninformative` if both sides agree, but are constant or NaN. */
+  outcome: 'same' | 'differs' | 'uninformative';
+  /** The largest difference, as a share of the largest expected magnitude. `null` if it is infinite. */
+  error: number | null;
+  tolerance: number;
+  note?: string;
+}
+
+export interface VerifyReport {
+  /** `inconclusive` if every output is uninformative. */
+  verdict: 'verified' | 'differs' | 'inconclusive';
+  /** What the two sides are, in words. */
+  compared: [string, string];
+  outputs: OutputVerdict[];
+  /** The first source tensor that differs, its node, and all nodes between it and the tensors that still agree. */
+  origin?: { name: string; error: number | null; node: string | null; nodes: string[] };
+}

@@ -3,6 +3,9 @@ declare module 'circlet-core' {
   type Reader = import('./readers.ts').Reader;
   type Piece = import('./jobs.ts').Piece;
   type Failure = import('../protocol.ts').Failure;
+  type RawInput = import('../protocol.ts').RawInput;
+  type RawRun = import('../protocol.ts').RawRun;
+  type Listener = (bytes: number, total: number) => void;
 
   export type Outcome<T> = { value: T } | { error: Failure };
 
@@ -21,13 +24,15 @@ declare module 'circlet-core' {
     /** A view of the heap, valid until the next call. */
     readOutput(file: number, offset: number, length: number): Outcome<Uint8Array>;
     dropOutputs(): void;
+    run(request: string, inputs: RawInput[], onProgress: Listener): Outcome<RawRun>;
+    verify(request: string, inputs: RawInput[], other: Session | null, onProgress: Listener): Outcome<string>;
+    delete(): void;
   }
 
   export interface Core {
     readConfig(text: string): Outcome<string>;
     Session: new () => Session;
     passes(): Outcome<string>;
-    HEAPU8: Uint8Array;
   }
 
   export default function createCore(settings: {

@@ -1,11 +1,15 @@
 // The worker: answers the API's calls from the core.
 import createCore, { type Core, type Outcome, type Session } from 'circlet-core';
 import { CircletError, messageOf } from '../error.ts';
-import type { Call, Failure, ModelRef, Part, Reply, Service } from '../protocol.ts';
+import type { Call, Failure, ModelRef, Part, RawInput, Reply, Service } from '../protocol.ts';
 import { jobsOf, type Piece, totalLength } from './jobs.ts';
 import { ModelFiles } from './model-files.ts';
 import { Output } from './output.ts';
 import type { Platform } from './readers.ts';
+
+const PROGRESS_MILLISECONDS = 100;
+
+type Post = (reply: Reply, transfer: ArrayBuffer[]) => void;
 
 /** An error that the core reported in good order, after which it can go on. */
 class Refusal extends CircletError {}
@@ -26,6 +30,7 @@ function failureOf(cause: unknown): Failure {
 
 class CoreService implements Service {
   readonly #platform: Platform;
+  readonly #post: Post;
   // The API calls start(), open() and convert() before the methods that need these.
   #core!: Core;
   #session!: Session;
@@ -33,8 +38,9 @@ class CoreService implements Service {
   #jobs: Piece[][] = [];
   #output: Output | undefined;
 
-  constructor(platform: Platform) {
+  constructor(platform: Platform, post: Post) {
     this.#platform = platform;
+    this.#post = post;
   }
 
   async start(module: WebAssembly.Module) {
@@ -55,9 +61,7 @@ class CoreService implements Service {
   }
 
   open(ref: ModelRef) {
-    const files = new ModelFiles(ref, this.#platform);
-    this.#files = files;
-    unwrap(this.#session.open(ref.model.name, files.model, (location) => files.dataFile(location)));
+    this.#files = this.#openIn(this.#session, ref);
   }
 
   inspect(request: string) {
@@ -99,11 +103,45 @@ class CoreService implements Service {
     this.#jobs = [];
     this.#session.dropOutputs();
   }
+
+  run(request: string, inputs: RawInput[]) {
+    const result = unwrap(this.#session.run(request, inputs, this.#runListener()));
+    this.#files.assertUnchanged();
+    return result;
+  }
+
+  verify(request: string, inputs: RawInput[], other?: ModelRef) {
+    const session = new this.#core.Session();
+    try {
+      const files = other && this.#openIn(session, other);
+      const report = unwrap(this.#session.verify(request, inputs, files ? session : null, this.#runListener()));
+      this.#files.assertUnchanged();
+      files?.assertUnchanged();
+      return report;
+    } finally {
+      session.delete();
+    }
+  }
+
+  #openIn(session: Session, ref: ModelRef): ModelFiles {
+    const files = new ModelFiles(ref, this.#platform);
+    unwrap(session.open(ref.model.name, files.model, (location) => files.dataFile(location)));
+    return files;
+  }
+
+  #runListener() {
+    let due = 0;
+    return (bytes: number, total: number) => {
+      if (performance.now() < due && bytes < total) return;
+      due = performance.now() + PROGRESS_MILLISECONDS;
+      this.#post({ progress: { phase: 'run', bytes, total } }, []);
+    };
+  }
 }
 
 /** Returns the handler of the API's messages. */
-export function serve(platform: Platform, post: (reply: Reply, transfer: ArrayBuffer[]) => void) {
-  const service = new CoreService(platform);
+export function serve(platform: Platform, post: Post) {
+  const service = new CoreService(platform, post);
   return async ({ id, method, args }: Call): Promise<void> => {
     try {
       const value: unknown = await Reflect.apply(service[method], service, args);

@@ -22,7 +22,7 @@ bool is_settled(const Size& size) { return size.is_known() || always_at_least(si
 
 Value reshape_at_run_time(Value x, Shape target, bool zero_copies) {
   Graph& graph = x.graph();
-  for (int64_t axis = 0; zero_copies && axis < std::min(std::ssize(target), x.rank()); ++axis) {
+  for (int64_t axis = 0; zero_copies && axis < std::min<int64_t>(std::ssize(target), x.rank()); ++axis) {
     Size& size = target[axis];
     if (size == 0) size = x.size(axis);
     if (is_settled(size)) continue;
