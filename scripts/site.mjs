@@ -12,5 +12,5 @@ export async function buildSite() {
 export async function buildPackage() {
   await buildSite();
   step('Writing the type declarations');
-  runNpmProgram('tsc', ['--project', 'wasm']);
+  runNpmProgram('tsc', ['--project', 'tsconfig.package.json']);
 }
