@@ -7,11 +7,10 @@ target_link_options(core PRIVATE -sMODULARIZE -sEXPORT_NAME=createCore -sENVIRON
 target_link_options(circlet PRIVATE -sENVIRONMENT=node -sNODERAWFS -sEXIT_RUNTIME)
 
 # The stack lies first in memory, so that an overflow traps and cannot corrupt data.
-set(stack_bytes 4194304)
 foreach(program core circlet)
   target_link_options(${program} PRIVATE -O2 -fwasm-exceptions -msimd128 -Wno-version-check -sDYNAMIC_EXECUTION=0
-                      -sALLOW_MEMORY_GROWTH -sMAXIMUM_MEMORY=4GB -sSTACK_SIZE=${stack_bytes}
-                      -sGLOBAL_BASE=${stack_bytes} -Wl,--stack-first)
+                      -sALLOW_MEMORY_GROWTH -sMAXIMUM_MEMORY=4GB -sSTACK_SIZE=4MB
+                      -Wl,--stack-first)
   set_target_properties(${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR} SUFFIX .cjs)
 endforeach()
 
