@@ -13,7 +13,7 @@ test.each([
   [[0.25], [0.25], 'verified'],
   [[1, -Infinity, 3], [1, -Infinity, 3], 'verified'],
   [[1, 2], [1, 2.1], 'differs'],
-  [[1e-9, 2e-9], [2e-9, 1e-9], 'differs'],
+  [[1e-9, 2e-9], [2e-9, 1e-9], 'inconclusive'],
   [[1, 2], [1, NaN], 'differs'],
   [[0, 0], [0, 1], 'differs'],
   [[1, 2], [1, 2, 3], 'differs'],

@@ -2,6 +2,7 @@ import { type ComponentType, type KeyboardEvent, lazy, Suspense, useId } from 'r
 import type { Emit } from '../lib/events.ts';
 import { type Files, lackingDataFiles } from '../lib/files.ts';
 import { type ChangeSettings, type Mode, modes, type Settings } from '../lib/settings.ts';
+import { useDrop } from '../state/use-drop.ts';
 import type { OpenModel } from '../state/use-model.ts';
 import { type Bench, useWorkbench } from '../state/use-workbench.ts';
 import { ConvertPanel } from './ConvertPanel.tsx';
@@ -56,10 +57,13 @@ interface WorkbenchProps {
 
 export function Workbench({ opened, settings, change, emit, onAddData }: WorkbenchProps) {
   const bench = useWorkbench(opened, settings, change, emit);
+  const drop = useDrop(([entry]) => entry && bench.config.apply(entry[1]), {
+    only: ({ name }) => /\.cfg$/i.test(name),
+  });
   const panelId = useId();
   const [title, View] = views[settings.mode];
   return (
-    <div className="workbench">
+    <div className="workbench" {...drop.handlers}>
       <section className="sidebar" aria-label="Shapes">
         <DataFiles lacking={lackingDataFiles(opened.declared)} onAdd={onAddData} />
         <ShapesPanel bench={bench} />

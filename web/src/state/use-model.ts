@@ -63,6 +63,7 @@ export function useModel(src: string, change: ChangeSettings) {
   };
 
   const follow = useEffectEvent((url: string) => {
+    opening.cancel();
     if (url === urlOf(opened?.source)) return;
     if (url) load(urlSource(url), true);
     else setOpened(null);

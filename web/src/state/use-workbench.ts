@@ -3,6 +3,7 @@ import type { OptimizeOptions, Report } from '../../../wasm/src/index.ts';
 import type { Emit } from '../lib/events.ts';
 import { lackingDataFiles } from '../lib/files.ts';
 import { type ChangeSettings, filled, isSize, rewriteOptions, type Settings, shapeOptions } from '../lib/settings.ts';
+import { useConfig } from './use-config.ts';
 import { useInputs } from './use-inputs.ts';
 import type { OpenModel } from './use-model.ts';
 import { useQuery } from './use-query.ts';
@@ -23,8 +24,9 @@ export interface Bench extends OpenModel {
   obstacle: string | null;
   /** The source node to show in the graph. Each request is a new object. */
   focus: { node: string } | null;
-  showNode(node: string): void;
+  showNode(node: string | null): void;
   inputs: ReturnType<typeof useInputs>;
+  config: ReturnType<typeof useConfig>;
 }
 
 function obstacleOf(report: Report, error: string | null, settings: Settings): string | null {
@@ -52,12 +54,12 @@ export function useWorkbench(opened: OpenModel, settings: Settings, change: Chan
   }, [error, emit]);
 
   const [focus, setFocus] = useState<Bench['focus']>(null);
-  const showNode = (node: string) => {
-    setFocus({ node });
+  const showNode = (node: string | null) => {
+    setFocus(node === null ? null : { node });
     change({ mode: 'graph' });
   };
   const report = value ?? opened.declared;
   const obstacle = obstacleOf(report, error, settings);
-  const shared = { inputs: useInputs(), focus, showNode };
+  const shared = { inputs: useInputs(), config: useConfig(change), focus, showNode };
   return { ...opened, ...shared, settings, change, emit, shapes, options, report, error, busy, obstacle };
 }

@@ -58,8 +58,11 @@ export function Canvas({ tree, explorer, problems }: { tree: ScopeTree; explorer
   const { drawing, selected, sight, select, toggle } = explorer;
   const frame = useRef<HTMLElement>(null);
   const [isReady, setReady] = useState(false);
+  // Inside someone else's page, the wheel goes on scrolling that page.
+  const [ownsWheel, setOwnsWheel] = useState(false);
   useLayoutEffect(() => {
     if (frame.current) adoptStyles(frame.current, flowCss);
+    setOwnsWheel(frame.current?.getRootNode() === document);
   }, []);
   const camera = useCamera(frame, drawing, sight, isReady);
 
@@ -93,7 +96,8 @@ export function Canvas({ tree, explorer, problems }: { tree: ScopeTree; explorer
         onPaneClick={() => select(null)}
         minZoom={0.02}
         maxZoom={2}
-        panOnScroll
+        panOnScroll={ownsWheel}
+        preventScrolling={ownsWheel}
         panOnScrollSpeed={1}
         onlyRenderVisibleElements
         disableKeyboardA11y
@@ -115,6 +119,9 @@ export function Canvas({ tree, explorer, problems }: { tree: ScopeTree; explorer
         <IconButton icon="plus" label="Zoom in" onClick={camera.zoomIn} />
         <IconButton icon="minus" label="Zoom out" onClick={camera.zoomOut} />
         <IconButton icon="fit" label="Show all" onClick={camera.fit} />
+        {drawing.boxes.some(({ isOpen }) => isOpen) && (
+          <IconButton icon="fold" label="Close all groups" onClick={explorer.closeAll} />
+        )}
       </div>
     </section>
   );

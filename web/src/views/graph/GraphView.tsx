@@ -1,5 +1,5 @@
 import { ReactFlowProvider } from '@xyflow/react';
-import { type ReactNode, useState } from 'react';
+import { type ReactNode, type RefObject, useEffect, useRef, useState } from 'react';
 import { Segmented } from '../../components/controls.tsx';
 import { Notice, Placeholder } from '../../components/feedback.tsx';
 import { count } from '../../lib/text.ts';
@@ -15,10 +15,21 @@ const stages = [
   ['converted', 'After'],
 ] as const;
 
-function Explorer({ tree, bench, status }: { tree: ScopeTree; bench: Bench; status: ReactNode }) {
+interface ExplorerProps {
+  tree: ScopeTree;
+  bench: Bench;
+  status: ReactNode;
+  /** Is told the selected node's name. */
+  selection: RefObject<string | null>;
+}
+
+function Explorer({ tree, bench, status, selection }: ExplorerProps) {
   const explorer = useExplorer(tree, bench.focus);
   const { selected, reveal, select } = explorer;
   const { problems } = bench.report;
+  useEffect(() => {
+    selection.current = selected?.node.name ?? null;
+  }, [selection, selected]);
   return (
     <>
       <div className="toolbar">
@@ -39,6 +50,12 @@ function Explorer({ tree, bench, status }: { tree: ScopeTree; bench: Bench; stat
 
 export default function GraphView({ bench }: { bench: Bench }) {
   const [chosen, setChosen] = useState<Stage>('source');
+  const selection = useRef<string>(null);
+  // The selected node is found again in the other graph, as what it became or what it came from.
+  const choose = (stage: Stage) => {
+    setChosen(stage);
+    bench.showNode(selection.current);
+  };
   // An ONNX result keeps the source's graph, and a model with errors has no result.
   const hasResult =
     bench.settings.format !== 'onnx' && !bench.report.problems.some((each) => each.severity === 'error');
@@ -52,9 +69,9 @@ export default function GraphView({ bench }: { bench: Bench }) {
   const failure = bench.error && value ? null : error;
   return (
     <div className="graph-view" aria-busy={busy}>
-      {hasResult && <Segmented label="Stage" choices={stages} value={chosen} onChange={setChosen} />}
+      {hasResult && <Segmented label="Stage" choices={stages} value={chosen} onChange={choose} />}
       {value && !failure ? (
-        <Explorer key={value.stage} tree={value.tree} bench={bench} status={status} />
+        <Explorer key={value.stage} tree={value.tree} bench={bench} status={status} selection={selection} />
       ) : (
         <>
           <div className="toolbar" />

@@ -37,7 +37,7 @@ interface Link {
 }
 
 const headerHeight = 30;
-const letterWidth = { title: 7.4, detail: 6.1 };
+const letterWidth = { title: 7.6, detail: 6.7 };
 
 const shorten = (text: string, most: number) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
 
@@ -102,7 +102,7 @@ function drawGroup(group: Group, tree: ScopeTree, inner: Map<string, Drawing>): 
   const links = linksOf(group, tree);
   const graph = new Graph<GraphLabel, NodeLabel, EdgeLabel>();
   const ranker = links.length > 300 ? 'tight-tree' : 'network-simplex';
-  graph.setGraph({ ranksep: 20, nodesep: 22, edgesep: 14, marginx: 16, ranker });
+  graph.setGraph({ ranksep: 26, nodesep: 22, edgesep: 14, marginx: 16, ranker });
   // Dagre keys objects by node name, so names from the model stay out of it.
   const keys = new Map<string, string>();
   const add = (id: string, { width, height } = { width: 0, height: 0 }) => {

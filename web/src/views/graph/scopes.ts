@@ -52,14 +52,28 @@ function group(id: string, label: string, items: Item[]): Group {
 
 /** Where names give no structure, items that run one after another are grouped. */
 function runsOf(parentId: string, items: Item[]): Group[] {
-  const nameOf = (item?: Item): string =>
-    item?.kind === 'group' ? item.label : (item?.node.name.split('/').at(-1) ?? '') || (item?.label ?? '');
   const runs = Math.ceil(items.length / runLength);
   return Array.from({ length: runs }, (_, index) => {
     const run = items.slice(Math.floor((index * items.length) / runs), Math.floor(((index + 1) * items.length) / runs));
-    const label = `${nameOf(run[0]).split(' … ')[0]} … ${nameOf(run.at(-1)).split(' … ').at(-1)}`;
-    return group(`${parentId}//${runs}.${index}`, label, run);
+    return runGroup(`${parentId}//${runs}.${index}`, run);
   });
+}
+
+function runGroup(id: string, run: Item[]): Group {
+  const nameOf = (item?: Item) => (item?.kind !== 'group' && item?.node.name.split('/').at(-1)) || (item?.label ?? '');
+  return group(id, `${nameOf(run[0]).split(' … ')[0]} … ${nameOf(run.at(-1)).split(' … ').at(-1)}`, run);
+}
+
+/** Folds the stretches of loose nodes between scopes, so that a large model opens on its architecture. */
+function foldLoose(items: Item[]): Item[] {
+  const stretches: Item[][] = [];
+  for (const item of items) {
+    const last = stretches.at(-1);
+    if (item.kind !== 'group' && last && last[0]?.kind !== 'group') last.push(item);
+    else stretches.push([item]);
+  }
+  if (stretches.length < 4) return items;
+  return stretches.flatMap((run, index) => (run.length > 3 ? runGroup(`//loose.${index}`, run) : run));
 }
 
 function nest(id: string, leaves: Leaf[], scopes: Map<Leaf, string[]>, depth: number): Item[] {
@@ -121,6 +135,7 @@ export function buildScopeTree(graph: GraphView): ScopeTree {
   const gather = (name: string, leaves: Leaf[]) =>
     leaves.length > mostTerminals ? [group(name, name, leaves)] : leaves;
   let body = nest('', nodes, scopes, 0);
+  if (nodes.length > mostChildren) body = foldLoose(body);
   while (body.length > mostChildren - 2 * mostTerminals) body = runsOf('', body);
   const root = group('', '', [...gather('inputs', inputs), ...body, ...gather('outputs', outputs)]);
   return { graph, root, producers, consumers };

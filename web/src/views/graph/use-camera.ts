@@ -19,8 +19,10 @@ export function useCamera(
   const frameAll = (leastZoom: number) => {
     const { clientWidth: width = 0, clientHeight: height = 0 } = frame.current ?? {};
     const zoom = clamp(Math.min(width / (drawing.width + 32), height / (drawing.height + 16)), leastZoom, 1);
-    const middle = drawing.width * zoom > width ? drawing.boxes[0] : undefined;
-    const x = width / 2 - zoom * (middle ? middle.x + middle.width / 2 : drawing.width / 2);
+    // Of a drawing that is too wide, the first input is kept in sight.
+    const [first] = drawing.boxes;
+    const spare = width - drawing.width * zoom;
+    const x = spare >= 0 || !first ? spare / 2 : clamp(width / 2 - zoom * (first.x + first.width / 2), spare, 0);
     flow.setViewport({ x, y: Math.max(-16 * zoom, (height - (drawing.height + 26) * zoom) / 2), zoom });
   };
 
@@ -35,8 +37,8 @@ export function useCamera(
       const near = Math.max(zoom, 0.9);
       const [left, top] = [box.x + box.width / 2, box.y + box.height / 2];
       flow.setViewport({ x: width / 2 - left * near, y: height / 2 - top * near, zoom: near });
-    } else if (!before) {
-      frameAll(0.8);
+    } else if (!before || (wanted !== before.sight && wanted?.move === 'top')) {
+      frameAll(0.85);
     } else {
       const to = box ?? now.boxes[0];
       const from = boxOf(before.drawing, to?.item.id);

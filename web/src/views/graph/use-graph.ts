@@ -10,7 +10,7 @@ export type Stage = GraphOptions['stage'];
 /** What the canvas should keep in sight after the next layout. Each request is a new object. */
 export interface Sight {
   id: string;
-  move: 'center' | 'hold';
+  move: 'center' | 'hold' | 'top';
 }
 
 export function useScopeTree({ model, shapes, options }: Bench, stage: Stage) {
@@ -57,6 +57,10 @@ export function useExplorer(tree: ScopeTree, focus: Bench['focus']) {
     select,
     reveal,
     toggle,
+    closeAll() {
+      setOpen(new Set());
+      setSight({ id: tree.root.id, move: 'top' });
+    },
   };
 }
 

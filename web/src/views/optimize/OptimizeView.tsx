@@ -4,6 +4,7 @@ import { commandLine } from '../../lib/command.ts';
 import { levels } from '../../lib/settings.ts';
 import { bytesText, count } from '../../lib/text.ts';
 import type { Bench } from '../../state/use-workbench.ts';
+import { OneOptions } from './OneOptions.tsx';
 import { OperatorCounts } from './OperatorCounts.tsx';
 import { RuleList } from './RuleList.tsx';
 import { useOptimization } from './use-optimization.ts';
@@ -46,6 +47,7 @@ export default function OptimizeView({ bench }: { bench: Bench }) {
                 <CopyButton label="Copy the command" text={() => command} />
               </div>
             </section>
+            <OneOptions bench={bench} />
             <section className={plan.busy ? 'card stale' : 'card'}>
               <div className="heading">
                 <h3>Operators</h3>

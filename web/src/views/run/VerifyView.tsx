@@ -1,13 +1,13 @@
 import { useState } from 'react';
+import type { OutputVerdict, VerifyReport } from '../../../../wasm/src/index.ts';
 import { FileButton, IconButton, Segmented } from '../../components/controls.tsx';
 import { Notice } from '../../components/feedback.tsx';
-import { numberText, shapeText } from '../../lib/text.ts';
+import { rewriteOptions } from '../../lib/settings.ts';
+import { numberText } from '../../lib/text.ts';
 import type { Bench } from '../../state/use-workbench.ts';
-import type { Difference } from './compare.ts';
-import { type Reference, runVerification } from './comparisons.ts';
+import { verifyAgainstOrt } from './against-ort.ts';
 import { TrialFrame } from './TrialFrame.tsx';
 import { useTrial } from './use-trial.ts';
-import type { Verification } from './verify.ts';
 
 const references = [
   ['ort', 'Against ONNX Runtime'],
@@ -21,28 +21,21 @@ const verdicts = {
 } as const;
 
 const outcomes = {
-  match: ['tag accent', 'matches'],
+  same: ['tag accent', 'matches'],
   differs: ['tag warning', 'differs'],
-  uninformative: ['tag', 'constant or NaN'],
+  uninformative: ['tag', 'proves nothing'],
 } as const;
 
-function OutputRow({ output: { name, shape, absolute, relative, limit, outcome, reason } }: { output: Difference }) {
+const errorText = (error: number | null) => (error === null ? '∞' : numberText(error));
+
+function OutputRow({ output: { name, error, tolerance, outcome, note } }: { output: OutputVerdict }) {
   return (
     <tr>
       <td>
-        {name} <span className="hint mono wide-only">{shapeText(shape)}</span>
+        {name} <span className="hint">{note}</span>
       </td>
-      {reason ? (
-        <td className="number" colSpan={2}>
-          {reason}
-        </td>
-      ) : (
-        <>
-          <td className="number wide-only">{numberText(absolute)}</td>
-          <td className="number">{numberText(relative)}</td>
-        </>
-      )}
-      <td className="number hint wide-only">{'steps' in limit ? `±${limit.steps}` : limit.relative}</td>
+      <td className="number">{errorText(error)}</td>
+      <td className="number hint wide-only">{numberText(tolerance)}</td>
       <td className="number">
         <span className={outcomes[outcome][0]}>{outcomes[outcome][1]}</span>
       </td>
@@ -50,7 +43,7 @@ function OutputRow({ output: { name, shape, absolute, relative, limit, outcome, 
   );
 }
 
-function Outcome({ verification, bench }: { verification: Verification; bench: Bench }) {
+function Outcome({ verification, bench }: { verification: VerifyReport; bench: Bench }) {
   const { compared, verdict, outputs, origin } = verification;
   const [severity, headline] = verdicts[verdict];
   const node = origin?.node;
@@ -63,8 +56,8 @@ function Outcome({ verification, bench }: { verification: Verification; bench: B
         </p>
         {origin && (
           <p>
-            The first source tensor that differs, of those that both have, is <code>{origin.name}</code> (
-            {origin.reason ?? `relative error ${numberText(origin.relative)}`}).
+            The first source tensor that differs, of those that both have, is <code>{origin.name}</code> ( relative
+            error {errorText(origin.error)}).
           </p>
         )}
         {node && (
@@ -77,7 +70,6 @@ function Outcome({ verification, bench }: { verification: Verification; bench: B
         <thead>
           <tr>
             <th>Output</th>
-            <th className="number wide-only">Largest error</th>
             <th className="number">Relative error</th>
             <th className="number wide-only">Limit</th>
             <th className="number">Result</th>
@@ -95,18 +87,25 @@ function Outcome({ verification, bench }: { verification: Verification; bench: B
 
 export default function VerifyView({ bench }: { bench: Bench }) {
   const isOnnx = bench.report.format === 'onnx';
-  const [against, setAgainst] = useState<Reference>(isOnnx ? 'ort' : 'circlet');
-  const [file, setFile] = useState<File | null>(null);
-  const trial = useTrial(bench, [against, file], (given) => runVerification(bench, against, file, given));
+  const [against, setAgainst] = useState<(typeof references)[number][0]>(isOnnx ? 'ort' : 'circlet');
+  const [file, setFile] = useState<File>();
+  const trial = useTrial(bench, [against, file], (given) => {
+    // An ONNX result is the source's own graph, so what there is to verify is the conversion to Circle.
+    const format = bench.settings.format === 'onnx' ? 'circle' : bench.settings.format;
+    const request = { ...bench.shapes, ...rewriteOptions({ ...bench.settings, format }), ...given };
+    return against === 'ort'
+      ? verifyAgainstOrt(bench, request, file)
+      : bench.model.verify({ ...request, against: file });
+  });
   const controls = (
     <>
       {isOnnx && <Segmented label="What to compare" choices={references} value={against} onChange={setAgainst} />}
       <span className="grow" />
       <div className="row">
-        <FileButton name="converted" pick="one" className="quiet" onFiles={([entry]) => setFile(entry?.[1] ?? null)}>
+        <FileButton name="converted" pick="one" className="quiet" onFiles={([entry]) => setFile(entry?.[1])}>
           <span className="clip">{file?.name ?? 'Use a converted file of yours'}</span>
         </FileButton>
-        {file && <IconButton icon="close" label="Use the page’s own conversion" onClick={() => setFile(null)} />}
+        {file && <IconButton icon="close" label="Use the page’s own conversion" onClick={() => setFile(undefined)} />}
       </div>
     </>
   );

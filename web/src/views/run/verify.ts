@@ -1,6 +1,6 @@
 // Runs two things on the same inputs, compares their outputs, and on a mismatch finds where it begins.
-import type { NamedTensor, TensorInfo } from '../../../../wasm/src/index.ts';
-import { compare, type Difference, type Verdict, verdictOf } from './compare.ts';
+import type { NamedTensor, OutputVerdict, TensorInfo, VerifyReport } from '../../../../wasm/src/index.ts';
+import { compare, verdictOf } from './compare.ts';
 import { channelsLast } from './tensors.ts';
 
 /** One side of a comparison, with its inputs already chosen. */
@@ -9,14 +9,6 @@ export interface Runner {
   title: string;
   /** Returns the outputs, and those of the inner tensors `keep` that it has. */
   run(keep: string[]): Promise<{ outputs: NamedTensor[]; kept: NamedTensor[] }>;
-}
-
-export interface Verification {
-  compared: [reference: string, candidate: string];
-  verdict: Verdict;
-  outputs: Difference[];
-  /** On a mismatch: the first source tensor that differs, and the node that computes it. */
-  origin?: Difference & { node?: string };
 }
 
 export interface Comparison {
@@ -51,7 +43,7 @@ function batchesOf(tensors: TensorInfo[]): TensorInfo[][] {
 
 const byName = (tensors: NamedTensor[]) => new Map(tensors.map((tensor) => [tensor.name, tensor]));
 
-async function findOrigin({ reference, candidate, tensors }: Comparison, outputs: Difference[], isHalf: boolean) {
+async function findOrigin({ reference, candidate, tensors }: Comparison, outputs: OutputVerdict[], isHalf: boolean) {
   for (const batch of batchesOf(tensors.filter(({ constant, node }) => !constant && node !== undefined))) {
     const got = byName((await candidate.run(batch.flatMap(({ name }) => [name, transposedName(name)]))).kept);
     const shared = batch.filter(({ name }) => got.has(name) || got.has(transposedName(name)));
@@ -64,7 +56,7 @@ async function findOrigin({ reference, candidate, tensors }: Comparison, outputs
       if (!difference && expected && isComparable(expected, same ?? transposed)) {
         difference = compare(same ? expected : channelsLast(expected), same ?? transposed, isHalf);
       }
-      if (difference?.outcome === 'differs') return { ...difference, node };
+      if (difference?.outcome === 'differs') return { name, error: difference.error, node: node ?? null, nodes: [] };
     }
   }
   return undefined;
@@ -74,7 +66,7 @@ function isComparable(expected: NamedTensor, actual?: NamedTensor): boolean {
   return expected.dtype.includes('float') === actual?.dtype.includes('float');
 }
 
-export async function verify(comparison: Comparison): Promise<Verification> {
+export async function verify(comparison: Comparison): Promise<VerifyReport> {
   const { reference, candidate, nhwc, tensors } = comparison;
   const isHalf = tensors.some(({ dtype, constant }) => dtype === 'float16' && !constant);
   const want = (await reference.run([])).outputs;

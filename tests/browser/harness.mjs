@@ -1,0 +1,163 @@
+// Serves the built site and drives it as a user would.
+import { existsSync, mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import sirv from 'sirv';
+import { launch } from '../../scripts/browsers.mjs';
+
+export const siteFolder = join(import.meta.dirname, '../../dist/site');
+
+/** A static host, with ranges, that keeps a log. `before` may delay a request. */
+export async function serve(folder, { path = '/', headers = {}, before } = {}) {
+  const files = sirv(folder, { dev: true, etag: true });
+  const requests = [];
+  const server = createServer(async (request, response) => {
+    requests.push({ method: request.method, url: request.url, range: request.headers.range });
+    await before?.(request);
+    for (const [name, value] of Object.entries(headers)) response.setHeader(name, value);
+    if (!request.url.startsWith(path)) return response.writeHead(404).end();
+    request.url = request.url.slice(path.length - 1);
+    files(request, response);
+  });
+  await new Promise((resolve) => server.listen(0, '127.0.0.1', resolve));
+  const origin = `http://127.0.0.1:${server.address().port}`;
+  const close = () => {
+    server.close();
+    server.closeAllConnections();
+  };
+  return { origin, url: origin + path, requests, close };
+}
+
+/** A browser with a folder for the files that a test gives it and another for its downloads. */
+export async function startBrowser(name = 'chromium') {
+  const [folder, downloads] = ['files', 'downloads'].map((each) => mkdtempSync(join(tmpdir(), `circlet-${each}-`)));
+  const browser = await launch(
+    name,
+    name === 'firefox'
+      ? { extraPrefsFirefox: { 'browser.download.folderList': 2, 'browser.download.dir': downloads } }
+      : { downloadBehavior: { policy: 'allow', downloadPath: downloads }, args: ['--disable-background-networking'] },
+  );
+  return {
+    browser,
+    folder,
+    downloads,
+    write(file, bytes) {
+      writeFileSync(join(folder, file), bytes);
+      return join(folder, file);
+    },
+    async open(url, prepare) {
+      const page = await browser.newPage();
+      page.setDefaultTimeout(45_000);
+      await page.setViewport({ width: 1280, height: 800 });
+      const tab = new Tab(page, downloads);
+      await prepare?.(page);
+      await page.goto(url);
+      return tab;
+    },
+    async close() {
+      await browser.close();
+      for (const each of [folder, downloads]) rmSync(each, { recursive: true, force: true });
+    },
+  };
+}
+
+export class Tab {
+  /** Uncaught errors. */
+  errors = [];
+
+  /** `scope` starts every selector, as `#first >>> ` does for an element's shadow root. */
+  constructor(page, downloads, scope = '') {
+    Object.assign(this, { page, downloads, scope });
+    page.on('pageerror', (error) => this.errors.push(error.message));
+  }
+
+  within(host) {
+    return new Tab(this.page, this.downloads, `${host} >>> `);
+  }
+
+  /** Waits for an enabled element that matches `selector` and whose text or label holds `text`. */
+  async find(selector, text = '') {
+    const deadline = Date.now() + this.page.getDefaultTimeout();
+    const fits = (element, part) =>
+      !element.disabled && `${element.textContent} ${element.getAttribute('aria-label')}`.includes(part);
+    do {
+      for (const handle of await this.page.$$(this.scope + selector)) {
+        if (await handle.evaluate(fits, text)) return handle;
+      }
+      await sleep(50);
+    } while (Date.now() < deadline);
+    throw new Error(`No ${selector} with '${text}'. The page says: ${await this.text('.app')}\n${this.errors}`);
+  }
+
+  /** The text of all that match now. */
+  texts(selector) {
+    return this.page.$$eval(this.scope + selector, (all) => all.map((element) => element.textContent));
+  }
+
+  async text(selector) {
+    return (await this.texts(selector)).join('\n');
+  }
+
+  async click(text, selector = 'button, label') {
+    await (await this.find(selector, text)).click();
+  }
+
+  field(name) {
+    return this.find(`[name=${JSON.stringify(name)}]`);
+  }
+
+  async value(name) {
+    return (await this.field(name)).evaluate((input) => input.value);
+  }
+
+  async type(name, text) {
+    const input = await this.field(name);
+    await input.focus();
+    await input.evaluate((element) => element.select());
+    await this.page.keyboard.type(text);
+  }
+
+  async choose(name, ...paths) {
+    await (await this.field(name)).uploadFile(...paths);
+  }
+
+  /** Drags files or folders in from the desktop. Only Chromium can be told to. */
+  async drop(...files) {
+    await this.find('.app');
+    const session = await this.page.createCDPSession();
+    for (const type of ['dragEnter', 'dragOver', 'drop']) {
+      await session.send('Input.dispatchDragEvent', {
+        type,
+        x: 200,
+        y: 300,
+        data: { items: [], files, dragOperationsMask: 1 },
+      });
+    }
+  }
+
+  async convert() {
+    await this.find('.shapes[aria-busy=false]');
+    await this.click('', '.convert .primary');
+    await this.find('.convert button', 'Download');
+  }
+
+  /** Presses a button and returns the path of the file that it saves. */
+  async downloadPath(button, name) {
+    const path = join(this.downloads, name);
+    rmSync(path, { force: true });
+    await this.click(button);
+    const deadline = Date.now() + this.page.getDefaultTimeout();
+    // Firefox holds the name with an empty file until it has the whole.
+    while (!existsSync(path) || statSync(path).size === 0) {
+      if (Date.now() > deadline) throw new Error(`${name} was not downloaded`);
+      await sleep(50);
+    }
+    return path;
+  }
+
+  async download(button, name) {
+    return readFileSync(await this.downloadPath(button, name));
+  }
+}
