@@ -72,3 +72,33 @@ def test_multi_head_attention_with_a_past():
     g.check(
         *g.MultiHeadAttention(*now, None, None, None, *past, num_heads=2, unidirectional=1, domain=MICROSOFT, outputs=3)
     )
+
+
+@pytest.mark.parametrize(
+    "attributes",
+    [{}, {"do_rotary": 1, "softcap": 2.0}, {"do_rotary": 1, "rotary_interleaved": 1, "local_window_size": 3}],
+)
+@pytest.mark.parametrize(("queries", "past", "lengths"), [(4, 0, [4, 4]), (1, 5, [6, 3]), (3, 2, [5]), (1, 9, [4])])
+def test_group_query_attention(attributes, queries, past, lengths):
+    g, batch = Graph(), len(lengths)
+    now = [g.input([batch, queries, heads * 16]) for heads in (4, 2, 2)]
+    cache = [g.input([batch, 2, past, 16]) if past else None for _ in range(2)]
+    counts = g.given(np.int32(lengths) - 1), g.given(np.int32(max(lengths)))
+    tables = [g.random([12, 8], low=-1, high=1) for _ in range(2)] if attributes else []
+    g.check(
+        *g.GroupQueryAttention(
+            *now, *cache, *counts, *tables, num_heads=4, kv_num_heads=2, domain=MICROSOFT, outputs=3, **attributes
+        )
+    )
+
+
+def test_packed_group_query_attention_with_open_sizes():
+    g = Graph()
+    packed, cache = g.input([1, "d", 64]), [g.input([1, 2, "h", 8]) for _ in range(2)]
+    total = g.Cast(g.Add(g.Shape(packed, start=1, end=2), g.Shape(cache[0], start=2, end=3)), to=6)
+    counts = g.Sub(total, np.int32(1)), g.Squeeze(total)
+    g.check(
+        *g.GroupQueryAttention(
+            packed, None, None, *cache, *counts, num_heads=4, kv_num_heads=2, domain=MICROSOFT, outputs=3
+        )
+    )

@@ -80,3 +80,16 @@ def test_batch_first_layout(op):
 
     g, outputs = build(1)
     g.check(*outputs, reference=reference)
+
+
+@pytest.mark.parametrize("scales", [[2], [2, 4 * HIDDEN]])
+def test_dynamically_quantized_lstm(scales):
+    g = Graph()
+    weights = [g.random([2, size, 4 * HIDDEN], np.int8, -63, 63) for size in (3, HIDDEN)]
+    encodings = [part for _ in weights for part in (g.random(scales, low=0.004, high=0.008), np.zeros(scales, np.int8))]
+    inputs = g.input(["d", 1, 3]), *weights, g.random([2, 8 * HIDDEN]), None, None, None, None, *encodings
+    g.check(
+        *g.DynamicQuantizeLSTM(
+            *inputs, hidden_size=HIDDEN, direction="bidirectional", domain="com.microsoft", outputs=3
+        )
+    )

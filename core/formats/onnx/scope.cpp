@@ -112,16 +112,23 @@ Value Scope::twin_of(Value plain) const {
   });
 }
 
-bool Scope::is_input_of_one_node(Value value) const {
-  if (!is_main() || !std::ranges::contains(graph_->inputs(), value)) return false;
-  int64_t readers = std::ranges::count(proto_->outputs, value.name(), &ValueInfoProto::name);
-  for (const NodeProto& node : proto_->nodes) {
-    readers += std::ranges::count(node.inputs, value.name());
-    for (const AttributeProto& attribute : node.attributes) {
-      if (attribute.graph) readers += std::ranges::count(attribute.graph->captures, value.name());
+bool Scope::is_input_of_one_node(Value value) {
+  if (!is_main()) return false;
+  if (input_readers_.empty()) {
+    for (const ValueInfoProto& input : proto_->inputs) input_readers_[input.name] = 0;
+    const auto count = [&](const std::string& name) {
+      if (const auto found = input_readers_.find(name); found != input_readers_.end()) ++found->second;
+    };
+    std::ranges::for_each(proto_->outputs, count, &ValueInfoProto::name);
+    for (const NodeProto& node : proto_->nodes) {
+      std::ranges::for_each(node.inputs, count);
+      for (const AttributeProto& attribute : node.attributes) {
+        if (attribute.graph) std::ranges::for_each(attribute.graph->captures, count);
+      }
     }
   }
-  return readers == 1;
+  const auto found = input_readers_.find(value.name());
+  return found != input_readers_.end() && found->second == 1;
 }
 
 Bindings Scope::run(const Bindings& inputs) {

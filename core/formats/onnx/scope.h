@@ -34,7 +34,7 @@ class Scope {
   // Empty if there is none.
   Value twin_of(Value plain) const;
   // Whether `value` is an input of the model that one node reads, and nothing else.
-  bool is_input_of_one_node(Value value) const;
+  bool is_input_of_one_node(Value value);
 
  private:
   bool is_main() const { return depth_ == 0; }
@@ -60,6 +60,7 @@ class Scope {
   const NodeProto* call_ = nullptr;
   std::unordered_map<std::string_view, Binding> names_;
   std::shared_ptr<std::map<Value, Value>> twins_;
+  std::unordered_map<std::string_view, int64_t> input_readers_;  // Counted on first use.
 };
 
 // The TensorProto.DataType that a binding has in the source.

@@ -117,7 +117,7 @@ Value within_lengths(Value lengths, const Size& keys) {
   return less(iota(lengths.graph(), keys), ends);
 }
 
-Value rotate(const Lowering& g, Value x, const Size& heads, Value cos, Value sin) {
+Value rotate(const Lowering& g, Value x, const Size& heads, Value cos, Value sin, std::string_view attribute) {
   if (cos.rank() != 3 || sin.rank() != 3)
     fail("its tables give ", cos.type(), " and ", sin.type(), " for the positions");
   const Value whole = x.rank() == 4 ? x : with_head_axis(x, heads);
@@ -129,7 +129,7 @@ Value rotate(const Lowering& g, Value x, const Size& heads, Value cos, Value sin
   cos = unsqueeze(cos, head_axis);
   sin = unsqueeze(sin, head_axis);
 
-  const bool interleaved = g.integer("interleaved", 0) != 0;
+  const bool interleaved = g.integer(attribute, 0) != 0;
   const std::vector<Value> halves =
       interleaved ? std::vector{take_every(turning, 3, 0, pairs, 2), take_every(turning, 3, 1, pairs, 2)}
                   : split(turning, 3, 2);

@@ -19,8 +19,9 @@ Value causal_mask(Graph& graph, const Size& queries, const Size& keys, const Siz
 // For each member of the batch and each key, whether the key comes before that member's entry in `lengths`.
 Value within_lengths(Value lengths, const Size& keys);
 
-// Rotates pairs of the first features of each head, as the node's `interleaved` says. `cos` and `sin` are
+// Rotates pairs of the first features of each head, neighbours if the node has `attribute` set. `cos` and `sin` are
 // [batch or 1, sequence, pairs]. `x` has heads, or is [batch, sequence, heads * size].
-Value rotate(const Lowering& g, Value x, const Size& heads, Value cos, Value sin);
+Value rotate(const Lowering& g, Value x, const Size& heads, Value cos, Value sin,
+             std::string_view attribute = "interleaved");
 
 }  // namespace circlet::onnx

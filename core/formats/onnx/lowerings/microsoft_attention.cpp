@@ -79,6 +79,50 @@ Results multi_head_attention(Lowering& g) {
   return {attend(g, query, key, values, g.optional_input(Mask), g.optional_input(ScoreBias)), key, values};
 }
 
+// A cache of `length` places in which each member of the batch has `filled` entries of `past`, then `x`, then zeros.
+Value appended_to_cache(Value past, Value x, Value filled, const Size& length) {
+  Graph& graph = x.graph();
+  const Value places = unsqueeze(iota(graph, length), {1});
+  const Value placed = batch_matmul(cast(equal(places, filled + iota(graph, x.size(2))), DType::FLOAT32), x);
+  if (!past) return placed;
+  return select(less(places, filled), pad(past, Shape(4), {0, 0, length - past.size(2), 0}), placed);
+}
+
+Results group_query_attention(Lowering& g) {
+  enum : uint8_t { Query, Key, Values, PastKey, PastValues, LastKeys, Total, Cos, Sin, Positions, ScoreBias, Sinks };
+  if (g.has_input(Sinks) || g.integer("smooth_softmax", 0) > 0) unsupported("attention sinks are not supported");
+  const Size heads = g.integer("num_heads");
+  const Size key_heads = g.integer("kv_num_heads");
+  std::vector<Value> now =
+      g.has_input(Key)
+          ? std::vector{split_heads(g.input(Query), heads), split_heads(g.input(Key), key_heads),
+                        split_heads(g.input(Values), key_heads)}
+          : split_sizes(split_heads(g.input(Query), heads + 2 * key_heads), 1, {heads, key_heads, key_heads});
+  const Size queries = now[Query].size(2);
+  const Size total = as_size(g.input(Total), kNotNegative);
+  const Size length = g.has_input(PastKey) ? max(total, g.input(PastKey).size(2)) : total;
+  // A first prompt may be padded, and then has fewer keys than queries.
+  const Value filled = along(maximum(g.input(LastKeys) - size_value(g.graph(), queries - 1), 0), 0, 4);
+  const Value positions = reshape(filled, {filled.size(0), 1}) + iota(g.graph(), queries);
+  if (g.integer("do_rotary", 0) != 0) {
+    const Value rows = g.has_input(Positions) ? g.input(Positions) : positions;
+    const std::vector<Value> tables{gather(g.input(Cos), rows, 0), gather(g.input(Sin), rows, 0)};
+    for (const size_t i : {Query, Key})
+      now[i] = rotate(g, now[i], now[i].size(1), tables[0], tables[1], "rotary_interleaved");
+  }
+  const Value key = appended_to_cache(g.optional_input(PastKey), now[Key], filled, length);
+  const Value values = appended_to_cache(g.optional_input(PastValues), now[Values], filled, length);
+
+  Value scores = attention_scores(g, now[Query], key);
+  if (const float cap = g.real("softcap", 0); cap > 0) scores = tanh(scores / cap) * cap;
+  const Value age = unsqueeze(positions, {1, 3}) - iota(g.graph(), length);
+  Value seen = greater_equal(age, 0);
+  if (const int64_t window = g.integer("local_window_size", -1); window >= 0)
+    seen = logical_and(seen, less(age, window));
+  scores = select(seen, with_bias(scores, g.optional_input(ScoreBias)), std::numeric_limits<float>::lowest());
+  return {merge_heads(weighted_values(softmax(scores), values)), key, values};
+}
+
 Results rotary_embedding(Lowering& g) {
   if (g.integer("is_packed_batching", 0) != 0) unsupported("packed batches are not supported");
   const Value x = g.input(0);
@@ -95,6 +139,7 @@ constexpr std::string_view kAttentionLimits = "No do_rotary, 4-D mask or shared 
 
 const Family kTransformers{
     {"com.microsoft.Attention", attention, kAttentionLimits},
+    {"com.microsoft.GroupQueryAttention", group_query_attention, "No attention sinks."},
     {"com.microsoft.MultiHeadAttention", multi_head_attention, "No packed inputs or shared past and present buffer."},
     {"com.microsoft.QAttention", quantized_attention, kAttentionLimits},
     {"com.microsoft.RotaryEmbedding", rotary_embedding, "No packed batches."},

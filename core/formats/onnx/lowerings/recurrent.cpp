@@ -5,12 +5,13 @@
 #include <algorithm>
 
 #include "formats/onnx/lowerings/indices.h"
+#include "formats/onnx/lowerings/quantization.h"
 #include "formats/onnx/lowerings/repeat.h"
 
 namespace circlet::onnx {
 namespace {
 
-enum Input : uint8_t { X, W, R, B, SequenceLens, InitialH, InitialC, Peepholes };
+enum Input : uint8_t { X, W, R, B, SequenceLens, InitialH, InitialC, Peepholes, WScale, WZero, RScale, RZero };
 
 struct ActivationRule {
   std::string_view name;
@@ -58,6 +59,15 @@ std::vector<Squash> activations(const Lowering& g, const std::vector<std::string
   return functions;
 }
 
+bool is_quantized(const Lowering& g) { return g.op_type() == "DynamicQuantizeLSTM"; }
+
+// The left operand of a product, as a quantized layer rounds it.
+Value operand(const Lowering& g, Value x) {
+  if (!is_quantized(g)) return x;
+  const auto [stored, scale, zero_point] = dynamic_levels(x);
+  return (stored - zero_point) * scale;
+}
+
 // What a cell sees in one step of one direction.
 struct Cell {
   const Lowering& g;
@@ -77,7 +87,8 @@ std::vector<Value> rnn_cell(const Cell& cell) {
 
 // The gates are in the order input, output, forget, cell.
 std::vector<Value> lstm_cell(const Cell& cell) {
-  const std::vector<Value> gates = split(cell.input + fully_connected(cell.state[0], cell.weights, cell.bias), 1, 4);
+  const std::vector<Value> gates =
+      split(cell.input + fully_connected(operand(cell.g, cell.state[0]), cell.weights, cell.bias), 1, 4);
   const std::vector<Value> peepholes = cell.peepholes ? split(cell.peepholes, 0, 3) : std::vector<Value>();
   const auto gate = [&](size_t index, Value memory) {
     return cell.gate(0, peepholes.empty() ? gates[index] : gates[index] + memory * peepholes[index]);
@@ -132,7 +143,7 @@ class Layer {
     if (g.input(X).rank() != 3) fail("its input must have rank 3, but is ", g.input(X).type());
     x_ = time_first(g.input(X));
     directions_ = direction_ == "bidirectional" ? 2 : 1;
-    hidden_ = g.has("hidden_size") ? g.integer("hidden_size") : g.input(R).size(-1);
+    hidden_ = g.has("hidden_size") ? g.integer("hidden_size") : g.input(R).size(is_quantized(g) ? 1 : 2);
     squashes_ = activations(g, kind_.activations, directions_);
   }
 
@@ -172,6 +183,14 @@ class Layer {
     return reshape(slice_axis(all, 0, direction, 1), shape);
   }
 
+  // A quantized layer has them the other way round, with one scale or one for each gate's outputs.
+  Value weights_of(Input input, int64_t direction, const Size& outputs, const Size& inputs) const {
+    if (!is_quantized(g_)) return share(input, direction, {outputs, inputs});
+    const auto parameter = [&](Input which) { return flatten(slice_axis(g_.input(which), 0, direction, 1)); };
+    const Affine affine{parameter(input == W ? WScale : RScale), parameter(input == W ? WZero : RZero), 0};
+    return dequantize(g_, transpose(share(input, direction, {inputs, outputs}), {1, 0}), affine);
+  }
+
   // For each step and each member of the batch, whether its sequence is that long. Empty if all are.
   Value steps_in_use(int64_t direction) const {
     const Value lengths = g_.optional_input(SequenceLens);
@@ -185,9 +204,9 @@ class Layer {
     const Size width = hidden_ * kind_.gates;
     const Value both_biases = share(B, direction, {2 * width});
     const std::vector<Value> biases = both_biases ? split(both_biases, 0, 2) : std::vector<Value>(2);
-    const Value projected =
-        fully_connected(in_step_order(x_, direction), share(W, direction, {width, x_.size(2)}), biases[0]);
-    const Value weights = share(R, direction, {width, hidden_});
+    const Value projected = fully_connected(in_step_order(operand(g_, x_), direction),
+                                            weights_of(W, direction, width, x_.size(2)), biases[0]);
+    const Value weights = weights_of(R, direction, width, hidden_);
     const Value peepholes = share(Peepholes, direction, {3 * hidden_});
     const Value in_use = steps_in_use(direction);
 
@@ -237,7 +256,12 @@ Results gru(Lowering& g) { return Layer(g, {3, 1, {"Sigmoid", "Tanh"}, gru_cell}
 Results rnn(Lowering& g) { return Layer(g, {1, 1, {"Tanh"}, rnn_cell}).lower(); }
 
 constexpr std::string_view kLooped = "Unrolled up to 16 steps; a longer or open length gives a WHILE.";
-const Family kRecurrent{{"GRU", gru, kLooped}, {"LSTM", lstm, kLooped}, {"RNN", rnn, kLooped}};
+const Family kRecurrent{
+    {"GRU", gru, kLooped},
+    {"LSTM", lstm, kLooped},
+    {"RNN", rnn, kLooped},
+    {"com.microsoft.DynamicQuantizeLSTM", lstm, kLooped},
+};
 
 }  // namespace
 }  // namespace circlet::onnx
