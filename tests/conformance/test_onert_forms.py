@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
-from ai_edge_litert.schema_py_generated import ModelT
+from ai_edge_litert.schema_py_generated import ModelT, TensorType
 from harness import OPERATOR_NAMES, Graph, assert_matches, circlet, run_onnx, run_tflite
+from onnx import TensorProto
 
 
 @pytest.fixture
@@ -59,3 +60,12 @@ def test_no_node_reads_an_output(converted):
     first = g.Tanh(g.input([3]))
     graph, _ = converted(g, [3], first, g.Neg(first))
     assert not set(graph.outputs) & {index for op in graph.operators for index in op.inputs}
+
+
+def test_integers_are_selected_by_arithmetic_and_booleans_gathered_as_integers(converted):
+    g = Graph()
+    x = g.input([6])
+    places = g.Cast(x, to=TensorProto.INT64)
+    graph, nodes = converted(g, [6], g.Where(g.Gather(g.Less(x, 0.0), places), places, -(2**63)))
+    assert "SELECT_V2" not in nodes
+    assert graph.tensors[nodes["GATHER"].inputs[0]].type == TensorType.INT32

@@ -88,7 +88,7 @@ def check(module: nn.Module, example: torch.Tensor, folder: Path) -> str:
     verdicts = [verdict_on_onert(path, inputs, want, TOLERANCE) for path in (source, optimized)]
     assert verdicts[1][0] == "matches" or verdicts[1][0] == verdicts[0][0], f"on onert: {verdicts}"
     counts = [sum(report["operators"].values()) for report in (before, after)]
-    return f"{counts[0]} operators to {counts[1]}; onert: {' '.join(verdicts[1])}"
+    return f"{counts[0]} operators to {counts[1]}; on onert, {verdicts[0][0]} before and {' '.join(verdicts[1])} after"
 
 
 def main() -> int:

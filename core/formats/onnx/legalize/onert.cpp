@@ -50,8 +50,16 @@ Value scaled_afterwards(Value weights) {
     return along(graph.add_constant(values.cast(DType::FLOAT32)), channels.axis, weights.rank());
   };
   Value levels = make(Op::DEQUANTIZE, {graph.add_constant(*weights.constant(), quantization_of({1}, {0}))});
-  if (std::ranges::any_of(channels.zero_points, std::identity())) levels = levels - per_channel(Array::of(channels.zero_points));
+  if (std::ranges::any_of(channels.zero_points, std::identity()))
+    levels = levels - per_channel(Array::of(channels.zero_points));
   return levels * per_channel(Array::of(channels.scales));
+}
+
+// Its SELECT_V2 takes only floats. Every Gather whose indices may be negative has one of integers.
+Value selected_by_arithmetic(const Node& node) {
+  const Value taken = cast(node.input(0), node.output().dtype());
+  const Value kept = node.input(2) * (1 - taken);
+  return kept + node.input(1) * taken;
 }
 
 }  // namespace
@@ -61,9 +69,15 @@ std::vector<Value> in_form_for_onert(const Node& node) {
   const Value y = node.output();
   if (!x || !x.has_rank() || !y.has_rank()) return {};
   if (node.op == Op::DEQUANTIZE && x.constant() && x.type().is_per_axis()) return {scaled_afterwards(x)};
+  const bool is_index = y.dtype() == DType::INT32 || y.dtype() == DType::INT64;
+  if (node.op == Op::SELECT_V2 && is_index && is_known(y.shape())) return {selected_by_arithmetic(node)};
+  if (node.op == Op::GATHER && x.dtype() == DType::BOOL) {
+    return {cast(make(node, {cast(x, DType::INT32), node.input(1)}), DType::BOOL)};
+  }
   const auto is_computable = [&](Value part) { return follows_from_inputs(node.graph(), part.shape()); };
   if (node.op == Op::SPLIT_V && std::ranges::all_of(node.outputs(), is_computable)) return as_slices(node);
-  if (node.op == Op::FULLY_CONNECTED && y.rank() != 2 && can_reshape_to(node.graph(), y.shape())) return {flat_product(node)};
+  if (node.op == Op::FULLY_CONNECTED && y.rank() != 2 && can_reshape_to(node.graph(), y.shape()))
+    return {flat_product(node)};
   if (node.options.has("keep_dims") && drops_other_axes(node) && can_reshape_to(node.graph(), y.shape())) {
     return {reshape(remade_with(node, {"keep_dims", true})[0], y.shape())};
   }

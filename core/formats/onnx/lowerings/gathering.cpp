@@ -7,8 +7,7 @@ namespace {
 Results gather_axis(Lowering& g) {
   const Value x = g.input(0);
   const int64_t axis = g.integer("axis", 0);
-  // onert has no 64-bit SELECT_V2 to wrap them with.
-  return gather(x, from_start(cast(g.input(1), DType::INT32), x.size(axis)), axis);
+  return gather(x, from_start(g.input(1), x.size(axis)), axis);
 }
 
 Results gather_elements(Lowering& g) {
