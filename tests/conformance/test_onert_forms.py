@@ -55,10 +55,11 @@ def test_weights_are_dequantized_with_one_scale(converted):
     assert len(graph.tensors[nodes["DEQUANTIZE"].inputs[0]].quantization.scale) == 1
 
 
-def test_no_node_reads_an_output(converted):
+@pytest.mark.parametrize("op", ["Neg", "Identity"])
+def test_no_node_reads_an_output(converted, op):
     g = Graph()
     first = g.Tanh(g.input([3]))
-    graph, _ = converted(g, [3], first, g.Neg(first))
+    graph, _ = converted(g, [3], first, g.node(op, first))
     assert not set(graph.outputs) & {index for op in graph.operators for index in op.inputs}
 
 

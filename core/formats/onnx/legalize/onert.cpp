@@ -88,7 +88,8 @@ std::vector<Value> in_form_for_onert(const Node& node) {
 void copy_outputs_that_are_read(Graph& graph) {
   for (size_t i = 0; i < graph.outputs().size(); ++i) {
     const auto [name, value] = graph.outputs()[i];
-    if (value.uses().empty() || !value.producer()) continue;
+    // The writer would make a second output of the same value by reading the first.
+    if (!value.producer() || (value.uses().empty() && value.tensor().output_uses == 1)) continue;
     graph.build_at(value.producer()->origins, UINT32_MAX);
     graph.set_output(i, {name, copied(value)});
   }
