@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from harness import Graph, RefusedError, convert, run_tflite
+from harness import Graph, RefusedError, circlet, convert, run_tflite
 from onnx import TensorProto
 
 INTEGERS = [np.int8, np.uint8, np.int16, np.int32, np.int64]
@@ -77,6 +77,16 @@ def test_int64_keeps_all_its_bits():
     g = Graph()
     a, b = (g.input([3, 8], np.int64, -(2**60), 2**60) for _ in range(2))
     g.check(g.Add(a, b), g.Abs(a), g.Max(a, b), g.Mod(a, b), g.Less(a, b), g.ArgMax(a, axis=1), g.ArgMin(a))
+
+
+@pytest.mark.parametrize("of_sizes", [False, True])
+def test_division_in_32_bits_warns_unless_it_is_of_sizes(of_sizes, tmp_path):
+    g = Graph()
+    x = g.input(["h"], np.int64)
+    source = tmp_path / "model.onnx"
+    source.write_bytes(g.model(g.Div(g.Shape(x) if of_sizes else x, 3)).SerializeToString())
+    done = circlet("convert", source, "-o", tmp_path / "model.circle")
+    assert ("fit in 32 bits" in done.stdout + done.stderr) != of_sizes
 
 
 @pytest.mark.parametrize("dtype", INTEGERS)
