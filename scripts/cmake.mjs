@@ -48,4 +48,4 @@ export function buildNative(targets) {
 }
 
 /** The command that tests and benchmarks run. */
-export const nativeCommand = process.env.CIRCLET_COMMAND ?? join(root, 'build/native/circlet');
+export const nativeCommand = process.env.CIRCLET ?? join(root, 'build/native/circlet');

@@ -68,7 +68,7 @@ describe('sources give the bytes of the native command', () => {
     const { url, sent } = await served(heavy.folder, options);
     const model = await opened(`${url}/model.onnx`);
     expect((await model.inspect()).dataFiles).toContainEqual({ name: 'up', needed: 20032012, size: 20032012 });
-    expect(sent['/up'] ?? 0).toBeLessThanOrEqual(1);
+    expect(sent['/up'] ?? 0).toBeLessThanOrEqual(2);
     expect(await hashOf(await model.convert())).toBe(expected);
     expect(sent['/up']).toBeLessThan(21e6);
   });
@@ -177,7 +177,7 @@ describe('failures', () => {
     await expect(inspect(join(folder, 'none.onnx'))).rejects.toMatchObject(failure('read', 'no such file'));
     await expect(inspect(folder)).rejects.toMatchObject(failure('read', 'not a file'));
     await expect(inspect(`${url}/none.onnx`)).rejects.toMatchObject(failure('read', '404'));
-    await expect(inspect(new Blob(['<!doctype html>']))).rejects.toMatchObject(failure('model', 'HTML'));
+    await expect(inspect(new Blob(['<!doctype html>']))).rejects.toMatchObject(failure('model', 'web page'));
   });
 
   test('a wrong request leaves the model usable', async () => {

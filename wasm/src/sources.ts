@@ -31,7 +31,8 @@ function download(response: Response, { onProgress }: Control): Promise<Blob> {
 async function remote(url: URL, control: Control): Promise<SourceRef> {
   const found = { name: nameIn(url), url: url.href };
   try {
-    const headers: HeadersInit = isHttp(url.href) ? { range: 'bytes=0-0' } : {};
+    // Two bytes, as some servers take `0-0` for the whole file.
+    const headers: HeadersInit = isHttp(url.href) ? { range: 'bytes=0-1' } : {};
     const response = await fetch(url, { headers, signal: control.signal });
     if (response.status === 200) return { ...found, blob: await download(response, control) };
     await response.body?.cancel();

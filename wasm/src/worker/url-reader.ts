@@ -81,7 +81,7 @@ export function openUrl(name: string, url: string, platform: Platform): Reader |
       return new UrlReader(name, totalOf(head) ?? Number(length), url, platform);
     }
     // Signed URLs allow only GET.
-    let reply = head.status === 404 ? head : platform.request({ url, method: 'GET', range: 'bytes=0-0' });
+    let reply = head.status === 404 ? head : platform.request({ url, method: 'GET', range: 'bytes=0-1' });
     const total = totalOf(reply);
     if (total !== undefined) return new UrlReader(name, total, url, platform);
     if (reply.status === 206) reply = platform.request({ url, method: 'GET', range: 'bytes=0-' });
