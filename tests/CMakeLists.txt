@@ -11,4 +11,4 @@ set_target_properties(core_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BIN
 if(CIRCLET_FUZZERS)
   add_subdirectory(fuzz)
 endif()
-set_source_files_properties(core/onnx_docs_test.cpp PROPERTIES COMPILE_DEFINITIONS CIRCLET_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+set_source_files_properties(core/onnx_docs_test.cpp core/passes/compare.cpp PROPERTIES COMPILE_DEFINITIONS CIRCLET_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

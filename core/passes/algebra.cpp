@@ -193,19 +193,4 @@ bool is_never_negative(Value value) {
          (node->activation() == Activation::RELU || node->activation() == Activation::RELU6);
 }
 
-bool applies_activation(Op op) {
-  constexpr std::array kOps{Op::ADD,
-                            Op::SUB,
-                            Op::MUL,
-                            Op::DIV,
-                            Op::CONV_2D,
-                            Op::DEPTHWISE_CONV_2D,
-                            Op::FULLY_CONNECTED,
-                            Op::AVERAGE_POOL_2D,
-                            Op::MAX_POOL_2D,
-                            Op::L2_POOL_2D,
-                            Op::INSTANCE_NORM};
-  return std::ranges::contains(kOps, op);
-}
-
 }  // namespace circlet::passes

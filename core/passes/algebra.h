@@ -53,7 +53,5 @@ struct Clamp {
 std::optional<Clamp> clamp_of(const Node* node);
 // Whether the node that makes `value` keeps it from being negative.
 bool is_never_negative(Value value);
-// Whether every runtime clamps the result of this operator to its fused activation.
-bool applies_activation(Op op);
 
 }  // namespace circlet::passes

@@ -185,10 +185,13 @@ Rewrite reshape_as_transpose(const Node& node) {
   return no_match;
 }
 
-bool improve_once(Rewriter& rewriter, RuleIndex& tidy) {
+bool improve_once(Rewriter& rewriter, RuleIndex& tidy, size_t most_nodes) {
   Proposals proposals;
   bool improved = false;
-  for (const Node* node : rewriter.graph().schedule()) {
+  // The transposes that a rewrite leaves are tried in the same round, so that a chain of regions takes only one.
+  const std::deque<Node>& nodes = rewriter.graph().all_nodes();
+  for (size_t id = 0; id < std::min(nodes.size(), most_nodes); ++id) {
+    const Node* node = &nodes[id];
     for (const bool upstream : {false, true}) {
       const auto order = node->is_erased() ? std::nullopt : permutation_of(node);
       if (!order) break;
@@ -206,13 +209,15 @@ bool improve_once(Rewriter& rewriter, RuleIndex& tidy) {
 
 void assign_layout(Rewriter& rewriter, const Selection& selection) {
   constexpr int kMostRounds = 8;
+  constexpr size_t kMostGrowth = 16;
   for (Node* node : rewriter.graph().schedule()) {
     if (node->op == Op::RESHAPE && !node->is_erased()) rewriter.apply(*node, kName, reshape_as_transpose);
   }
   RuleIndex tidy =
       selection.named({"remove_redundant_transpose", "common_subexpression_elimination", "fold_transpose"});
   rewriter.run(tidy);
-  for (int round = 0; round < kMostRounds && improve_once(rewriter, tidy);) ++round;
+  const size_t most_nodes = kMostGrowth * (rewriter.graph().all_nodes().size() + 100);
+  for (int round = 0; round < kMostRounds && improve_once(rewriter, tidy, most_nodes);) ++round;
   RuleIndex finish = selection.named({"substitute_transpose_to_reshape", "remove_redundant_reshape"});
   rewriter.run(finish);
 }

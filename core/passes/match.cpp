@@ -1,6 +1,7 @@
 #include "passes/match.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "passes/rewriter.h"
@@ -116,7 +117,28 @@ Operation with_activation(Operation operation, Activation activation) {
   return with_option(std::move(operation), {"fused_activation_function", activation});
 }
 
+bool applies_activation(Op op) {
+  constexpr std::array kOps{Op::ADD,
+                            Op::SUB,
+                            Op::MUL,
+                            Op::DIV,
+                            Op::CONV_2D,
+                            Op::DEPTHWISE_CONV_2D,
+                            Op::FULLY_CONNECTED,
+                            Op::AVERAGE_POOL_2D,
+                            Op::MAX_POOL_2D,
+                            Op::L2_POOL_2D,
+                            Op::INSTANCE_NORM};
+  return std::ranges::contains(kOps, op);
+}
+
 Value activate(Value x, Activation activation) {
+  // A node that nothing reads yet is the rule's own, and may still be changed.
+  Node* const fresh = x.uses().empty() && !x.is_output() ? x.producer() : nullptr;
+  if (fresh && applies_activation(fresh->op) && fresh->activation() == Activation::NONE) {
+    fresh->options.set({"fused_activation_function", activation});
+    return x;
+  }
   switch (activation) {
     case Activation::NONE:
       return x;

@@ -81,7 +81,9 @@ Value folded(Graph& graph, const Build& build) {
 
 Operation with_option(Operation operation, const Option& option);
 Operation with_activation(Operation operation, Activation activation);
-// `x` followed by the operator for the activation, if there is one.
+// Whether every runtime clamps the result of this operator to its fused activation.
+bool applies_activation(Op op);
+// `x` with the activation, fused if the rule has just made a node that can take it.
 Value activate(Value x, Activation activation);
 
 }  // namespace circlet::passes

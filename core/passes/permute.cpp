@@ -48,8 +48,14 @@ bool needs_only_last_axis(const Node& node) {
          node.op == Op::RMS_NORM;
 }
 
+// UNPACK, or a GATHER of one index.
+bool drops_its_axis(const Node& node) {
+  if (node.op != Op::GATHER) return node.op == Op::UNPACK;
+  return node.input(1).has_rank() && node.input(1).rank() == 0 && node.option("batch_dims") == 0;
+}
+
 std::vector<AxisRole> roles_of(const Node& node, const Permutation& in) {
-  if (!needs_only_last_axis(node) && !is_reshaping(&node)) return axis_roles(node);
+  if (!needs_only_last_axis(node) && !is_reshaping(&node) && !drops_its_axis(node)) return axis_roles(node);
   if (needs_only_last_axis(node) && in.back() != std::ssize(in) - 1) return {};
   std::vector<AxisRole> roles(node.inputs().size(), AxisRole::Other);
   roles.at(0) = AxisRole::Data;
@@ -59,9 +65,20 @@ std::vector<AxisRole> roles_of(const Node& node, const Permutation& in) {
 // The axes that the node removes from its data.
 std::optional<Dims> dropped_axes(const Node& node, const std::vector<AxisRole>& roles, int64_t rank) {
   if (node.output().rank() == rank) return Dims{};
+  if (drops_its_axis(node)) return Dims{normalized_axis(node.option("axis"), rank)};
   const bool reduces = node.options.has("keep_dims") || node.op == Op::ARG_MAX || node.op == Op::ARG_MIN;
   if (reduces && roles.at(1) == AxisRole::Axes) return axes_of(node.input(1), rank);
   return std::nullopt;
+}
+
+// The order for the data that gives this order for the results.
+std::optional<Permutation> order_before(const Node& node, Permutation order) {
+  if (is_reshaping(&node)) return through_reshape(node.output().shape(), node.input(0).shape(), order);
+  if (!drops_its_axis(node)) return order;
+  const int64_t dropped = normalized_axis(node.option("axis"), std::ssize(order) + 1);
+  for (int64_t& axis : order) axis += axis >= dropped ? 1 : 0;
+  order.insert(order.begin() + dropped, dropped);
+  return order;
 }
 
 Permutation without_axes(Permutation order, const Dims& dropped) {
@@ -209,7 +226,7 @@ std::optional<Passage> passage_from_inputs(const Node& node, const Permutation& 
 }
 
 std::optional<Passage> passage_from_results(const Node& node, const Permutation& out) {
-  const auto in = is_reshaping(&node) ? through_reshape(node.output().shape(), node.input(0).shape(), out) : out;
+  const auto in = order_before(node, out);
   std::optional<Passage> passage = in ? passage_from_inputs(node, *in) : std::nullopt;
   if (!passage || passage->out.size() != out.size()) return std::nullopt;
   // The two differ at most in where a reshape puts its axes of size 1.

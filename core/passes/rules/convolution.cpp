@@ -41,31 +41,27 @@ Rewrite absorb_pad(const Node& node) {
   return remake(node, {pad->input(0), node.input(1), node.input(2)}, with_option(node, {"padding", Padding::SAME}));
 }
 
-// Whether a MAX_POOL_2D alone reads the padded tensor, and each of its windows holds an element that is no padding.
-bool is_only_pooled(const Node& pad) {
-  auto amounts = pad.input(1).integers();
-  const Node* reader = only_reader(pad.output());
-  if (!amounts || amounts->size() != 8) return false;
-  Permutation order = identity_permutation(4);
-  if (const auto moved = permutation_of(reader)) {
-    order = *moved;
-    reader = only_reader(reader->output());
-  }
-  if (!reader || reader->op != Op::MAX_POOL_2D || reader->option<Padding>("padding") != Padding::VALID) return false;
-  const Dims window{1, reader->option("filter_height"), reader->option("filter_width"), 1};
-  for (size_t axis = 0; axis < 4; ++axis) {
-    if (std::max((*amounts)[2 * order[axis]], (*amounts)[2 * order[axis] + 1]) >= window[axis]) return false;
-  }
-  return true;
+Rewrite pad_with_zeros(const Node& node) {
+  return float_scalar(node.input(2)) == 0 ? remake(node, {node.input(0), node.input(1)}, Op::PAD) : no_match;
 }
 
-// Next to elements that are never negative, a maximum cannot tell zeros from anything lower.
-Rewrite pad_with_zeros(const Node& node) {
-  const auto fill = float_scalar(node.input(2));
-  Value source = node.input(0);
-  if (permutation_of(maker(source))) source = maker(source)->input(0);
-  if (fill != 0 && !(fill && *fill < 0 && is_never_negative(source) && is_only_pooled(node))) return no_match;
-  return remake(node, {node.input(0), node.input(1)}, Op::PAD);
+// If each window holds an element that is not negative, its maximum cannot tell zeros from any lower padding.
+Rewrite pad_pool_with_zeros(const Node& pool) {
+  const Value padded = pool.input(0);
+  const auto order = padded.has_one_use() ? permutation_of(maker(padded)) : std::nullopt;
+  const Node* pad = only_made_by(order ? maker(padded)->input(0) : padded, Op::PADV2);
+  if (!pad || pool.option<Padding>("padding") != Padding::VALID || float_scalar(pad->input(2)).value_or(1) > 0)
+    return no_match;
+  const Value x = pad->input(0);
+  const auto amounts = pad->input(1).integers();
+  if (!amounts || amounts->size() != 8 || !is_never_negative(permutation_of(maker(x)) ? maker(x)->input(0) : x))
+    return no_match;
+  const Permutation axes = order.value_or(identity_permutation(4));
+  const Dims window{1, pool.option("filter_height"), pool.option("filter_width"), 1};
+  for (size_t i = 0; i < 4; ++i) {
+    if (std::max((*amounts)[2 * axes[i]], (*amounts)[2 * axes[i] + 1]) >= window[i]) return no_match;
+  }
+  return remake(pool, {transpose(make(Op::PAD, {x, pad->input(1)}), axes)});
 }
 
 // The padding under which the TRANSPOSE_CONV gives just this crop of its result. The runtimes need the input to be
@@ -122,8 +118,9 @@ Rules convolution_rules() {
        absorb_pad},
       {{"substitute_padv2_to_pad", "A PADV2 between a RELU and a MAX_POOL_2D becomes PAD", 1},
        Stage::Fuse,
-       {Op::PADV2},
-       pad_with_zeros},
+       {Op::MAX_POOL_2D},
+       pad_pool_with_zeros},
+      {{"substitute_padv2_to_pad", "", 1}, Stage::Fuse, {Op::PADV2}, pad_with_zeros},
       {{"fuse_slice_with_tconv", "A TRANSPOSE_CONV absorbs the crop after it", 1},
        Stage::Fuse,
        {Op::SLICE, Op::STRIDED_SLICE},

@@ -40,9 +40,10 @@ Rewrite fold_node(const Node& node) {
   return fold_at_any_size(node);
 }
 
-// Those two have rules of their own.
+// Packed weights have rules of their own. A vector is no weight to speak of, and a batch norm may be waiting for it.
 Rewrite fold_any_node(const Node& node) {
-  return node.op == Op::DEQUANTIZE || node.op == Op::DENSIFY ? no_match : fold_node(node);
+  const bool unpacks = node.op == Op::DEQUANTIZE || node.op == Op::DENSIFY;
+  return unpacks && node.output().rank() > 1 ? no_match : fold_node(node);
 }
 
 // DEQUANTIZE(GATHER(table, i)) -> GATHER(DEQUANTIZE(table), i)

@@ -194,20 +194,41 @@ Value normalized_groups(Value image, const Size& groups, double epsilon) {
 }
 
 // Exporters merge a group's channels with the pixels, which only NCHW allows. Kept apart, they need no transposes.
+Rewrite fuse_spelled_group_norm(const Node& node) {
+  const auto norm = normalization_at(node);
+  const Value image = norm ? grouped_image(norm->mean) : Value();
+  if (!image || !can_reshape_to(node.graph(), node.output().shape())) return no_match;
+  const Shape& groups = node.output().shape();
+  return norm->finish(reshape(normalized_groups(image, groups[1], norm->epsilon), groups), node);
+}
+
+// The same for an INSTANCE_NORM over the groups, whose scale and shift are spread over each group's channels.
 Rewrite fuse_group_norm(const Node& node) {
-  const Node* norm = node.op == Op::INSTANCE_NORM && node.output().rank() == 3 ? &node : nullptr;
-  const auto spelled = norm ? std::nullopt : normalization_at(node);
-  if (!norm && !spelled) return no_match;
-  const Mean mean = norm ? Mean{norm->input(0), {2}} : spelled->mean;
-  const Value image = grouped_image(mean);
-  if (!image || !can_reshape_to(node.graph(), mean.of.shape())) return no_match;
-  const double epsilon = norm ? norm->option<float>("epsilon") : spelled->epsilon;
-  const Value normalized = reshape(normalized_groups(image, mean.of.size(1), epsilon), mean.of.shape());
-  if (spelled) return spelled->finish(normalized, node);
-  const auto per_group = [&](Value x) {
-    return folded(node.graph(), [&] { return reshape(x, {product(x.shape()), 1}); });
+  const bool is_nhwc = node.output().rank() == 4;
+  if (!is_float32(node.output()) || (is_nhwc && permutation_of(maker(node.input(0))) != Permutation{0, 2, 3, 1}))
+    return no_match;
+  const Value groups = is_nhwc ? maker(node.input(0))->input(0) : node.input(0);
+  const Value image = grouped_image({groups, is_nhwc ? Dims{2, 3} : Dims{2}});
+  if (!image || same_shape(image, groups) || !can_reshape_to(node.graph(), groups.shape())) return no_match;
+  const int64_t count = groups.size(1).value();
+  const int64_t channels = image.size(1).value();
+  const auto spread = [&](Value parameter, const Dims& dims) {
+    if (!float_constant(parameter)) unsupported("its scale or shift is computed");
+    const Constant& data = *parameter.constant();
+    return node.graph().add_constant(
+        data.reshaped({data.count(), 1}).broadcast({count, channels / count}).reshaped(dims));
   };
-  return activate(normalized * per_group(node.input(1)) + per_group(node.input(2)), node.activation());
+  Value result;
+  if (count == channels) {
+    result = channels_first(
+        make(node, {channels_last(image), spread(node.input(1), {count}), spread(node.input(2), {count})}));
+  } else {
+    const Value scaled =
+        normalized_groups(image, count, node.option<float>("epsilon")) * spread(node.input(1), {channels, 1, 1});
+    result = activate(scaled + spread(node.input(2), {channels, 1, 1}), node.activation());
+  }
+  result = reshape(result, groups.shape());
+  return is_nhwc ? channels_last(result) : result;
 }
 
 // x / sqrt(mean(x^2) + epsilon) along the last axis
@@ -230,8 +251,9 @@ Rules norm_rules() {
   return {
       {{"fuse_group_norm", "Rewrites a group norm on an NCHW image so that it works in NHWC", 2},
        kEarly,
-       {Op::MUL, Op::DIV, Op::ADD, Op::INSTANCE_NORM},
+       {Op::INSTANCE_NORM},
        fuse_group_norm},
+      {{"fuse_group_norm", "", 2}, kEarly, {Op::MUL, Op::DIV, Op::ADD}, fuse_spelled_group_norm},
       {{"fuse_instnorm", "A spelled-out instance norm, with its scale and shift, becomes INSTANCE_NORM", 1},
        kEarly,
        {Op::MUL, Op::DIV, Op::ADD},

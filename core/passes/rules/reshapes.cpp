@@ -68,8 +68,10 @@ Rewrite remove_enclosing_reshapes(const Node& node) {
 Rewrite forward_reshape(const Node& node) {
   if (!is_elementwise(node.op) || node.output().type().is_per_axis()) return no_match;
   const auto data = std::ranges::find_if(node.inputs(), [](Value input) { return !input.constant(); });
-  const Node* reshaping = data == node.inputs().end() ? nullptr : only_made_by(*data, Op::RESHAPE);
-  if (!is_reshaping(reshaping) || !reshaping->input(1) || !same_shape(*data, node.output())) return no_match;
+  const Node* reshaping = data != node.inputs().end() && data->has_one_use() ? maker(*data) : nullptr;
+  if (!is_reshaping(reshaping) || (reshaping->op == Op::RESHAPE && !reshaping->input(1)) ||
+      !same_shape(*data, node.output()))
+    return no_match;
   const Value x = reshaping->input(0);
   if (x.rank() > 4 || x.type().is_per_axis() || (node.op == Op::PRELU && data != node.inputs().begin()))
     return no_match;
@@ -80,7 +82,9 @@ Rewrite forward_reshape(const Node& node) {
   if (!std::ranges::all_of(node.inputs(), follows)) return no_match;
   std::vector<Value> inputs = node.inputs();
   for (Value& input : inputs) input = input == *data ? x : fitted_to(input, x);
-  return make(*reshaping, {remake(node, inputs)[0], reshaping->input(1)});
+  std::vector<Value> operands = reshaping->inputs();
+  operands[0] = remake(node, inputs)[0];
+  return make(*reshaping, operands);
 }
 
 // The same for a mean over an axis that the reshape leaves alone, as it does all those before.

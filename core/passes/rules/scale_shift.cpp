@@ -98,7 +98,7 @@ Rewrite absorb(const Layer& layer, const Affine& affine, Activation activation) 
     inputs.resize(std::max(inputs.size(), *layer.bias + 1));
     inputs[*layer.bias] = node.graph().add_constant(*bias);
   }
-  if (applies_activation(node.op)) return remake(node, inputs, with_activation(node, activation));
+
   const Value result = remake(node, inputs)[0];
   result.tensor().type.shape = node.output().shape();
   return activate(result, activation);
