@@ -126,7 +126,9 @@ class GraphReader {
       result.tensor().elements_pending = true;
       result.tensor().sparsity = tensor.sparsity;
     } else if (!tensor.is_variable) {
-      fail("tensor '", name(index), "' is read, but it is no input, has no data, and no operator computes it");
+      graph_.model().report(
+          Severity::Warning, {},
+          cat("tensor '", name(index), "' is read, but it is no input, has no data, and no operator computes it"));
     }
     result.tensor().is_variable = tensor.is_variable;
     define(index, result);
