@@ -21,17 +21,22 @@ bool is_new(Value value, size_t first_new) {
   return value.tensor().data && value.name().empty() && !is_read(value);
 }
 
+// Keeps the old expression for each size, unless the new one says more.
+void merge_sizes(std::optional<Shape>& fresh, const std::optional<Shape>& old) {
+  if (!fresh) fresh = old;
+  if (!fresh || !old || fresh->size() != old->size()) return;
+  for (size_t i = 0; i < old->size(); ++i) {
+    Size& size = (*fresh)[i];
+    if (!size.is_constant() && ((*old)[i].is_known() || !size.is_known())) size = (*old)[i];
+  }
+}
+
 // A new tensor stands for the old one in every way, down to which unknown sizes it shares with other tensors.
 void take_over(Tensor& fresh, const Tensor& old) {
   fresh.type.quantization = old.type.quantization;
   if (fresh.data) return;
-  if (old.elements && !(fresh.elements && is_known(*fresh.elements))) fresh.elements = old.elements;
-  if (!fresh.type.shape) fresh.type.shape = old.type.shape;
-  for (size_t axis = 0; old.type.shape && axis < old.type.shape->size(); ++axis) {
-    Size& size = (*fresh.type.shape)[axis];
-    const Size& before = (*old.type.shape)[axis];
-    if (!size.is_constant() && (before.is_known() || !size.is_known())) size = before;
-  }
+  merge_sizes(fresh.type.shape, old.type.shape);
+  merge_sizes(fresh.elements, old.elements);
 }
 
 }  // namespace

@@ -32,9 +32,15 @@ Rewrite fold_at_any_size(const Node& node) {
 // Shape arithmetic has been done by inference already, even where an operand is no constant.
 Rewrite fold_node(const Node& node) {
   if (!node.subgraphs.empty()) return no_match;
-  const Value result = node.output();
-  if (node.outputs().size() == 1 && result.elements() && is_fixed(*result.elements()) && result.type().is_fixed()) {
-    return integers(node.graph(), to_dims(*result.elements()), to_dims(result.shape()), result.dtype());
+  const auto is_settled = [](Value result) {
+    return result.elements() && is_fixed(*result.elements()) && result.type().is_fixed();
+  };
+  if (std::ranges::all_of(node.outputs(), is_settled)) {
+    std::vector<Value> values;
+    for (const Value result : node.outputs()) {
+      values.push_back(integers(node.graph(), to_dims(*result.elements()), to_dims(result.shape()), result.dtype()));
+    }
+    return values;
   }
   if (!reads_only_constants(node) || !is_worth_folding(node.inputs(), result_types(node))) return no_match;
   return fold_at_any_size(node);
@@ -67,20 +73,26 @@ Matcher unpack_weights(const Setup& setup, std::string_view name) {
   };
 }
 
-// Once an operand has become a constant, inference may find sizes that it could not before.
+int64_t unknowns(const std::optional<Shape>& sizes) {
+  return sizes ? std::ranges::count_if(*sizes, [](const Size& size) { return !size.is_known(); }) : INT32_MAX;
+}
+
+// Once an operand has been folded, inference may find sizes, or elements of a shape, that it could not before.
 Rewrite refine_shapes(const Node& node) {
-  const auto unknowns = [](const Type& type) {
-    return type.shape ? std::ranges::count_if(*type.shape, [](const Size& size) { return !size.is_known(); })
-                      : INT32_MAX;
+  const auto is_open = [](Value result) {
+    return unknowns(result.type().shape) > 0 || (is_integer(result.dtype()) && unknowns(result.tensor().elements) > 0);
   };
-  const auto is_open = [&](Value result) { return unknowns(result.type()) > 0; };
   if (!node.subgraphs.empty() || std::ranges::none_of(node.outputs(), is_open)) return no_match;
   std::vector<Type> declared = result_types(node);
   for (Type& type : declared) type.shape.reset();
   Conditions conditions;
   const std::vector<Inferred> inferred = infer(node, node.inputs(), declared, conditions);
   for (size_t i = 0; i < declared.size(); ++i) {
-    if (unknowns(inferred.at(i).type) < unknowns(node.output(i).type())) return remake(node, node.inputs());
+    const Tensor& old = node.output(i).tensor();
+    if (unknowns(inferred.at(i).type.shape) < unknowns(old.type.shape) ||
+        unknowns(inferred[i].elements) < unknowns(old.elements)) {
+      return remake(node, node.inputs());
+    }
   }
   return no_match;
 }

@@ -60,8 +60,8 @@ Rewrite forward_transpose(const Node& node) {
     const auto is_here = [&](const Use& use) { return use.node == &node; };
     if (!own || (order && own != order) || input.is_output() || !std::ranges::all_of(input.uses(), is_here))
       return no_match;
-    // Past a broadcast, there would be more to move.
-    if (!order && !same_shape(input, node.output())) return no_match;
+    // Past a broadcast or a DEQUANTIZE, there would be more to move.
+    if (!order && (!same_shape(input, node.output()) || node.op == Op::DEQUANTIZE)) return no_match;
     order = own;
   }
   const auto passage = order ? passage_from_inputs(node, inverse(*order)) : std::nullopt;
