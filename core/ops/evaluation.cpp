@@ -30,6 +30,9 @@ Array zero_of(const Type& type) {
 }
 
 Array filled_like(const Array& scalar, Dims dims) {
+  if (scalar.count() == 1 && std::ranges::all_of(scalar.bytes(), [](std::byte byte) { return byte == std::byte{0}; })) {
+    return zeros(scalar.dtype(), std::move(dims));
+  }
   Array array(scalar.dtype(), std::move(dims));
   if (array.count() == 0) return array;
   strided_copy(scalar.reshaped({}).bytes().data(), {0}, array.bytes().data(), {array.count()},

@@ -15,8 +15,9 @@ Array gathered_rows(const Constant& table, int64_t row_length, Dims dims, RowAt 
   Array result(table.dtype(), std::move(dims));
   const size_t width = row_length * byte_width(table.dtype());
   const int64_t rows = result.count() == 0 ? 0 : result.count() / row_length;
-  const bool sparse =
-      table.byte_size() > kSmallTable && table.byte_size() / kSmallTable * 16 > static_cast<uint64_t>(rows);
+  // Only load() makes booleans of a file's bytes.
+  const bool sparse = table.dtype() != DType::BOOL && table.byte_size() > kSmallTable &&
+                      table.byte_size() / kSmallTable * 16 > static_cast<uint64_t>(rows);
   const Array whole = sparse ? Array() : table.load();
   std::byte* to = result.bytes().data();
   for (int64_t row = 0; row < rows; ++row, to += width) {

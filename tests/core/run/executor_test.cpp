@@ -1,5 +1,6 @@
 #include "run/executor.h"
 
+#include "builder/builder.h"
 #include "ops/checks.h"
 #include "run/inputs.h"
 
@@ -60,6 +61,19 @@ TEST(Executor, KeepsAVariableWithinARunAndResetsItForTheNext) {
   model->main().outputs()[0].value.producer()->input(4).tensor().is_variable = true;
   Executor executor(*model);
   for (int round = 0; round < 2; ++round) EXPECT_EQ(shown(executor.run({})[0]), "float32[1, 1]{22}");
+}
+
+TEST(Executor, ReadsWhatWasAssignedToAResourceOfTheSameName) {
+  Model model;
+  Graph& graph = model.main();
+  const Type vector{DType::FLOAT32, Shape{2}};
+  const auto handle = [&](const std::string& name) {
+    return add_node(graph, {Op::VAR_HANDLE, {{"shared_name", name}}}, {}, {{DType::RESOURCE, Shape{}}})[0];
+  };
+  add_node(graph, Op::ASSIGN_VARIABLE, {handle("state"), graph.add_input("x", vector)});
+  add_node(graph, Op::ASSIGN_VARIABLE, {handle("other"), filled(graph, {2}, 9)});
+  graph.add_output("y", add_node(graph, Op::READ_VARIABLE, {handle("state")}, {vector})[0]);
+  EXPECT_EQ(run_on(model, {Array::of<float>({1, 2})}), "float32[2]{1, 2}");
 }
 
 TEST(Executor, KeepsWeightsOnlyWithinItsBudget) {
