@@ -102,3 +102,10 @@ def test_packed_group_query_attention_with_open_sizes():
             packed, None, None, *cache, *counts, num_heads=4, kv_num_heads=2, domain=MICROSOFT, outputs=3
         )
     )
+
+
+def test_masked_scores_that_are_an_output_stay_infinite():
+    g = Graph()
+    scores = g.input(["n", 3, 3])
+    causal = g.Add(g.input([3, 3]), np.triu(np.full([3, 3], -np.inf, np.float32), 1))
+    g.check(g.Add(scores, causal), g.Add(g.Where(g.input([3], np.bool_), 0.0, -np.inf), scores))

@@ -180,3 +180,9 @@ def test_matmul_n_bits(has_zero_points):
     zero_points = g.random([5 * 2], np.uint8, 0, 255) if has_zero_points else None
     inputs = g.input(["n", "d", 40]), g.random([5, 3, 8], np.uint8, 0, 255), g.random([5 * 3]), zero_points
     g.check(g.MatMulNBits(*inputs, K=40, N=5, bits=4, block_size=16, domain=MICROSOFT))
+
+
+def test_quantized_parameters_of_a_float_operator_fold():
+    g = Graph()
+    parameters = [g.DequantizeLinear(g.random([6], np.int8, 1, 99), 0.02) for _ in range(4)]
+    assert set(g.check(g.BatchNormalization(g.input(["n", 6]), *parameters))) <= {"MUL", "ADD"}

@@ -48,6 +48,7 @@ void legalize(Graph& graph, Format target) {
 }  // namespace
 
 void legalize(Model& model, Format target) {
+  keep_infinite_outputs(model.main());
   for (Graph* graph : model.live_graphs()) legalize(*graph, target);
   if (target == Format::Circle) copy_outputs_that_are_read(model.main());
 }

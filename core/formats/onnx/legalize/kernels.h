@@ -13,6 +13,7 @@ std::vector<Value> in_form_for_onert(const Node& node);
 
 // A RESHAPE of `x` to its own shape. With a `zero` that only a run can tell, so can the result's shape.
 Value copied(Value x, Value zero = {});
+void keep_infinite_outputs(Graph& graph);
 void copy_outputs_that_are_read(Graph& graph);
 // Changes the body of a WHILE, if it has to.
 void legalize_body(const Node& loop);

@@ -249,6 +249,11 @@ Value dequantize_at_run_time(Value stored) {
 void rearrange_stored_weights(Graph& graph) {
   for (size_t id = 0, count = graph.all_nodes().size(); id < count; ++id) {
     const Node& node = graph.all_nodes()[id];
+    // A vector is a bias or a normalization's parameter, and more is gained by folding it into others.
+    const Value stored = node.op == Op::DEQUANTIZE && !node.is_erased() ? node.input(0) : Value();
+    if (stored.constant() && stored.rank() == 1) {
+      graph.redirect(node.output(), graph.add_constant(dequantized(*stored.constant(), stored.type())));
+    }
     if (node.is_erased() || node.outputs().size() != 1 || !dequantized_from(node.input(0)).constant()) continue;
     graph.build_at(node.origins, node.position);
     if (const Value moved = replay_moves(node.output(), dequantized_from)) {

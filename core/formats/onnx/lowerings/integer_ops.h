@@ -19,7 +19,7 @@ Value computed_in_8_bits(Value real, const Type& encoding);
 
 // A DEQUANTIZE that is not folded, so that weights keep their size.
 Value dequantize_at_run_time(Value stored);
-// Does the transposes and reshapes of such weights before their DEQUANTIZE, where they fold.
+// Does the transposes and reshapes of such weights before their DEQUANTIZE, where they fold. Vectors become floats.
 void rearrange_stored_weights(Graph& graph);
 
 }  // namespace circlet::onnx
