@@ -54,12 +54,17 @@ std::map<std::string, int64_t> optimize(Model& model, const OptimizeOptions& opt
   // A Circle or TFLite file keeps even its dead operators unless the user asks for a change.
   const bool prunes = options.level > 0 || !options.flags.empty() || model.format == Format::Onnx;
   for (Graph* graph : model.live_graphs()) {
+    const auto merge_constants = [&] {
+      if (const int64_t merged = selection.has("remove_duplicate_const") ? merge_equal_constants(*graph) : 0) {
+        firings["remove_duplicate_const"] += merged;
+      }
+    };
     if (prunes) graph->erase_dead_nodes();
+    // First too, so that the rules see which weights are shared and make no second copy of them.
+    merge_constants();
     if (selection.rewrites() || selection.has("convert_nchw_to_nhwc"))
       rewrite(*graph, selection, firings, options.verifies);
-    if (const int64_t merged = selection.has("remove_duplicate_const") ? merge_equal_constants(*graph) : 0) {
-      firings["remove_duplicate_const"] += merged;
-    }
+    merge_constants();
   }
   if (selection.has("generate_profile_data")) model.writes_origins = true;
   if (selection.has("mute_warnings")) {

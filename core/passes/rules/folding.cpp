@@ -29,6 +29,15 @@ Rewrite fold_at_any_size(const Node& node) {
   return values;
 }
 
+// Whether the result would be a second copy of weights that other nodes go on reading. A reshape shares their bytes.
+bool duplicates_weights(const Node& node) {
+  const auto stays = [&](Value input) {
+    return input.constant() && !can_replace(input) &&
+           element_count(to_dims(node.output().shape())) >= input.constant()->count();
+  };
+  return !is_reshaping(&node) && std::ranges::any_of(node.inputs(), stays);
+}
+
 // Shape arithmetic has been done by inference already, even where an operand is no constant.
 Rewrite fold_node(const Node& node) {
   if (!node.subgraphs.empty()) return no_match;
@@ -43,7 +52,7 @@ Rewrite fold_node(const Node& node) {
     return values;
   }
   if (!reads_only_constants(node) || !is_worth_folding(node.inputs(), result_types(node))) return no_match;
-  return fold_at_any_size(node);
+  return duplicates_weights(node) ? no_match : fold_at_any_size(node);
 }
 
 // Packed weights have rules of their own. A vector is no weight to speak of, and a batch norm may be waiting for it.
