@@ -46,13 +46,13 @@ export function Header({ models, theme, change, embedded }: HeaderProps) {
   const nextTheme = themes[(themes.indexOf(theme) + 1) % themes.length];
   return (
     <header className="header">
-      <Brand className="brand">
+      <Brand className="brand" title="Circlet">
         <Logo /> <span className={opened ? 'wide-only' : ''}>Circlet</span>
       </Brand>
       {opened && <ModelTitle opened={opened} models={models} />}
       <div className="actions">
         {opened && (
-          <FileButton name="model" className="quiet" onFiles={models.openFiles}>
+          <FileButton name="model" label="Open another model" className="quiet" onFiles={models.openFiles}>
             <Icon name="folder" /> <span className="wide-only">Open</span>
           </FileButton>
         )}

@@ -33,16 +33,18 @@ interface FileButtonProps {
   name: string;
   pick?: 'one' | 'many' | 'folder';
   accept?: string;
+  /** For a button whose text may be hidden. */
+  label?: string;
   className?: string;
   onFiles(files: Files): void;
   children: ReactNode;
 }
 
-export function FileButton({ name, pick = 'many', accept, className = '', onFiles, children }: FileButtonProps) {
+export function FileButton({ name, pick = 'many', accept, label, className = '', onFiles, children }: FileButtonProps) {
   const input = useRef<HTMLInputElement>(null);
   return (
     <>
-      <button type="button" className={`button ${className}`} onClick={() => input.current?.click()}>
+      <button type="button" className={`button ${className}`} aria-label={label} onClick={() => input.current?.click()}>
         {children}
       </button>
       <input

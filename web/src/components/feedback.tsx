@@ -20,13 +20,20 @@ interface ProblemNoticeProps {
   children?: ReactNode;
 }
 
-export function ProblemNotice({ problem: { severity, message, node }, onShowNode, children }: ProblemNoticeProps) {
+export function ProblemNotice({
+  problem: { severity, message, node, operator },
+  onShowNode,
+  children,
+}: ProblemNoticeProps) {
   return (
     <Notice severity={severity}>
-      <p>{message}</p>
+      <p>
+        {operator && <strong>{operator}: </strong>}
+        {message}
+      </p>
       {children}
       {node && (
-        <button type="button" className="link" onClick={() => onShowNode(node)}>
+        <button type="button" className="link" title={node} onClick={() => onShowNode(node)}>
           Show in graph
         </button>
       )}

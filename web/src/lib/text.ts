@@ -4,7 +4,7 @@ import type { Format, Size } from '../../../wasm/src/index.ts';
 export const formatNames: Record<Format, string> = { circle: 'Circle', tflite: 'TFLite', onnx: 'ONNX' };
 
 export function shapeText(shape: readonly Size[] | null, separator = ' × '): string {
-  if (!shape) return 'unknown rank';
+  if (!shape) return 'unknown';
   if (shape.length === 0) return 'scalar';
   // Between multiplication signs, `a + b` would read wrongly without brackets.
   const bracket = (size: string) => (separator.includes('×') && size.includes(' ') ? `(${size})` : size);

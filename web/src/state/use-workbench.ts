@@ -35,7 +35,7 @@ function obstacleOf(report: Report, error: string | null, settings: Settings): s
     error !== null ||
     filled(settings.dims).some(([, text]) => !isSize(text)) ||
     report.problems.some(({ severity }) => severity === 'error');
-  return wrong ? 'Fix the errors under Shapes first.' : null;
+  return wrong ? 'Fix the errors beside the shapes first.' : null;
 }
 
 export function useWorkbench(opened: OpenModel, settings: Settings, change: ChangeSettings, emit: Emit): Bench {
