@@ -59,7 +59,7 @@ Value sum_over_depth(const Operands& in, const Window& window) {
   Window depth{window[0]};
   const Window rest(window.begin() + 1, window.end());
   const Value padded = pad_for(in.x, depth);
-  const Size batch = in.x.size(0);
+  const Size& batch = in.x.size(0);
   const Shape merged = joined({batch * depth[0].output}, sizes_between(in.x.shape(), 2, in.x.rank()));
   Value sum;
   for (int64_t tap = 0; tap < depth[0].kernel; ++tap) {

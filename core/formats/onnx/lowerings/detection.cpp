@@ -44,7 +44,7 @@ Results non_max_suppression(Lowering& g) {
     const Capture& outer = run.capture;
     const Value order = gather(outer(ranked.positions), run.index, 0);
     const Value sorted_boxes = gather(gather(outer(boxes), floor_div(run.index, outer(classes)), 0), order, 0);
-    const Shape shape = outer(places).shape();
+    const Shape& shape = outer(places).shape();
     const std::vector<Value> kept = add_node(run.graph, Op::NON_MAX_SUPPRESSION_V4,
                                              {sorted_boxes, gather(outer(ranks), run.index, 0),
                                               size_value(run.graph, shape[0]), outer(overlap), scalar(run.graph, 0)});

@@ -67,13 +67,13 @@ Results unique(Lowering& g) {
   const Value x = g.has("axis") ? g.input(0) : flatten(g.input(0));
   const int64_t axis = g.integer("axis", 0);
   const Value items = move_axis(x, axis, 0);
-  const Size total = items.size(0);
+  const Size& total = items.size(0);
   const Size width = product(sizes_between(items.shape(), 1, items.rank()));
   const Value keys = width == 1 ? flatten(items) : lexicographic_ranks(reshape(items, {total, width}));
 
   // UNIQUE numbers the distinct keys in the order in which they first appear.
   const std::vector<Value> found = add_node(graph, Op::UNIQUE, {keys});
-  const Size distinct = found[0].size(0);
+  const Size& distinct = found[0].size(0);
   Value groups = found[1];
   if (g.integer("sorted", 1) != 0) {
     const Value new_numbers = sum_into(top(found[0], distinct, false).positions, iota(graph, distinct), distinct);

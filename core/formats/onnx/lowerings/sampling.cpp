@@ -148,7 +148,7 @@ std::vector<Tap> unsqueezed(std::vector<Tap> taps, int64_t axis) {
 
 Results roi_align(Lowering& g) {
   const Value x = g.input(0);
-  const Size regions = g.input(1).size(0);
+  const Size& regions = g.input(1).size(0);
   const int64_t height = g.integer("output_height", 1);
   const int64_t width = g.integer("output_width", 1);
   const std::string mode = g.text("mode", "avg");

@@ -22,8 +22,8 @@ Value scan_runs(Op op, Value keys, Value rows) {
 // Row i of `updates` goes to row positions[i] of `data`. Of several for one row, the last wins, or all are combined.
 Value scatter_rows(Value data, Value positions, Value updates, const std::string& reduction) {
   Graph& graph = data.graph();
-  const Size rows = data.size(0);
-  const Size count = positions.size(0);
+  const Size& rows = data.size(0);
+  const Size& count = positions.size(0);
   if (count == 0) return data;
   if (reduction == "add") return data + sum_into(positions, updates, rows);
   if (reduction != "none" && reduction != "mul" && reduction != "max" && reduction != "min")
@@ -74,7 +74,7 @@ Results tensor_scatter(Lowering& g) {
   if (mode != "linear" && mode != "circular") fail("the mode '", mode, "' is unknown");
   const Value cache = move_axis(g.input(0), axis, 1);
   const Value update = move_axis(g.input(1), axis, 1);
-  const Size batch = cache.size(0);
+  const Size& batch = cache.size(0);
   const Value starts = g.has_input(2) ? cast(g.input(2), DType::INT32) : fill({batch}, scalar(graph, 0, DType::INT32));
   Value steps = along(starts, 0, 2) + iota(graph, update.size(1));
   if (mode == "circular") steps = floor_mod(steps, size_value(graph, cache.size(1)));

@@ -114,7 +114,7 @@ Value pad_from_inside(Value x, const Shape& before, const Shape& after, const st
   }
   for (int64_t axis = 0; axis < x.rank(); ++axis) {
     if (before[axis] == 0 && after[axis] == 0) continue;
-    const Size size = x.size(axis);
+    const Size& size = x.size(axis);
     const Value positions = iota(graph, before[axis] + size + after[axis]) - size_value(graph, before[axis]);
     const Value inside = mode == "edge"   ? clip(positions, 0, size_value(graph, size - 1))
                          : mode == "wrap" ? floor_mod(positions, size_value(graph, size))
