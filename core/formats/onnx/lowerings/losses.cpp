@@ -6,7 +6,7 @@ namespace {
 
 // `log_probabilities` has the classes on its last axis.
 Value negative_log_likelihood(const Lowering& g, Value log_probabilities) {
-  const Size classes = log_probabilities.size(-1);
+  const Size& classes = log_probabilities.size(-1);
   g.conditions().equal(product(log_probabilities.shape()), product(g.input(1).shape()) * classes,
                        "the scores and the targets");
   const Value targets = flatten(g.input(1));

@@ -123,7 +123,7 @@ Results local_response_normalization(Lowering& g) {
         {Op::LOCAL_RESPONSE_NORMALIZATION, {{"radius", size / 2}, {"bias", bias}, {"alpha", alpha}, {"beta", beta}}},
         {channels_last(x)}));
   }
-  const Size channels = x.size(1);
+  const Size& channels = x.size(1);
   Shape before(x.rank());
   Shape after(x.rank());
   before[1] = (size - 1) / 2;

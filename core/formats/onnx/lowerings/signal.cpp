@@ -80,7 +80,7 @@ Results dft(Lowering& g) {
   const bool is_inverse = g.integer("inverse", 0) != 0;
   const bool from_one_side = is_inverse && g.integer("onesided", 0) != 0;
   const bool to_one_side = !is_inverse && g.integer("onesided", 0) != 0;
-  const Size given = signal.size(axis);
+  const Size& given = signal.size(axis);
   const Size length = g.has_input(1) ? as_size(g.input(1), kNotNegative) : from_one_side ? 2 * (given - 1) : given;
   const Transform transform{length, min(given, from_one_side ? one_side(length) : length), signal.size(-1),
                             to_one_side ? one_side(length) : length, is_inverse};
