@@ -1,4 +1,5 @@
 // Operators that put tensors into a larger one.
+#include "kernels/strided_copy.h"
 #include "ops/entry.h"
 
 namespace circlet::ops {
@@ -127,11 +128,33 @@ Arrays updated(const Evaluation& op) {
   return result;
 }
 
+// DILATE puts `step - 1` copies of a value between the neighbours along each axis.
+void dilate_shape(Inference& op) {
+  Shape shape = op.shape();
+  const Shape steps = op.sizes(1, std::ssize(shape));
+  op.expect_count(2, 1, "the number of values to fill with");
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    op.conditions.at_least(steps[axis], 1, "a dilation");
+    shape[axis] = max((shape[axis] - 1) * steps[axis] + 1, 0);
+  }
+  op.set_shape(shape);
+}
+
+Arrays dilated(const Evaluation& op) {
+  const Array x = op.array();
+  Array result = filled_like(op.array(2, x.dtype()), op.result_dims());
+  Dims strides = strides_of(result.dims());
+  std::ranges::transform(strides, op.integers(1), strides.begin(), std::multiplies());
+  strided_copy(x.bytes().data(), strides_of(x.dims()), result.bytes().data(), strides, x.dims(), byte_width(x.dtype()));
+  return result;
+}
+
 const Family family{
     {Op::CONCATENATION, concatenation_shape, moves(joined), {{Data}}, nullptr, kAllInputs},
     {Op::PACK, pack_shape, moves(joined), {}, nullptr, kAllInputs},
     {Op::PAD, pad_shape, moves(padded), {{Data, PerAxis, Other}}, nullptr, at(0, 2)},
     {Op::PADV2, pad_shape, moves(padded), {{Data, PerAxis, Other}}, nullptr, at(0, 2)},
+    {Op::DILATE, dilate_shape, moves(dilated), {{Data, PerAxis, Other}}, nullptr, at(0, 2)},
     {Op::MIRROR_PAD, pad_shape, moves(mirrored), {{Data, PerAxis}}},
     {Op::DYNAMIC_UPDATE_SLICE, update_slice_shape, moves(updated), {{Data, Data, PerAxis}}, nullptr, at(0, 1)},
 };

@@ -26,6 +26,12 @@ Rewrite remove_cast(const Node& node) {
   return node.input(0).dtype() == node.output().dtype() ? node.input(0) : Value();
 }
 
+// -(-x) -> x
+Rewrite remove_double_negation(const Node& outer) {
+  const Node* inner = made_by(outer.input(0), Op::NEG);
+  return inner && is_float32(inner->input(0)) ? inner->input(0) : no_match;
+}
+
 // `value` as x * number, if nothing else reads it.
 std::optional<std::pair<Value, double>> as_multiple(Value value) {
   const Node* product = only_made_by(value, Op::MUL);
@@ -145,6 +151,7 @@ Rules arithmetic_rules() {
       {{"remove_unnecessary_mul", "Removes `x * 1`", 2}, kEarly, {Op::MUL}, remove_neutral(1)},
       {{"remove_unnecessary_div", "Removes `x / 1`", 2}, kEarly, {Op::DIV}, remove_neutral(1)},
       {{"remove_unnecessary_cast", "Removes a CAST to the same type", 1}, kEarly, {Op::CAST}, remove_cast},
+      {{"remove_double_negation", "Removes `-(-x)`", 2}, kEarly, {Op::NEG}, remove_double_negation},
       {{"fuse_mul_with_div", "Makes a MUL and a DIV by numbers one operator", 1},
        Stage::Fuse,
        {Op::DIV},

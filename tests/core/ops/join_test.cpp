@@ -29,5 +29,10 @@ TEST(UpdateSlice, ClampsItsStart) {
   EXPECT_EQ(value_of("DYNAMIC_UPDATE_SLICE([1, 2, 3], [8, 9], [5])"), "int32[3]{1, 8, 9}");
 }
 
+TEST(Dilate, FillsBetweenNeighbours) {
+  EXPECT_EQ(value_of("DILATE([1, 2, 3], [2], 9)"), "int32[5]{1, 9, 2, 9, 3}");
+  EXPECT_EQ(type_of("input x: float32[n, 2]; DILATE(x, [3, 1], 0.0)"), "float32[3 * n - 2, 2]");
+}
+
 }  // namespace
 }  // namespace circlet
