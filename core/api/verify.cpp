@@ -186,7 +186,9 @@ class Verification {
     const bool permutes = !twin.order.empty() && std::ssize(twin.order) == actual.rank();
     const Array restored = permutes ? Constant(actual).transposed(inverse(twin.order)).load() : actual;
     const Type& type = candidate_.computed(twin.name).type();
-    if (permutes && type.is_per_axis()) return {};
+    const bool only_one_has_a_scale =
+        type.dtype == source.dtype() && type.is_quantized() != source.type().is_quantized();
+    if ((permutes && type.is_per_axis()) || only_one_has_a_scale) return {};
     const Judgement judgement = judge(expected, source.type(), restored, type, tolerance_ * kInnerShare);
     if (judgement.agrees) {
       agreeing_.insert(source);

@@ -161,6 +161,10 @@ Binding Scope::find(const std::string& name) {
 
 void Scope::bind(const std::string& name, Binding binding, bool is_parameter) {
   if (binding.value && binding.value.name().empty()) binding.value.tensor().name = name;
+  // The twin holds the same integers, and is usually the one that is computed.
+  if (const auto twin = twins_->find(binding.value); twin != twins_->end()) {
+    if (twin->second.name().empty() && twin->second.dtype() == binding.value.dtype()) twin->second.tensor().name = name;
+  }
   if (is_main()) {
     const bool is_tensor = binding.value && (binding.value.dtype() != DType::VARIANT || binding.source_type != 0);
     const std::string dtype = is_tensor ? type_name(source_type_of(binding)) : binding ? "sequence" : "optional";
