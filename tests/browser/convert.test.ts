@@ -105,11 +105,20 @@ test('a crashed worker is reported and replaced, and the file and settings are k
   await tab.drop(fixture.browser.write('unet.onnx', unet));
   await tab.type('inputShapes:image', '1,3,8,8');
   await tab.find('output', '1 × 1 × 8 × 8');
-  await tab.page.workers()[0].evaluate(() => {
-    self.onmessage = () => {
-      throw new WebAssembly.RuntimeError('unreachable');
-    };
-  });
+  const trapNextCall = async () => {
+    await expect.poll(() => tab.page.workers().length, { timeout: 10_000 }).toBe(1);
+    await tab.page.workers()[0].evaluate(() => {
+      self.onmessage = () => {
+        throw new WebAssembly.RuntimeError('unreachable');
+      };
+    });
+  };
+  await trapNextCall();
+  await tab.type('dims:batch', '1');
+  await tab.click('Try again');
+  await tab.find('.shapes[aria-busy=false]:not(:has([role=alert]))');
+
+  await trapNextCall();
   await tab.click('Convert to Circle');
   await tab.find('.convert [role=alert]', 'Your files and settings are kept');
   await tab.convert();

@@ -12,6 +12,7 @@ try {
   await tab.find('.shapes[aria-busy=false]');
   await tab.click('16×8×3×3', '.box.node button');
   await tab.find('.node-panel');
+  for (const key of ['ArrowRight', 'ArrowRight']) await tab.page.keyboard.press(key);
   await tab.page.screenshot({ path: join(import.meta.dirname, '../../docs/screenshot.png') });
 } finally {
   await browser.close();

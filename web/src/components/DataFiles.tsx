@@ -11,8 +11,7 @@ export function DataFiles({ lacking, onAdd }: { lacking: DataFile[]; onAdd(files
     <section className="data-files">
       <Notice severity="warning">
         <p>
-          <strong>{count(lacking.length, 'data file')} needed.</strong> Shapes work without the weights; converting and
-          running do not.
+          <strong>{count(lacking.length, 'data file')} needed.</strong> Until then, only shapes and the graph work.
         </p>
         {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the list scrolls, so the keyboard must reach it. */}
         <ul tabIndex={0} aria-label="Data files needed">

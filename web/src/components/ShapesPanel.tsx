@@ -4,6 +4,7 @@ import { allConditions, type FieldId, impliedSize } from '../lib/shape-form.ts';
 import { compact, shapeText } from '../lib/text.ts';
 import { type ShapeForm, useShapeForm } from '../state/use-shape-form.ts';
 import type { Bench } from '../state/use-workbench.ts';
+import { Notice } from './feedback.tsx';
 import { ProblemList } from './ProblemList.tsx';
 
 function Suggestions({ problem, form }: { problem: Problem; form: ShapeForm }) {
@@ -75,6 +76,16 @@ export function ShapesPanel({ bench }: { bench: Bench }) {
   const shared = { form, bench };
   return (
     <div className="shapes" aria-busy={bench.busy}>
+      {bench.crashed && (
+        <section>
+          <Notice severity="error">
+            <p>{bench.error}</p>
+            <button type="button" className="link" onClick={form.retry}>
+              Try again
+            </button>
+          </Notice>
+        </section>
+      )}
       <section>
         <div className="heading">
           <h3>Inputs</h3>

@@ -38,7 +38,7 @@ export function useModel(src: string, change: ChangeSettings) {
     opening.start(async (control) => {
       const model = await open(source.model, { ...control, dataFiles: dataFilesOf(source) });
       try {
-        const declared = await model.inspect({ signal: control.signal, tensors: false });
+        const declared = await model.inspect({ signal: control.signal });
         control.signal.throwIfAborted();
         setOpened({ key, source, model, declared });
         change({

@@ -6,10 +6,10 @@ import type { Bench } from './use-workbench.ts';
 
 const asProblem = (message: string): Problem => ({ severity: 'error', node: null, operator: null, message });
 
-export function useShapeForm({ declared, report, error, settings, change }: Bench) {
+export function useShapeForm({ declared, report, error, crashed, settings, change }: Bench) {
   const [edited, setEdited] = useState<FieldId | null>(null);
   const names = fieldNames(declared, report, settings);
-  const placed = (error ? [asProblem(error)] : report.problems).map((problem) => {
+  const placed = (error && !crashed ? [asProblem(error)] : report.problems).map((problem) => {
     const field = fieldOfProblem(problem, declared, settings, edited);
     return { problem, field: field && names[field.group].includes(field.name) ? field : null };
   });
@@ -29,6 +29,8 @@ export function useShapeForm({ declared, report, error, settings, change }: Benc
     },
     accept: (suggestion: Suggestion, size: number) =>
       change(applySuggestion(suggestion, size, [declared, report], settings)),
+    // The same settings in a new object are asked about again.
+    retry: () => change({ dims: new Map(settings.dims) }),
     reset() {
       setEdited(null);
       change(noShapes);

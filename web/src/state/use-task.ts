@@ -1,6 +1,6 @@
 import { useCallback, useEffect, useRef, useState } from 'react';
-import { CircletError, type Control, type Progress } from '../../../wasm/src/index.ts';
-import { messageOf } from '../lib/text.ts';
+import type { Control, Progress } from '../../../wasm/src/index.ts';
+import { failureText } from '../lib/failure.ts';
 
 export interface TaskProgress extends Progress {
   millisecondsLeft: number | null;
@@ -17,11 +17,6 @@ export interface Task<T> {
   start(work: (control: Required<Control>) => Promise<T>): Promise<void>;
   /** Stops the work, or forgets its outcome. */
   cancel(): void;
-}
-
-function failureText(error: unknown): string {
-  const restarted = error instanceof CircletError && (error.kind === 'crash' || error.kind === 'memory');
-  return messageOf(error) + (restarted ? '\nYour files and settings are kept, and a new worker takes over.' : '');
 }
 
 /** Estimates the time left from the rate since the phase began, once there is half a second to go by. */

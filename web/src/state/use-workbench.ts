@@ -19,6 +19,7 @@ export interface Bench extends OpenModel {
   report: Report;
   /** Why the shapes as typed got no report. `report` is then the last one that there was. */
   error: string | null;
+  crashed: boolean;
   busy: boolean;
   /** Why the model cannot be converted or run as things stand. */
   obstacle: string | null;
@@ -45,7 +46,11 @@ export function useWorkbench(opened: OpenModel, settings: Settings, change: Chan
     () => ({ ...shapes, ...rewriteOptions({ format, level, flags, nhwc }) }),
     [shapes, format, level, flags, nhwc],
   );
-  const { value, error, busy } = useQuery(useCallback(() => opened.model.inspect(shapes), [opened.model, shapes]));
+  const inspect = useCallback(async () => {
+    const isAsDeclared = Object.values(shapes).every((given) => Object.keys(given).length === 0);
+    return isAsDeclared ? opened.declared : opened.model.inspect(shapes);
+  }, [opened, shapes]);
+  const { value, error, crashed, busy } = useQuery(inspect);
   useEffect(() => {
     if (value) emit('circlet-report', value);
   }, [value, emit]);
@@ -61,5 +66,5 @@ export function useWorkbench(opened: OpenModel, settings: Settings, change: Chan
   const report = value ?? opened.declared;
   const obstacle = obstacleOf(report, error, settings);
   const shared = { inputs: useInputs(), config: useConfig(change), focus, showNode };
-  return { ...opened, ...shared, settings, change, emit, shapes, options, report, error, busy, obstacle };
+  return { ...opened, ...shared, settings, change, emit, shapes, options, report, error, crashed, busy, obstacle };
 }

@@ -55,7 +55,7 @@ function faultyIds({ root }: ScopeTree, problems: Problem[]): Set<string> {
 }
 
 export function Canvas({ tree, explorer, problems }: { tree: ScopeTree; explorer: Explorer; problems: Problem[] }) {
-  const { drawing, selected, sight, select, toggle } = explorer;
+  const { drawing, selected, sight, select, press, toggle } = explorer;
   const frame = useRef<HTMLElement>(null);
   const [isReady, setReady] = useState(false);
   // Inside someone else's page, the wheel goes on scrolling that page.
@@ -77,13 +77,13 @@ export function Canvas({ tree, explorer, problems }: { tree: ScopeTree; explorer
           detail: detailOf(item, tree.graph),
           isSelected: item === selected,
           isFaulty: faulty.has(item.id),
-          onPress: () => (item.kind === 'group' ? toggle(item) : select(item.id)),
+          onPress: () => (item.kind === 'group' ? toggle(item) : press(item)),
         };
         // With its size and handles given, the canvas need not draw a box to know whether it is in sight.
         const size = { width, height, measured: { width, height }, handles: [] };
         return { id: item.id, type: 'box', position: { x, y }, zIndex: isOpen ? 0 : 2, data, ...size };
       }),
-    [drawing, tree, selected, faulty, select, toggle],
+    [drawing, tree, selected, faulty, press, toggle],
   );
 
   return (

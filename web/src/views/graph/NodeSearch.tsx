@@ -5,18 +5,27 @@ import type { Leaf, ScopeTree } from './scopes.ts';
 
 const mostListed = 50;
 
+function searchTexts({ root, graph, producers }: ScopeTree): [Leaf, string][] {
+  return root.leaves.map((leaf) => {
+    const { operator, name, sources, inputs, outputs } = leaf.node;
+    const own = [...outputs, ...inputs.filter((index) => !producers.has(index))];
+    return [
+      leaf,
+      [...new Set([operator, name, ...sources, ...own.map((index) => graph.tensors[index]?.name)])].join(' '),
+    ];
+  });
+}
+
 /** Finds nodes by operator, name, source node or tensor. Enter steps through the matches. */
 export function NodeSearch({ tree, onReveal }: { tree: ScopeTree; onReveal(leaf: Leaf): void }) {
   const [query, setQuery] = useState('');
   const [visited, setVisited] = useState(-1);
+  const isSearching = query.trim() !== '';
+  const texts = useMemo(() => (isSearching ? searchTexts(tree) : []), [tree, isSearching]);
   const found = useMemo(() => {
-    if (!query.trim()) return [];
     const matches = matcher(query);
-    return tree.root.leaves.filter(({ node: { operator, name, sources, inputs, outputs } }) => {
-      const own = [...outputs, ...inputs.filter((index) => !tree.producers.has(index))];
-      return matches([operator, name, ...sources, ...own.map((index) => tree.graph.tensors[index]?.name)].join(' '));
-    });
-  }, [tree, query]);
+    return texts.flatMap(([leaf, text]) => (matches(text) ? leaf : []));
+  }, [texts, query]);
 
   const visit = (index: number) => {
     const leaf = found[index];
@@ -36,7 +45,7 @@ export function NodeSearch({ tree, onReveal }: { tree: ScopeTree; onReveal(leaf:
         onEnter={() => visit((visited + 1) % found.length)}
       />
       <span className="hint" role="status">
-        {query.trim() && (visited < 0 ? count(found.length, 'node') : `${visited + 1} of ${found.length}`)}
+        {isSearching && (visited < 0 ? count(found.length, 'node') : `${visited + 1} of ${found.length}`)}
       </span>
       {found.length > 0 && visited < 0 && (
         <ul>

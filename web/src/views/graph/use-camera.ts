@@ -37,6 +37,10 @@ export function useCamera(
       const near = Math.max(zoom, 0.9);
       const [left, top] = [box.x + box.width / 2, box.y + box.height / 2];
       flow.setViewport({ x: width / 2 - left * near, y: height / 2 - top * near, zoom: near });
+    } else if (box && wanted !== before?.sight && wanted?.move === 'uncover') {
+      // The node's panel has just taken part of the canvas.
+      const [right, bottom] = [(box.x + box.width) * zoom + 24, (box.y + box.height) * zoom + 24];
+      flow.setViewport({ x: Math.min(x, width - right), y: Math.min(y, height - bottom), zoom });
     } else if (!before || (wanted !== before.sight && wanted?.move === 'top')) {
       frameAll(0.85);
     } else {

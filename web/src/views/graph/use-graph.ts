@@ -10,7 +10,7 @@ export type Stage = GraphOptions['stage'];
 /** What the canvas should keep in sight after the next layout. Each request is a new object. */
 export interface Sight {
   id: string;
-  move: 'center' | 'hold' | 'top';
+  move: 'center' | 'uncover' | 'hold' | 'top';
 }
 
 export function useScopeTree({ model, shapes, options }: Bench, stage: Stage) {
@@ -35,6 +35,11 @@ export function useExplorer(tree: ScopeTree, focus: Bench['focus']) {
     setSight({ id: leaf.id, move: 'center' });
   }, []);
 
+  const press = useCallback(({ id }: Leaf) => {
+    select(id);
+    setSight({ id, move: 'uncover' });
+  }, []);
+
   const toggle = useCallback(({ id }: Group) => {
     setOpen((last) => new Set(last.has(id) ? [...last].filter((each) => each !== id) : [...last, id]));
     setSight({ id, move: 'hold' });
@@ -56,6 +61,7 @@ export function useExplorer(tree: ScopeTree, focus: Bench['focus']) {
     sight,
     select,
     reveal,
+    press,
     toggle,
     closeAll() {
       setOpen(new Set());
