@@ -5,11 +5,11 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "api/one_config.h"
 #include "api/run.h"
 #include "arrays.h"
 #include "host.h"
 #include "support/window.h"
-#include "api/one_config.h"
 
 namespace circlet {
 namespace {
@@ -33,6 +33,9 @@ val describe(const WritePlan::Piece& piece) {
   val result = val::object();
   result.set("offset", static_cast<double>(piece.offset));
   result.set("length", static_cast<double>(piece.data.byte_size()));
+  const Dims& dims = piece.data.dims();
+  const auto rows = std::ranges::find_if(dims, [](int64_t size) { return size > 1; });
+  result.set("rows", static_cast<double>(rows == dims.end() ? 1 : *rows));
   result.set("untouched", piece.data.range() ? host_range(*piece.data.range()) : val::null());
   result.set("needs", needs);
   return result;

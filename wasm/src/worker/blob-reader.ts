@@ -7,6 +7,9 @@ const MAX_READ_BYTES = 8 << 20;
 /** The bytes after the latest read of any Blob. There is one for all, as a model may have hundreds of files. */
 let beyond: { reader: BlobReader; segment: Segment } | undefined;
 
+/** Chromium collects a stream that only its own pending read refers to, and that read then never ends. */
+const streams = new Set<ReadableStreamBYOBReader>();
+
 export class BlobReader extends Reader {
   readonly slow = true;
   override readonly blob: Blob;
@@ -55,7 +58,10 @@ export class BlobReader extends Reader {
       .getReader({ mode: 'byob' });
     let { buffer } = out;
     for (let done = 0; done < length; ) {
-      const { value } = await stream.read(new Uint8Array(buffer, done, length - done));
+      streams.add(stream);
+      const { value } = await stream
+        .read(new Uint8Array(buffer, done, length - done))
+        .finally(() => streams.delete(stream));
       if (!value?.length) throw changedError(this.name);
       buffer = value.buffer;
       done += value.length;

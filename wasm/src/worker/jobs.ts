@@ -11,6 +11,8 @@ export interface Range {
 export interface Piece {
   offset: number;
   length: number;
+  /** The size of its outermost axis. */
+  rows: number;
   /** Where its bytes lie, if they need no change. */
   untouched: Range | null;
   needs: Range[];

@@ -27,7 +27,11 @@ function* stepsOf(job: Piece, slices: boolean): Generator<Step> {
     const needs = merged(job.needs.filter(({ reader }) => reader.slow));
     const fits = totalLength(needs) <= MAX_HELD_BYTES;
     const reads = fits ? needs.flatMap((range) => [...chunksOf(range, CHUNK_BYTES)]) : [];
-    const chunkBytes = totalLength(job.needs) <= MAX_HELD_BYTES ? CHUNK_BYTES : LONG_CHUNK_BYTES;
+    const budget = totalLength(job.needs) <= MAX_HELD_BYTES ? CHUNK_BYTES : LONG_CHUNK_BYTES;
+    // A part of a row of a transpose costs another pass over the input.
+    const rowBytes = length / job.rows;
+    const wholeRows = length > budget && rowBytes <= budget && Number.isInteger(rowBytes);
+    const chunkBytes = wholeRows ? budget - (budget % rowBytes) : budget;
     yield { kind: 'compute', reads, offset, length, chunkBytes };
   }
 }
