@@ -1,6 +1,6 @@
 import { defineConfig } from 'vitest/config';
 
-// `npm test` builds what these need: wasm/dist, dist/site and build/native.
+// `npm test` builds what these need: wasm/dist, dist and build/native.
 export default defineConfig({
   test: {
     include: ['tests/**/*.test.{ts,tsx}'],

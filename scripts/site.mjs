@@ -1,4 +1,4 @@
-// Builds dist/site: the page and the element.
+// Builds dist/site, which has the page and the element, and dist/types for the package.
 import { runNpmProgram } from './dependencies.mjs';
 import { buildLibrary } from './library.mjs';
 import { step } from './process.mjs';

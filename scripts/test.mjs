@@ -4,11 +4,12 @@ import { browserPath } from './browsers.mjs';
 import { buildNative } from './cmake.mjs';
 import { python, runNpmProgram } from './dependencies.mjs';
 import { run, runStages, step, stop } from './process.mjs';
-import { buildSite } from './site.mjs';
+import { buildPackage } from './site.mjs';
 
 function requireBrowsers() {
   try {
     browserPath('chromium');
+    browserPath('firefox');
   } catch (error) {
     stop(/** @type {Error} */ (error).message);
   }
@@ -29,7 +30,7 @@ await runStages({
   async web() {
     requireBrowsers();
     buildNative(['circlet']);
-    await buildSite();
+    await buildPackage();
     step('Vitest: the API, and the page in real browsers');
     runNpmProgram('vitest', ['run']);
   },

@@ -8,14 +8,15 @@ import { buildNative } from './cmake.mjs';
 import { modified, root, step, stop } from './process.mjs';
 import { toolchain } from './toolchain.mjs';
 
-export async function tidy() {
+/** @param {string[]} paths The files to check, from the project's root. */
+export async function tidy(paths) {
   const folder = buildNative();
   const { env } = toolchain();
   step('clang-tidy');
   /** @type {{file: string, output: string}[]} */
   const commands = JSON.parse(readFileSync(join(folder, 'compile_commands.json'), 'utf8'));
   const pending = commands
-    .filter(({ file }) => file.endsWith('.cpp'))
+    .filter(({ file }) => paths.includes(relative(root, file)))
     .map(({ file, output }) => ({ file, object: resolve(folder, output) }))
     .filter(({ object }) => modified(`${object}.tidy`) < Math.max(modified(object), modified('.clang-tidy')));
 

@@ -13,7 +13,7 @@ export async function serve(folder, { base = '', ranges = true, head = true, hea
     for (const [name, value] of Object.entries(headers)) response.setHeader(name, value);
     if (request.url === '/') {
       response.setHeader('content-type', 'text/html');
-      response.end('<!doctype html><title>Test</title><input id="model" type="file" multiple>');
+      response.end('<!doctype html><title>Test</title><input id="chooser" type="file" multiple>');
     } else if (!request.url.startsWith(`${base}/`) || (request.method === 'HEAD' && !head)) {
       response.writeHead(403).end();
     } else {
@@ -44,8 +44,8 @@ export async function pageWithPackage(browser, origin, packageUrl = origin) {
 
 /** Puts files from the disk in the page's `files`, as a user's choice would. */
 export async function choose(page, paths) {
-  await (await page.$('#model')).uploadFile(...paths);
+  await (await page.$('#chooser')).uploadFile(...paths);
   await page.evaluate(() => {
-    window.files = [...document.querySelector('#model').files];
+    window.files = [...document.querySelector('#chooser').files];
   });
 }

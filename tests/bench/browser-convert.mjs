@@ -9,7 +9,7 @@ import { heapMegabytes, inBrowser, largeModel, rendererMegabytes } from './suppo
 import { figure } from './support/figures.mjs';
 
 const dims = { batch: 1, height: 64, width: 64, sequence: 77 };
-const ROUNDS = 3;
+const ROUNDS = Number(process.env.CIRCLET_BENCH_ROUNDS ?? 3);
 
 // The quickest copy that is known: one buffer is filled while the other is written.
 async function timeCopy() {
@@ -19,7 +19,8 @@ async function timeCopy() {
   const buffers = [new ArrayBuffer(8 << 20), new ArrayBuffer(8 << 20)];
   let writing;
   for (const file of files) {
-    const reader = file.stream().getReader({ mode: 'byob' });
+    // A global, or Chromium may collect it in the middle of a read.
+    window.reader = file.stream().getReader({ mode: 'byob' });
     for (let left = file.size; left > 0; ) {
       let buffer = buffers.shift();
       const length = Math.min(left, buffer.byteLength);

@@ -16,6 +16,23 @@ export function largeModel(name) {
   return [model, ...readdirSync(folder).filter((file) => file !== model)].map((file) => join(folder, file));
 }
 
+/** Makes each worker keep its WASM memory in the global `heap`. */
+function exposeHeaps() {
+  const spy = () => {
+    const { instantiate } = WebAssembly;
+    WebAssembly.instantiate = async (...args) => {
+      const instance = await instantiate(...args);
+      self.heap = Object.values(instance.exports).find((item) => item instanceof WebAssembly.Memory);
+      return instance;
+    };
+  };
+  window.Worker = class extends Worker {
+    constructor(url) {
+      super(URL.createObjectURL(new Blob([`(${spy})(); importScripts('${url}')`], { type: 'text/javascript' })));
+    }
+  };
+}
+
 /** Calls `measure` with a new browser's page that has `circlet` and `files`, and the folder that it downloads to. */
 export async function inBrowser(name, paths, measure) {
   const folder = mkdtempSync(join(tmpdir(), 'circlet-bench-'));
@@ -28,6 +45,7 @@ export async function inBrowser(name, paths, measure) {
   });
   try {
     const page = await pageWithPackage(browser, server.origin);
+    await page.evaluate(exposeHeaps);
     await choose(page, paths);
     return await measure(page, folder);
   } finally {
@@ -39,14 +57,10 @@ export async function inBrowser(name, paths, measure) {
 
 /** A WASM heap never shrinks, so this is its peak. The model must still be open. */
 export async function heapMegabytes(page) {
-  const { client } = page.workers().at(-1);
-  const { result } = await client.send('Runtime.evaluate', { expression: 'WebAssembly.Memory.prototype' });
-  const { objects } = await client.send('Runtime.queryObjects', { prototypeObjectId: result.objectId });
-  const sum = await client.send('Runtime.callFunctionOn', {
-    objectId: objects.objectId,
-    functionDeclaration: 'function () { return Math.max(...this.map((memory) => memory.buffer.byteLength)); }',
-  });
-  return sum.result.value / 1e6;
+  return page
+    .workers()
+    .at(-1)
+    .evaluate(() => heap.buffer.byteLength / 1e6);
 }
 
 /** The peak resident size of the largest renderer process, as Linux reports it. */
