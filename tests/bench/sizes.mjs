@@ -26,7 +26,12 @@ async function requestedBy(load) {
 }
 
 try {
-  const firstScreen = await requestedBy((page, origin) => page.goto(`${origin}/index.html`));
+  const firstScreen = await requestedBy(async (page, origin) => {
+    await page.goto(`${origin}/index.html`);
+    // Fonts are requested only once there is text to draw.
+    await page.waitForSelector('.dropzone', { visible: true });
+    await page.evaluate(() => document.fonts.ready.then(() => {}));
+  });
   figure('first screen with its fonts, gzipped', kilobytes(firstScreen), 'kB', 150);
   const loader = await requestedBy(async (page, origin) => {
     await page.goto(origin);
