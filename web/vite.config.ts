@@ -49,7 +49,8 @@ export default defineConfig({
   appType: 'mpa',
   plugins: [examples(), react(), offline],
   worker: { format: 'es' },
-  optimizeDeps: { exclude: ['onnxruntime-web'] },
+  // The development server does not look into workers, and may reload the page when it meets a package late.
+  optimizeDeps: { include: ['protobufjs/minimal.js'], exclude: ['onnxruntime-web'] },
   build: {
     outDir: join(root, '../dist/site'),
     emptyOutDir: true,
