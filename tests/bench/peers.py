@@ -10,7 +10,7 @@ import numpy as np
 from support.measure import CIRCLET, ROOT, cost, figure, model
 
 PEERS = ["onnx2tf==1.29.24", "onnxsim==0.4.36"]
-# onnx2tf downloads this file unless it finds it in the current folder. A plain conversion does not depend on its values.
+# onnx2tf downloads this file unless the current folder has it. A plain conversion does not depend on its values.
 SAMPLE_IMAGES = "calibration_image_sample_data_20x128x128x3_float32.npy"
 
 

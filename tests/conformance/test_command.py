@@ -23,7 +23,13 @@ def source(tmp_path):
 
 @pytest.mark.parametrize(
     "words",
-    [[], ["-o", "x.txt"], ["-o", "x.circle", "-O3"], ["-o", "x.circle", "--fuse_nothing"], ["-o", "x.circle", "--dim=n"]],
+    [
+        [],
+        ["-o", "x.txt"],
+        ["-o", "x.circle", "-O3"],
+        ["-o", "x.circle", "--fuse_nothing"],
+        ["-o", "x.circle", "--dim=n"],
+    ],
 )
 def test_wrong_usage_exits_with_2(source, words):
     done = run("convert", source, *words, cwd=source.parent)
@@ -41,7 +47,9 @@ def test_a_shape_check_needs_no_data_file_but_a_conversion_names_it(source):
 def test_a_full_disk_leaves_the_earlier_result(source):
     (result := source.with_name("out.circle")).write_text("earlier")
     before = set(source.parent.iterdir())
-    done = run("convert", source, "-o", result, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (999, 999)))
+    done = run(
+        "convert", source, "-o", result, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (999, 999))
+    )
     assert (done.returncode, "cannot write" in done.stderr) == (1, True)
     assert (result.read_text(), set(source.parent.iterdir())) == ("earlier", before)
 

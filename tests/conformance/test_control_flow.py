@@ -163,7 +163,8 @@ def test_nested_loops_are_not_all_unrolled():
         step = f"y{level} = Add(x{level}, input0)"
         if level:
             step = f"y{level} = Loop(constant0, , x{level})<body = {nest(level - 1)}>"
-        return f"step (int64 i{level}, bool c{level}, float[2] x{level}) => (bool c{level}, float[2] y{level}) {{ {step} }}"
+        inputs = f"int64 i{level}, bool c{level}, float[2] x{level}"
+        return f"step ({inputs}) => (bool c{level}, float[2] y{level}) {{ {step} }}"
 
     g = Graph()
     x = g.input([2])

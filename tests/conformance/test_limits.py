@@ -32,7 +32,9 @@ def calls(depth, each):
     for level in range(depth):
         op, domain = (f"F{level + 1}", "local") if level + 1 < depth else ("Identity", "")
         body = [helper.make_node(op, [f"v{i}"], [f"v{i + 1}"], domain=domain) for i in range(each)]
-        model.functions.append(helper.make_function("local", f"F{level}", ["v0"], [f"v{each}"], body, model.opset_import))
+        model.functions.append(
+            helper.make_function("local", f"F{level}", ["v0"], [f"v{each}"], body, model.opset_import)
+        )
     return model.SerializeToString()
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from harness import Graph
+from harness import Graph, circlet
 
 COORDINATES = ["half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners", "asymmetric"]
 ROUNDINGS = ["round_prefer_floor", "round_prefer_ceil", "floor", "ceil"]
@@ -114,6 +114,14 @@ def test_nearest_where_float32_rounding_decides():
     modes = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
     results = g.Resize(x, None, None, [1, 1, 32, 58], **modes), g.Resize(x, None, [1.0, 1.0, 41.0, 1.0], **modes)
     g.check(*results, sizes=[{"h": 14, "w": 30}])
+
+
+def test_nearest_warns_where_rounding_noise_decides(tmp_path):
+    g = Graph()
+    modes = {"coordinate_transformation_mode": "half_pixel_symmetric", "nearest_mode": "floor"}
+    model = g.model(g.Resize(g.input([1, 1, 5, 5]), None, [1.0, 1.0, 1.7, 1.7], **modes))
+    (path := tmp_path / "model.onnx").write_bytes(model.SerializeToString())
+    assert "another neighbour" in circlet("convert", path, "-o", tmp_path / "out.circle").stderr
 
 
 def test_nearest_keeps_integers():

@@ -29,6 +29,11 @@ Method method_of(Lowering& g) {
   const std::string mode = g.text("mode", "nearest");
   if (mode != "nearest" && mode != "linear" && mode != "bilinear" && mode != "cubic")
     fail("the mode '", mode, "' is unknown");
+  if (mode == "nearest" && g.text("coordinate_transformation_mode", "") == "half_pixel_symmetric" &&
+      !g.text("nearest_mode", "round").starts_with("round")) {
+    g.warn(
+        "where a position falls exactly on a pixel, rounding noise may pick another neighbour than ONNX Runtime does");
+  }
   return {mode == "bilinear" ? "linear" : mode,
           g.text("coordinate_transformation_mode", is_old ? "asymmetric" : "half_pixel"),
           g.text("nearest_mode", is_old ? "" : "round_prefer_floor"), g.integer("antialias", 0) != 0};
