@@ -77,9 +77,10 @@ test('levels, rules and ONE’s options change the counts and the command', asyn
 
   await tab.type('config', 'circle2circle --fuse_activation_function in.circle out.circle');
   await tab.click('Use these options');
-  await tab.find('.command', '-O0 --fuse_activation_function');
+  // ONE's tools apply the first of these two unasked.
+  await tab.find('.command', '-O0 --separate_tconv_activation --fuse_activation_function');
   await tab.drop(fixture.browser.write('one.cfg', '[one-optimize]\nremove_redundant_transpose=True\n'));
-  await tab.find('.command', '-O0 --remove_redundant_transpose');
+  await tab.find('.command', '-O0 --separate_tconv_activation --remove_redundant_transpose');
   await tab.type('config', 'circle2circle --no_such_rule a b');
   await tab.click('Use these options');
   await tab.find('[role=alert]', 'no_such_rule');
