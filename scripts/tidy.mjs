@@ -1,20 +1,39 @@
 // Runs clang-tidy on the native build's sources. A file is checked again only once its object has been rebuilt.
-import { execFile } from 'node:child_process';
-import { readFileSync, writeFileSync } from 'node:fs';
+import { execFile, execFileSync } from 'node:child_process';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { join, relative, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { buildNative } from './cmake.mjs';
 import { modified, root, step, stop } from './process.mjs';
-import { toolchain } from './toolchain.mjs';
+import { condaPrefix, toolchain } from './toolchain.mjs';
+
+// Newer than the compiler, because from version 22 it skips system headers and is several times faster.
+const CLANG_TIDY = ['clang-tools=22.1.0'];
+
+/**
+ * Writes the build's commands without the precompiled header, which only the compiler's own version can read.
+ * @param {string} folder
+ */
+function plainCommands(folder) {
+  const text = readFileSync(join(folder, 'compile_commands.json'), 'utf8');
+  const plain = text.replaceAll(/ -Xclang -include-pch .*?cmake_pch\.hxx\.pch.*?cmake_pch\.hxx\S*/g, '');
+  mkdirSync(join(folder, 'tidy'), { recursive: true });
+  writeFileSync(join(folder, 'tidy/compile_commands.json'), plain);
+  return plain;
+}
 
 /** @param {string[]} paths The files to check, from the project's root. */
 export async function tidy(paths) {
   const folder = buildNative();
   const { env } = toolchain();
+  const program = join(condaPrefix('clang-tidy', CLANG_TIDY), 'bin/clang-tidy');
+  // Its package lacks the compiler's own headers, such as stddef.h.
+  const resources = execFileSync('clang++', ['-print-resource-dir'], { env, encoding: 'utf8' }).trim();
+  const args = ['--quiet', '-p', join(folder, 'tidy'), `--extra-arg=-resource-dir=${resources}`];
   step('clang-tidy');
   /** @type {{file: string, output: string}[]} */
-  const commands = JSON.parse(readFileSync(join(folder, 'compile_commands.json'), 'utf8'));
+  const commands = JSON.parse(plainCommands(folder));
   const pending = commands
     .filter(({ file }) => paths.includes(relative(root, file)))
     .map(({ file, output }) => ({ file, object: resolve(folder, output) }))
@@ -26,7 +45,7 @@ export async function tidy(paths) {
     for (let next = pending.pop(); next; next = pending.pop()) {
       console.error(`[${total - pending.length}/${total}] ${relative(root, next.file)}`);
       try {
-        await promisify(execFile)('clang-tidy', ['--quiet', '-p', folder, next.file], { env, maxBuffer: 1 << 28 });
+        await promisify(execFile)(program, [...args, next.file], { env, maxBuffer: 1 << 28 });
         writeFileSync(`${next.object}.tidy`, '');
       } catch (error) {
         console.error(/** @type {{stdout?: string}} */ (error).stdout || error);

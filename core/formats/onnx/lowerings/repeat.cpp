@@ -28,7 +28,8 @@ std::optional<LoopResults> unroll(Graph& graph, const LoopPlan& plan, Allowance 
     const std::optional<bool> goes_on = truth_or_yes(state.goes_on);
     if (plan.trips == Size(index) || goes_on == false) break;
     if (graph.model().source_nodes.size() - nodes_before > most.source_nodes) return std::nullopt;
-    if (!goes_on || index == most.iterations || (plan.trips && !always_at_least(*plan.trips, index + 1))) return std::nullopt;
+    if (!goes_on || index == most.iterations || (plan.trips && !always_at_least(*plan.trips, index + 1)))
+      return std::nullopt;
     state = plan.body({graph, std::identity(), integers(graph, {index}, Dims{}), state.carried});
     if (attempt.has(Severity::Error)) fail("its body has an error in iteration ", index);
     if (attempt.has(Severity::Unsupported)) return std::nullopt;
