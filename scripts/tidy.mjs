@@ -1,5 +1,5 @@
 // Runs clang-tidy on the native build's sources. A file is checked again only once its object has been rebuilt.
-import { execFile, execFileSync } from 'node:child_process';
+import { execFile } from 'node:child_process';
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { join, relative, resolve } from 'node:path';
@@ -9,7 +9,7 @@ import { modified, root, step, stop } from './process.mjs';
 import { condaPrefix, toolchain } from './toolchain.mjs';
 
 // Newer than the compiler, because from version 22 it skips system headers and is several times faster.
-const CLANG_TIDY = ['clang-tools=22.1.0'];
+const CLANG_TIDY = ['clang-tools=22.1.0', 'clang-22=22.1.0'];
 
 /**
  * Writes the build's commands without the precompiled header, which only the compiler's own version can read.
@@ -28,9 +28,7 @@ export async function tidy(paths) {
   const folder = buildNative();
   const { env } = toolchain();
   const program = join(condaPrefix('clang-tidy', CLANG_TIDY), 'bin/clang-tidy');
-  // Its package lacks the compiler's own headers, such as stddef.h.
-  const resources = execFileSync('clang++', ['-print-resource-dir'], { env, encoding: 'utf8' }).trim();
-  const args = ['--quiet', '-p', join(folder, 'tidy'), `--extra-arg=-resource-dir=${resources}`];
+  const args = ['--quiet', '-p', join(folder, 'tidy')];
   step('clang-tidy');
   /** @type {{file: string, output: string}[]} */
   const commands = JSON.parse(plainCommands(folder));
