@@ -1,6 +1,7 @@
 // A subcommand is one file with a Command in it. Only command_line.cpp includes the slow-to-compile argument parser.
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <map>
 #include <optional>
