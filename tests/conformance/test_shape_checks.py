@@ -96,3 +96,15 @@ def test_onnx_is_written_with_its_shapes(tmp_path, external):
     shapes = [[d.dim_value for d in v.type.tensor_type.shape.dim] for v in (*graph.input, *graph.value_info)]
     assert shapes == [[8, 2, 4, 4], [8, 30, 2, 2], [8, 60, 2]]
     assert_matches(run_onnx(result, {"input0": x}), want)
+
+
+def test_a_resized_loop_body_keeps_its_ranks_but_not_its_sizes(tmp_path):
+    model = onnx.parser.parse_model("""<ir_version: 8, opset_import: ["": 17]>
+        main (float[1, 2] x) => (float[1, 2] y) <int64 count = {3}, bool go = {1}> {
+          y = Loop(count, go, x) <body = step (int64 i, bool c, float[1, 2] v) => (bool d, float[1, 2] w) {
+            d = Identity(c)
+            w = Add(v, v)
+          }>
+        }""")
+    circlet("convert", save(model, tmp_path), "-o", result := tmp_path / "fixed.onnx", "--input-shape=5,2")
+    assert_matches(run_onnx(result, {"x": np.ones([5, 2], np.float32)}), [np.full([5, 2], 8, np.float32)])

@@ -43,6 +43,12 @@ std::string first_text(WireReader fields, uint32_t number) {
   return {};
 }
 
+int64_t field_count(WireReader fields) {
+  int64_t count = 0;
+  while (fields.next()) ++count;
+  return count;
+}
+
 WireWriter shape_message(const Shape& shape) {
   WireWriter message;
   for (const Size& size : shape) {
@@ -118,7 +124,7 @@ class ShapeWriter {
       } else if (target && number == kNodeInput && inputs++ == 1) {
         out.text(number, add_target(target.key(), target.mapped()));
       } else if (kind == Message::Graph && resized_ && number >= kGraphInput && number <= kValueInfo) {
-        out.message(number, with_shape(fields.message(*field), {}));  // A subgraph's shapes may be out of date.
+        out.message(number, with_shape(fields.message(*field), {}));  // A subgraph's sizes may be out of date.
       } else {
         out.copy(source_, *field);
       }
@@ -179,8 +185,8 @@ class ShapeWriter {
     }
   }
 
-  // Goes down ValueInfoProto.type.tensor_type, and replaces its shape.
-  WireWriter with_shape(WireReader fields, const std::optional<Shape>& shape, size_t level = 0) const {
+  // Goes down ValueInfoProto.type.tensor_type, and replaces its shape. Without one, only the declared rank stays.
+  WireWriter with_shape(WireReader fields, std::optional<Shape> shape, size_t level = 0) const {
     constexpr std::array kPath{kInfoType, kTensorKind, kShape};
     const bool is_last = level + 1 == kPath.size();
     WireWriter out;
@@ -189,6 +195,8 @@ class ShapeWriter {
         out.copy(source_, *field);
       else if (!is_last)
         out.message(field->number, with_shape(fields.message(*field), shape, level + 1));
+      else if (!shape)
+        shape = unknown_shape(field_count(fields.message(*field)));
     }
     if (is_last && shape) out.message(kShape, shape_message(*shape));
     return out;
