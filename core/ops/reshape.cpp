@@ -85,7 +85,7 @@ void reshape_shape(Inference& op) {
   }
   if (!solved && op.input().has_rank())
     op.conditions.equal(product(op.shape()), product(target), "the element counts before and after");
-  set_reshaped(op, solved ? resolve_reshape(op.shape(), std::move(target), false, op.conditions) : target);
+  set_reshaped(op, solved ? resolve_reshape(op.shape(), target, false, op.conditions) : target);
 }
 
 void squeeze_shape(Inference& op) {
