@@ -7,7 +7,6 @@ set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CIRCLET_TOOLCHAIN "" CACHE PATH "The conda prefix that scripts/toolchain.mjs installs")
-option(CIRCLET_PRECOMPILE "Precompile the standard library's headers" OFF)
 option(CIRCLET_FUZZERS "Build the libFuzzer targets; the flags must have -fsanitize=fuzzer-no-link" OFF)
 
 # No fused multiply-adds, so that folded constants agree between the native and the WASM build.
@@ -25,20 +24,21 @@ foreach(library boost flatbuffers nlohmann CLI eigen3/Eigen eigen3/unsupported)
   file(CREATE_LINK ${CIRCLET_TOOLCHAIN}/include/${library} ${libraries}/${name} SYMBOLIC)
 endforeach()
 
+# Instantiating the same templates is most of the work of compiling a file, so each folder is compiled as one unit.
+# Names in anonymous namespaces must therefore differ within a folder.
+function(compile_by_folder target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source ${sources})
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME name)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${name})
+  endforeach()
+endfunction()
+
 add_subdirectory(core)
 if(EMSCRIPTEN)
   add_subdirectory(wasm)
 else()
   add_subdirectory(tests)
-endif()
-
-# Parsing these is most of the work of compiling a file.
-if(CIRCLET_PRECOMPILE)
-  set(headers algorithm array cmath cstring deque functional list map memory numeric optional ranges set span stdexcept
-              string string_view unordered_map unordered_set utility variant vector flatbuffers/flatbuffers.h)
-  list(TRANSFORM headers REPLACE ".+" "<\\0>")
-  target_precompile_headers(circlet_core PRIVATE ${headers})
-  if(TARGET core_tests)
-    target_precompile_headers(core_tests PRIVATE ${headers} <random> <gtest/gtest.h>)
-  endif()
 endif()

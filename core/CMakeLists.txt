@@ -12,11 +12,13 @@ add_custom_command(
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/core/cli/")
 add_library(circlet_core OBJECT ${sources} ${generated}/enums_generated.h)
+compile_by_folder(circlet_core)
 target_include_directories(circlet_core PUBLIC .)
 target_include_directories(circlet_core SYSTEM PUBLIC ${generated} ${libraries})
 set_source_files_properties(api/version.cpp PROPERTIES COMPILE_DEFINITIONS CIRCLET_VERSION="${PROJECT_VERSION}")
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(circlet ${cli_sources})
+compile_by_folder(circlet)
 target_link_libraries(circlet PRIVATE circlet_core)
 set_target_properties(circlet PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})

@@ -37,12 +37,16 @@ export function browserPath(browser) {
 /**
  * Starts a headless browser with an empty profile.
  * @param {BrowserName} browser
- * @param {import('puppeteer-core').LaunchOptions} [options]
+ * @param {import('puppeteer-core').LaunchOptions & {downloads?: string}} [options] `downloads` is a folder.
  */
-export async function launch(browser, options = {}) {
+export async function launch(browser, { downloads, ...options } = {}) {
   const { default: puppeteer } = await import('puppeteer-core');
   const executablePath = browserPath(browser);
-  if (browser === 'firefox') return puppeteer.launch({ browser, executablePath, ...options });
+  if (browser === 'firefox') {
+    const extraPrefsFirefox = downloads ? { 'browser.download.folderList': 2, 'browser.download.dir': downloads } : {};
+    return puppeteer.launch({ browser, executablePath, extraPrefsFirefox, ...options });
+  }
+  if (downloads) options.downloadBehavior = { policy: 'allow', downloadPath: downloads };
   // Chromium does not start as root with its sandbox on.
   const sandbox = process.getuid?.() === 0 ? ['--no-sandbox'] : [];
   const args = ['--disable-gpu', '--disable-quic', '--disable-component-update', ...sandbox, ...(options.args ?? [])];

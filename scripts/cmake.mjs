@@ -23,11 +23,9 @@ export function cmakeBuild(variant, flags, targets = [], more = {}) {
   const settings = {
     ...(variant === 'wasm' ? {} : native),
     CIRCLET_TOOLCHAIN: prefix,
-    CIRCLET_PRECOMPILE: 'ON',
     CMAKE_CXX_COMPILER_LAUNCHER: 'ccache',
     CMAKE_BUILD_TYPE: 'Release',
-    // With a timestamp in it, a precompiled header from ccache would be refused.
-    CMAKE_CXX_FLAGS_RELEASE: `${flags} -Xclang -fno-pch-timestamp`,
+    CMAKE_CXX_FLAGS_RELEASE: flags,
     ...more,
   };
   const args = ['-G', 'Ninja', '-B', folder, ...Object.entries(settings).map(([name, value]) => `-D${name}=${value}`)];

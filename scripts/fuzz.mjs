@@ -13,7 +13,9 @@ const flags = [
   '-O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS',
   '-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all',
 ].join(' ');
-const folder = cmakeBuild('sanitized', flags, [], { CIRCLET_FUZZERS: 'ON' });
+const targets = ['onnx', 'circle', 'numpy', 'config', 'shape'];
+const programs = ['core_tests', ...targets.map((target) => `fuzz_${target}`)];
+const folder = cmakeBuild('sanitized', flags, programs, { CIRCLET_FUZZERS: 'ON' });
 const corpus = join(folder, 'corpus');
 const { env } = toolchain();
 
@@ -32,5 +34,5 @@ function fuzz(target) {
 
 await runStages({
   unit: () => run(join(folder, 'core_tests'), ['--gtest_brief=1'], { env }),
-  ...Object.fromEntries(['onnx', 'circle', 'numpy', 'config', 'shape'].map((target) => [target, () => fuzz(target)])),
+  ...Object.fromEntries(targets.map((target) => [target, () => fuzz(target)])),
 });

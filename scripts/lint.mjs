@@ -1,5 +1,4 @@
-// `npm run lint [-- STAGE... --fix --since=COMMIT]`: the formatters, linters and type checkers.
-// clang-tidy takes seconds a file, so --since keeps it to the files that differ from a commit.
+// `npm run lint [-- STAGE... --fix]`: the formatters, linters and type checkers.
 import { execFileSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
@@ -9,18 +8,13 @@ import { root, run, runStages, step } from './process.mjs';
 import { tidy } from './tidy.mjs';
 import { toolchain } from './toolchain.mjs';
 
-const options = /** @type {const} */ ({ fix: { type: 'boolean' }, since: { type: 'string' } });
-const { fix, since } = parseArgs({ options, allowPositionals: true }).values;
-
-/** @param {string[]} args Must make git end each path with a zero byte. */
-function listedByGit(args) {
-  const paths = execFileSync('git', args, { cwd: root, encoding: 'utf8' }).split('\0');
-  return paths.filter((path) => path && existsSync(join(root, path)));
-}
+const { fix } = parseArgs({ options: { fix: { type: 'boolean' } }, allowPositionals: true }).values;
 
 /** @param {string[]} patterns */
 function files(...patterns) {
-  return listedByGit(['ls-files', '-z', '--cached', '--others', '--exclude-standard', '--', ...patterns]);
+  const args = ['ls-files', '-z', '--cached', '--others', '--exclude-standard', '--', ...patterns];
+  const paths = execFileSync('git', args, { cwd: root, encoding: 'utf8' }).split('\0');
+  return paths.filter((path) => path && existsSync(join(root, path)));
 }
 
 installNpmPackages();
@@ -46,5 +40,5 @@ await runStages({
     const sources = files('*.py', ':!tests');
     if (sources.length > 0) run(program, ['-m', 'mypy', ...sources]);
   },
-  tidy: () => tidy(since ? listedByGit(['diff', '-z', '--name-only', since, '--', '*.cpp']) : files('*.cpp')),
+  tidy,
 });

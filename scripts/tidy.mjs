@@ -1,50 +1,45 @@
-// Runs clang-tidy on the native build's sources. A file is checked again only once its object has been rebuilt.
-import { execFile } from 'node:child_process';
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+// Runs clang-tidy on each unit of the native build, the fuzz targets and the WASM bindings.
+import { execFile, execFileSync } from 'node:child_process';
+import { readdirSync, readFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
-import { join, relative, resolve } from 'node:path';
+import { basename, join } from 'node:path';
 import { promisify } from 'node:util';
-import { buildNative } from './cmake.mjs';
-import { modified, root, step, stop } from './process.mjs';
+import { cmakeBuild } from './cmake.mjs';
+import { root, step, stop } from './process.mjs';
 import { condaPrefix, toolchain } from './toolchain.mjs';
 
 // Newer than the compiler, because from version 22 it skips system headers and is several times faster.
 const CLANG_TIDY = ['clang-tools=22.1.0', 'clang-22=22.1.0'];
 
 /**
- * Writes the build's commands without the precompiled header, which only the compiler's own version can read.
+ * Emscripten's own flags stand in for a second configured build.
  * @param {string} folder
+ * @param {NodeJS.ProcessEnv} env
  */
-function plainCommands(folder) {
-  const text = readFileSync(join(folder, 'compile_commands.json'), 'utf8');
-  const plain = text.replaceAll(/ -Xclang -include-pch .*?cmake_pch\.hxx\.pch.*?cmake_pch\.hxx\S*/g, '');
-  mkdirSync(join(folder, 'tidy'), { recursive: true });
-  writeFileSync(join(folder, 'tidy/compile_commands.json'), plain);
-  return plain;
+function bindingJobs(folder, env) {
+  const target = execFileSync('em++', ['--cflags'], { env, encoding: 'utf8' }).trim().split(/\s+/);
+  const includes = [`-I${join(root, 'core')}`, ...['generated', 'libraries'].map((name) => `-isystem${join(folder, name)}`)];
+  return readdirSync(join(root, 'wasm/bindings'))
+    .filter((name) => name.endsWith('.cpp'))
+    .map((name) => [join(root, 'wasm/bindings', name), '--', '-std=c++23', ...target, '-fexceptions', ...includes]);
 }
 
-/** @param {string[]} paths The files to check, from the project's root. */
-export async function tidy(paths) {
-  const folder = buildNative();
+export async function tidy() {
   const { env } = toolchain();
   const program = join(condaPrefix('clang-tidy', CLANG_TIDY), 'bin/clang-tidy');
-  const args = ['--quiet', '-p', join(folder, 'tidy')];
+  const folder = cmakeBuild('tidy', '', ['generated/enums_generated.h'], { CIRCLET_FUZZERS: 'ON' });
+  /** @type {{file: string}[]} */
+  const commands = JSON.parse(readFileSync(join(folder, 'compile_commands.json'), 'utf8'));
+  const pending = [...commands.map(({ file }) => [file, '-p', folder]), ...bindingJobs(folder, env)];
   step('clang-tidy');
-  /** @type {{file: string, output: string}[]} */
-  const commands = JSON.parse(plainCommands(folder));
-  const pending = commands
-    .filter(({ file }) => paths.includes(relative(root, file)))
-    .map(({ file, output }) => ({ file, object: resolve(folder, output) }))
-    .filter(({ object }) => modified(`${object}.tidy`) < Math.max(modified(object), modified('.clang-tidy')));
 
   const total = pending.length;
   let failures = 0;
   const work = async () => {
-    for (let next = pending.pop(); next; next = pending.pop()) {
-      console.error(`[${total - pending.length}/${total}] ${relative(root, next.file)}`);
+    for (let next = pending.shift(); next; next = pending.shift()) {
+      console.error(`[${total - pending.length}/${total}] ${basename(next[0] ?? '')}`);
       try {
-        await promisify(execFile)(program, [...args, next.file], { env, maxBuffer: 1 << 28 });
-        writeFileSync(`${next.object}.tidy`, '');
+        await promisify(execFile)(program, ['--quiet', `--config-file=${join(root, '.clang-tidy')}`, ...next], { env, maxBuffer: 1 << 28 });
       } catch (error) {
         console.error(/** @type {{stdout?: string}} */ (error).stdout || error);
         failures++;
@@ -52,5 +47,5 @@ export async function tidy(paths) {
     }
   };
   await Promise.all(Array.from({ length: availableParallelism() }, work));
-  if (failures > 0) stop(`clang-tidy failed on ${failures} of ${total} files`);
+  if (failures > 0) stop(`clang-tidy failed on ${failures} of ${total} units`);
 }

@@ -75,8 +75,7 @@ export function toolchain() {
     PATH: join(prefix, 'bin') + delimiter + process.env.PATH,
     EM_BINARYEN_ROOT: condaPrefix('binaryen', BINARYEN),
     CCACHE_DIR: join(cacheFolder, 'ccache'),
-    // What ccache needs to work with precompiled headers, and not to run the preprocessor a second time.
-    CCACHE_SLOPPINESS: 'pch_defines,time_macros,include_file_mtime,include_file_ctime',
+    // Spares a second run of the preprocessor.
     CCACHE_DEPEND: '1',
   };
   return { prefix, env };

@@ -1,6 +1,7 @@
 # Two programs from one core: `core` for the API's workers, and the `circlet` command for Node.
 file(GLOB binding_sources CONFIGURE_DEPENDS bindings/*.cpp)
 add_executable(core ${binding_sources})
+compile_by_folder(core)
 target_link_libraries(core PRIVATE circlet_core embind)
 target_link_options(core PRIVATE -sMODULARIZE -sEXPORT_NAME=createCore -sENVIRONMENT=web,worker -sFILESYSTEM=0
                     -sINCOMING_MODULE_JS_API=instantiateWasm)
@@ -20,5 +21,4 @@ file(GLOB hot_sources CONFIGURE_DEPENDS ${core}/kernels/*.cpp ${core}/ir/recipe*
 foreach(family activation binary conv matmul normalize pool reduce resize unary)
   list(APPEND hot_sources ${core}/ops/${family}.cpp)
 endforeach()
-set_source_files_properties(${hot_sources} TARGET_DIRECTORY circlet_core
-                            PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
+set_source_files_properties(${hot_sources} TARGET_DIRECTORY circlet_core PROPERTIES COMPILE_OPTIONS -O2)

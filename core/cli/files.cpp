@@ -6,18 +6,38 @@
 
 #include <cerrno>
 #include <cstring>
+#include <set>
 
 #include "support/limits.h"
+#include "support/window.h"
 
 namespace circlet::cli {
 namespace {
 
+auto version_of(const struct stat& status) {
+  return std::tuple(status.st_ino, status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+}
+
 class FileSource final : public Source {
  public:
-  using Source::Source;
-  ~FileSource() override { release(); }
+  FileSource(std::string path, const struct stat& status) : Source(std::move(path), status.st_size), opened_(status) {
+    in_use().insert(this);
+  }
+  ~FileSource() override {
+    release();
+    in_use().erase(this);
+  }
 
- private:
+  static std::set<const FileSource*>& in_use() {
+    static std::set<const FileSource*> files;
+    return files;
+  }
+
+  void require_unchanged() const {
+    struct stat now{};
+    if (stat(name().c_str(), &now) != 0 || version_of(now) != version_of(opened_)) changed();
+  }
+
   // A model may have more data files than a process may hold open, so only the latest few stay open.
   int descriptor() const {
     constexpr size_t kMostOpen = 64;
@@ -28,6 +48,9 @@ class FileSource final : public Source {
     open_files().push_back(this);
     return descriptor_;
   }
+
+ private:
+  [[noreturn]] void changed() const { fail("'", name(), "' was changed, moved or deleted while it was being read"); }
 
   void release() const {
     if (descriptor_ >= 0) close(std::exchange(descriptor_, -1));
@@ -43,13 +66,14 @@ class FileSource final : public Source {
     while (!out.empty()) {
       const ssize_t count = pread(descriptor(), out.data(), out.size(), static_cast<off_t>(offset));
       if (count < 0 && errno == EINTR) continue;
-      if (count <= 0)
-        fail("cannot read '", name(), "': ", count == 0 ? "it has changed since it was opened" : std::strerror(errno));
+      if (count < 0) fail("cannot read '", name(), "': ", std::strerror(errno));
+      if (count == 0) changed();
       out = out.subspan(count);
       offset += count;
     }
   }
 
+  struct stat opened_;
   mutable int descriptor_ = -1;
 };
 
@@ -60,7 +84,7 @@ SourcePtr open_file(const std::string& path) {
   if (stat(path.c_str(), &status) != 0) fail("cannot read '", path, "': ", std::strerror(errno));
   if (S_ISDIR(status.st_mode)) fail("'", path, "' is a folder; name the file in it");
   if (!S_ISREG(status.st_mode)) fail("'", path, "' is a pipe or a device; save it as a file first");
-  return std::make_shared<FileSource>(path, status.st_size);
+  return std::make_shared<FileSource>(path, status);
 }
 
 Bytes read_file(const std::string& path) {
@@ -70,6 +94,21 @@ Bytes read_file(const std::string& path) {
   source->read(0, bytes);
   return bytes;
 }
+
+uint64_t copy_in_kernel([[maybe_unused]] const SourceRange& range, [[maybe_unused]] int destination) {
+  uint64_t done = 0;
+#ifdef __linux__
+  const auto* file = dynamic_cast<const FileSource*>(&unwindowed(*range.source));
+  for (auto at = static_cast<off_t>(range.offset); file && done < range.length;) {
+    const ssize_t count = copy_file_range(file->descriptor(), &at, destination, nullptr, range.length - done, 0);
+    if (count <= 0) break;
+    done += count;
+  }
+#endif
+  return done;
+}
+
+void require_files_unchanged() { std::ranges::for_each(FileSource::in_use(), &FileSource::require_unchanged); }
 
 // Symbolic links are followed, as a Hugging Face cache consists of them. The reader has refused `..` already.
 Session open_model(const std::string& path) {

@@ -11,6 +11,11 @@ Bytes read_file(const std::string& path);
 // With its data files, which must lie in the model's folder.
 Session open_model(const std::string& path);
 
+// Has the kernel append the range to a file, as `cp` does. Returns how much of it went that way, which may be none.
+uint64_t copy_in_kernel(const SourceRange& range, int destination);
+// Throws if a file that is still in use was changed or replaced after it was opened.
+void require_files_unchanged();
+
 // Each file is written beside its destination and then renamed, so a failure or a kill leaves what was there.
 // The names of the files are their paths.
 void write_files(const std::vector<OutputFile>& files);

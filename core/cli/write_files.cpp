@@ -15,6 +15,8 @@ namespace circlet::cli {
 namespace {
 
 constexpr uint64_t kChunkBytes = 32 << 20;
+// A shorter untouched range is not worth a call of its own.
+constexpr uint64_t kLeastCopyBytes = 1 << 20;
 
 // A file that takes its name only when it is whole.
 class PendingFile {
@@ -41,6 +43,7 @@ class PendingFile {
       bytes = bytes.subspan(count);
     }
   }
+  uint64_t append_in_kernel(const SourceRange& range) const { return copy_in_kernel(range, descriptor_); }
   void finish() { check(close(std::exchange(descriptor_, -1)) == 0); }
   void publish() const { check(rename(partial_.c_str(), path_.c_str()) == 0); }
   void discard() const { unlink(partial_.c_str()); }
@@ -63,25 +66,44 @@ void discard_and_end(int signal) {
 }
 
 // One chunk is written while the next is read and transformed. Under Node there is one thread, and they take turns.
-void write_plan(const WritePlan& plan, const PendingFile& file) {
-#ifdef __EMSCRIPTEN__
-  constexpr auto kPolicy = std::launch::deferred;
-#else
-  constexpr auto kPolicy = std::launch::async;
-#endif
-  std::array<std::unique_ptr<std::byte[]>, 2> buffers;
-  std::future<void> writing;
-  for (uint64_t offset = 0, turn = 0; offset < plan.size(); ++turn) {
-    std::unique_ptr<std::byte[]>& buffer = buffers[turn % 2];
-    if (!buffer) buffer.reset(new std::byte[std::min(kChunkBytes, plan.size())]);
-    const std::span chunk(buffer.get(), plan.chunk_end(offset, kChunkBytes) - offset);
-    plan.read(offset, chunk);
-    offset += chunk.size();
-    if (writing.valid()) writing.get();
-    writing = std::async(kPolicy, [&file, chunk] { file.append(chunk); });
+class PlanWriter {
+ public:
+  PlanWriter(const WritePlan& plan, const PendingFile& file) : plan_(plan), file_(file) {}
+
+  void write() {
+    for (const auto& [offset, data] : plan_.pieces()) {
+      if (!data.range() || data.byte_size() < kLeastCopyBytes) continue;
+      write_until(offset);
+      offset_ += file_.append_in_kernel(*data.range());
+    }
+    write_until(plan_.size());
   }
-  if (writing.valid()) writing.get();
-}
+
+ private:
+  void write_until(uint64_t end) {
+#ifdef __EMSCRIPTEN__
+    constexpr auto kPolicy = std::launch::deferred;
+#else
+    constexpr auto kPolicy = std::launch::async;
+#endif
+    std::future<void> writing;
+    for (size_t turn = 0; offset_ < end; ++turn) {
+      std::unique_ptr<std::byte[]>& buffer = buffers_[turn % 2];
+      if (!buffer) buffer.reset(new std::byte[std::min(kChunkBytes, plan_.size())]);
+      const std::span chunk(buffer.get(), std::min(plan_.chunk_end(offset_, kChunkBytes), end) - offset_);
+      plan_.read(offset_, chunk);
+      offset_ += chunk.size();
+      if (writing.valid()) writing.get();
+      writing = std::async(offset_ < end ? kPolicy : std::launch::deferred, [this, chunk] { file_.append(chunk); });
+    }
+    if (writing.valid()) writing.get();
+  }
+
+  const WritePlan& plan_;
+  const PendingFile& file_;
+  std::array<std::unique_ptr<std::byte[]>, 2> buffers_;
+  uint64_t offset_ = 0;
+};
 
 }  // namespace
 
@@ -93,9 +115,10 @@ void write_files(const std::vector<OutputFile>& files) {
   std::signal(SIGXFSZ, SIG_IGN);
   auto target = pending.begin();
   for (const OutputFile& file : files) {
-    write_plan(file.plan, *target);
+    PlanWriter(file.plan, *target).write();
     (target++)->finish();
   }
+  require_files_unchanged();
   // Data files first, so that a model never appears without them.
   for (auto file = pending.rbegin(); file != pending.rend(); ++file) file->publish();
 }

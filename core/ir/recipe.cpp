@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "kernels/cast.h"
+#include "support/window.h"
 
 namespace circlet {
 namespace {
@@ -34,7 +35,9 @@ class Stored final : public Recipe {
   }
 
   void read(uint64_t offset, std::span<std::byte> out) const override {
-    range_.source->read(range_.offset + offset, out);
+    // The short, scattered reads of a large tensor's transpose would each load a page of the window.
+    const Source& source = byte_size > kKeptBytes ? unwindowed(*range_.source) : *range_.source;
+    source.read(range_.offset + offset, out);
   }
   const SourceRange* range() const override { return &range_; }
   bool same_step(const Recipe& other) const override { return other.range() && *other.range() == range_; }
@@ -104,13 +107,15 @@ class Scaled final : public Recipe {
 
   void read(uint64_t offset, std::span<std::byte> out) const override {
     inputs[0].read(offset, out);
-    const std::vector<float> factors = inputs[1].to_vector<float>();
-    const std::vector<float> shifts = inputs[2].to_vector<float>();
+    if (!shifts_) std::tie(factors_, shifts_) = std::pair(floats_of(inputs[1]), floats_of(inputs[2]));
+    const float* factors = factors_.data<float>();
+    const float* shifts = shifts_.data<float>();
+    const auto channels = static_cast<size_t>(factors_.count());
     float* x = reinterpret_cast<float*>(out.data());
     uint64_t at = offset / sizeof(float);
     for (size_t left = out.size() / sizeof(float); left > 0;) {
-      const size_t channel = at / run_ % factors.size();
-      const size_t count = std::min<uint64_t>(left, run_ == 1 ? factors.size() - channel : run_ - at % run_);
+      const size_t channel = at / run_ % channels;
+      const size_t count = std::min<uint64_t>(left, run_ == 1 ? channels - channel : run_ - at % run_);
       if (run_ == 1) {
         for (size_t i = 0; i < count; ++i) x[i] = (x[i] + shifts[channel + i]) * factors[channel + i];
       } else {
@@ -122,6 +127,7 @@ class Scaled final : public Recipe {
       at += count;
       left -= count;
     }
+    if (offset + out.size() == byte_size) factors_ = shifts_ = {};
   }
   bool same_step(const Recipe& other) const override {
     const auto* scaled = dynamic_cast<const Scaled*>(&other);
@@ -129,7 +135,11 @@ class Scaled final : public Recipe {
   }
 
  private:
+  static Array floats_of(const Constant& constant) { return constant.load().cast(DType::FLOAT32); }
+
   uint64_t run_;  // How many neighbouring elements share a factor.
+  // Kept until the last byte has been read, since a transpose reads in many short parts.
+  mutable Array factors_, shifts_;
 };
 
 }  // namespace

@@ -1,10 +1,11 @@
 #include "kernels/cast.h"
 
-#include <Eigen/Core>
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <limits>
+
+#include "kernels/eigen.h"
 
 namespace circlet {
 namespace {

@@ -25,7 +25,7 @@ void bcq_gather_shape(Inference& op) {
   op.set_shape(shape);
 }
 
-const Family family{
+const Family kBcqFamily{
     {Op::BCQ_FULLY_CONNECTED, bcq_fully_connected_shape},
     {Op::BCQ_GATHER, bcq_gather_shape},
 };

@@ -82,20 +82,20 @@ template <auto on_floats, auto on_integers>
 constexpr Kernel kPlain = kernel<pair_loop<float, on_floats>, pair_loop<int64_t, on_integers>>;
 
 int64_t add(int64_t a, int64_t b) { return wrapping_add(a, b); }
-int64_t multiply(int64_t a, int64_t b) { return wrapping_mul(a, b); }
-int64_t subtract(int64_t a, int64_t b) { return add(a, multiply(b, -1)); }
-int64_t squared_difference(int64_t a, int64_t b) { return multiply(subtract(a, b), subtract(a, b)); }
+int64_t times(int64_t a, int64_t b) { return wrapping_mul(a, b); }
+int64_t subtract(int64_t a, int64_t b) { return add(a, times(b, -1)); }
+int64_t squared_difference(int64_t a, int64_t b) { return times(subtract(a, b), subtract(a, b)); }
 
 int64_t divide(int64_t a, int64_t b) {
   if (b == 0) fail("it divides an integer by 0");
-  return b == -1 ? multiply(a, -1) : a / b;
+  return b == -1 ? times(a, -1) : a / b;
 }
 
 template <class T>
 T floor_remainder(T a, T b) {
   T remainder;
   if constexpr (std::is_integral_v<T>)
-    remainder = subtract(a, multiply(divide(a, b), b));
+    remainder = subtract(a, times(divide(a, b), b));
   else
     remainder = std::fmod(a, b);
   return remainder != 0 && (remainder < 0) != (b < 0) ? remainder + b : remainder;
@@ -103,14 +103,14 @@ T floor_remainder(T a, T b) {
 
 int64_t floor_quotient(int64_t a, int64_t b) {
   const int64_t quotient = divide(a, b);
-  return multiply(quotient, b) != a && (a < 0) != (b < 0) ? quotient - 1 : quotient;
+  return times(quotient, b) != a && (a < 0) != (b < 0) ? quotient - 1 : quotient;
 }
 
 int64_t integer_power(int64_t base, int64_t exponent) {
   if (exponent < 0) fail("it raises an integer to the power ", exponent);
   int64_t result = 1;
-  for (; exponent > 0; exponent /= 2, base = multiply(base, base)) {
-    if (exponent % 2 == 1) result = multiply(result, base);
+  for (; exponent > 0; exponent /= 2, base = times(base, base)) {
+    if (exponent % 2 == 1) result = times(result, base);
   }
   return result;
 }
@@ -130,7 +130,7 @@ bool is_all_affine(const Evaluation& op) {
 }
 
 Array rescaled(Array steps, int64_t factor, const Multiplier& multiplier) {
-  for (int64_t& step : std::span(steps.data<int64_t>(), steps.count())) step = multiplier(multiply(step, factor));
+  for (int64_t& step : std::span(steps.data<int64_t>(), steps.count())) step = multiplier(times(step, factor));
   return steps;
 }
 
@@ -151,7 +151,7 @@ Arrays quantized_sum(const Evaluation& op) {
 Arrays quantized_product(const Evaluation& op) {
   if (!is_all_affine(op)) return {};
   const auto scale = [](const Type& type) { return static_cast<float>(Affine(type).scale); };
-  const Array product = paired(pair_loop<int64_t, multiply>, centered(op, 0).cast(DType::INT64),
+  const Array product = paired(pair_loop<int64_t, times>, centered(op, 0).cast(DType::INT64),
                                centered(op, 1).cast(DType::INT64), DType::INT64, op.result_dims());
   return finished(
       op,
@@ -193,10 +193,10 @@ Entry bitwise(Op op) {
       {.domain = Domain::Numbers, .compute = kernel<nullptr, pair_loop<int64_t, function>>, .accepts = on_integers});
 }
 
-const Family family{
+const Family kBinaryFamily{
     arithmetic(Op::ADD, kFast<std::plus{}, add>, quantized_sum, scaled),
     arithmetic(Op::SUB, kFast<std::minus{}, subtract>, quantized_sum),
-    arithmetic(Op::MUL, kFast<std::multiplies{}, multiply>, quantized_product, scaled),
+    arithmetic(Op::MUL, kFast<std::multiplies{}, times>, quantized_product, scaled),
     arithmetic(Op::DIV, kFast<std::divides{}, divide>),
     arithmetic(Op::MAXIMUM, kFast<kLarger>),
     arithmetic(Op::MINIMUM, kFast<kSmaller>),

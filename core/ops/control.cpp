@@ -61,7 +61,7 @@ void call_shape(Inference& op) {
   for (const Output& output : callee.outputs()) op.results.push_back(seen_from_outside(output.value.type(), op));
 }
 
-const Family family{
+const Family kControlFamily{
     {Op::IF, if_shape},
     {Op::WHILE, while_shape},
     {Op::CALL, call_shape},

@@ -121,7 +121,7 @@ constexpr Weighted kConv{convolved};
 constexpr Weighted kDepthwise{.kernel = convolved_depthwise, .unsigned_rounding = Rounding::Away};
 constexpr Weighted kTransposed{.kernel = convolved_transposed, .data = 2, .bias = 3};
 
-const Family family{
+const Family kConvFamily{
     weighted<kConv>(Op::CONV_2D, conv_shape, conv_work),
     weighted<kConv>(Op::CONV_3D, conv_3d_shape, conv_work),
     weighted<kDepthwise>(Op::DEPTHWISE_CONV_2D, depthwise_shape, conv_work),

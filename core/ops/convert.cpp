@@ -76,7 +76,7 @@ bool is_complex(const Evaluation& op) {
 
 Entry of_complex(Op op) { return elementwise(op, real_result_shape, {.compute = complex_part, .accepts = is_complex}); }
 
-const Family family{
+const Family kConvertFamily{
     elementwise(Op::CAST, cast_shape, {.stream = cast, .accepts = converts}),
     elementwise(Op::DEQUANTIZE, real_result_shape, {.stream = dequantize, .accepts = converts}),
     elementwise(Op::QUANTIZE, same_as_input, reals(unchanged, requantized)),

@@ -25,7 +25,7 @@ Entry twin(const char* name, Operation (*builtin)(const Operation&), Layout layo
   return {.key = name, .layout = std::move(layout), .stands_for = builtin};
 }
 
-const Family family{
+const Family kCustomFamily{
     twin("AddV2", [](const Operation&) { return Operation(Op::ADD); }, {{Data}}),
     twin("BroadcastTo", [](const Operation&) { return Operation(Op::BROADCAST_TO); }),
     twin("BatchMatMulV2", [](const Operation& custom) { return batch_matmul(custom, "adj_x", "adj_y"); }),

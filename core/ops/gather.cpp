@@ -126,7 +126,7 @@ Arrays reversed_sequences(const Evaluation& op) {
   });
 }
 
-const Family family{
+const Family kGatherFamily{
     {Op::GATHER, gather_shape, moves(gathered), {{Data, Other}, keeps_rank}},
     {Op::GATHER_ND, gather_nd_shape, moves(gathered_nd)},
     {Op::EMBEDDING_LOOKUP,

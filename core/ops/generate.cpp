@@ -194,7 +194,7 @@ Arrays random_values(const Evaluation& op) {
   return result;
 }
 
-const Family family{
+const Family kGenerateFamily{
     {Op::SHAPE, shape_shape, {.stream = shape_of}, {}, shape_elements},
     {Op::RANK, rank_shape, {.stream = rank_of}, {}, rank_elements},
     {Op::BROADCAST_ARGS, broadcast_args_shape, numbers(broadcast_shapes), {}, broadcast_args_elements},

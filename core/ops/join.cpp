@@ -39,7 +39,7 @@ void pack_shape(Inference& op) {
   op.set_shape(shape);
 }
 
-Arrays joined(const Evaluation& op) {
+Arrays concatenated(const Evaluation& op) {
   const Dims dims = op.result_dims();
   const auto [outer, length, inner] = Around(dims, op.option("axis"));
   Array result(op.input().dtype(), {outer, length * inner});
@@ -149,9 +149,9 @@ Arrays dilated(const Evaluation& op) {
   return result;
 }
 
-const Family family{
-    {Op::CONCATENATION, concatenation_shape, moves(joined), {{Data}}, nullptr, kAllInputs},
-    {Op::PACK, pack_shape, moves(joined), {}, nullptr, kAllInputs},
+const Family kJoinFamily{
+    {Op::CONCATENATION, concatenation_shape, moves(concatenated), {{Data}}, nullptr, kAllInputs},
+    {Op::PACK, pack_shape, moves(concatenated), {}, nullptr, kAllInputs},
     {Op::PAD, pad_shape, moves(padded), {{Data, PerAxis, Other}}, nullptr, at(0, 2)},
     {Op::PADV2, pad_shape, moves(padded), {{Data, PerAxis, Other}}, nullptr, at(0, 2)},
     {Op::DILATE, dilate_shape, moves(dilated), {{Data, PerAxis, Other}}, nullptr, at(0, 2)},

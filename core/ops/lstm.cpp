@@ -154,7 +154,7 @@ Arrays bidirectional_lstm(const Evaluation& op) {
 
 bool has_no_auxiliary_input(const Evaluation& op) { return !op.has(39); }
 
-const Family family{
+const Family kLstmFamily{
     {.key = Op::UNIDIRECTIONAL_SEQUENCE_LSTM,
      .shape = lstm_shape,
      .evaluator = {.domain = Domain::Reals, .compute = lstm, .activates = Activates::Always, .state = at(18, 19)},

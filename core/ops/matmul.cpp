@@ -108,7 +108,7 @@ Entry fully_connected_entry() {
   return entry;
 }
 
-const Family family{
+const Family kMatmulFamily{
     fully_connected_entry(),
     weighted<kBatchMatMul>(Op::BATCH_MATMUL, batch_matmul_shape, batch_matmul_work),
 };

@@ -136,7 +136,7 @@ Arrays instance_normalized(const Evaluation& op) {
   return result;
 }
 
-const Family family{
+const Family kNormalizeFamily{
     {Op::SOFTMAX, last_axis_shape, reals(softmax_rows)},
     {Op::LOG_SOFTMAX, last_axis_shape, reals(log_softmax)},
     {Op::L2_NORMALIZATION, last_axis_shape, reals(l2_normalized)},

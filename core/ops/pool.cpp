@@ -102,7 +102,7 @@ Arrays argmax_pool(const Evaluation& op) {
   return {values, places};
 }
 
-const Family family{
+const Family kPoolFamily{
     {Op::MAX_POOL_2D, pool_shape, {.domain = Domain::Numbers, .compute = max_pool, .accepts = fits_in_floats}},
     {Op::AVERAGE_POOL_2D, pool_shape, reals(average_pool, quantized_average_pool)},
     {Op::L2_POOL_2D, pool_shape, reals(l2_pool)},

@@ -171,7 +171,7 @@ Arrays space_to_batch(const Evaluation& op) {
   return Constant(padded).reshaped(layout.split).transposed(layout.order).reshaped(op.result_dims()).load();
 }
 
-const Family family{
+const Family kRearrangeFamily{
     {Op::TRANSPOSE, transpose_shape, views(transposed)},
     {Op::REVERSE_V2, reverse_shape, views(reversed), {{Data, Axes}}},
     {Op::BROADCAST_TO, broadcast_to_shape, views(broadcast), {{Data, PerAxis}}},

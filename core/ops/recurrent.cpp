@@ -149,7 +149,7 @@ Arrays svdf(const Evaluation& op) {
   return {result, state};
 }
 
-const Family family{
+const Family kRecurrentFamily{
     rnn_entry(Op::RNN),
     rnn_entry(Op::UNIDIRECTIONAL_SEQUENCE_RNN),
     {.key = Op::GRU,

@@ -191,7 +191,7 @@ Arrays cumulative_sum(const Evaluation& op) {
 
 Entry reduction(Op op) { return {op, reduce_shape, numbers(reduced), {{Data, Axes}}, reduced_elements}; }
 
-const Family family{
+const Family kReduceFamily{
     reduction(Op::SUM),
     reduction(Op::REDUCE_PROD),
     reduction(Op::REDUCE_MAX),

@@ -5,16 +5,29 @@
 
 namespace circlet {
 
+Shape with_copied_sizes(const Shape& input, Shape target) {
+  for (size_t axis = target.size(); axis-- > 0;) {
+    if (target[axis] != 0) continue;
+    if (axis >= input.size())
+      fail("the 0 in its target ", target, " copies axis ", axis, ", which the input ", input, " lacks");
+    target[axis] = input[axis];
+  }
+  return target;
+}
+
+Shape with_open_size_solved(Shape target) {
+  const auto is_open = [](const Size& size) { return !size.is_constant() || size == -1; };
+  if (std::ranges::count_if(target, is_open) == 1) *std::ranges::find_if(target, is_open) = -1;
+  return target;
+}
+
 Shape resolve_reshape(const Shape& input, Shape target, bool zero_copies, Conditions& conditions) {
   const Shape given = target;
+  if (zero_copies) target = with_copied_sizes(input, given);
   std::optional<size_t> solved;
   for (size_t axis = 0; axis < target.size(); ++axis) {
     Size& size = target[axis];
-    if (size == 0 && zero_copies) {
-      if (axis >= input.size())
-        fail("the target ", given, " copies axis ", axis, " of an input of rank ", input.size());
-      size = input[axis];
-    } else if (size == -1 && !solved) {
+    if (size == -1 && !solved) {
       solved = axis;
       size = 1;
     } else if (size.is_constant() && size.value() < 0) {
@@ -112,7 +125,7 @@ void expand_dims_shape(Inference& op) {
 
 Constants reshaped(const Evaluation& op) { return op.constant().reshaped(op.result_dims()); }
 
-const Family family{
+const Family kReshapeFamily{
     {Op::RESHAPE, reshape_shape, views(reshaped)},
     {Op::SQUEEZE, squeeze_shape, views(reshaped)},
     {Op::EXPAND_DIMS, expand_dims_shape, views(reshaped)},

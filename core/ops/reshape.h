@@ -7,5 +7,9 @@ namespace circlet {
 
 // The sizes that a RESHAPE target stands for: solves a -1, and where `zero_copies`, gives a 0 the input's size.
 Shape resolve_reshape(const Shape& input, Shape target, bool zero_copies, Conditions& conditions);
+// The target with each 0 replaced by the input's size on that axis.
+Shape with_copied_sizes(const Shape& input, Shape target);
+// The target with -1 for its open size if it has just one, so that it can be stored as a constant.
+Shape with_open_size_solved(Shape target);
 
 }  // namespace circlet

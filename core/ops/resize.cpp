@@ -98,7 +98,7 @@ Arrays bilinear(const Evaluation& op) {
   return result;
 }
 
-const Family family{
+const Family kResizeFamily{
     {Op::RESIZE_NEAREST_NEIGHBOR, resize_shape, moves(nearest)},
     {Op::RESIZE_BILINEAR, resize_shape, reals(bilinear)},
 };

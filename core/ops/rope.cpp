@@ -34,7 +34,7 @@ Arrays rotated(const Evaluation& op) {
   return result;
 }
 
-const Family family{
+const Family kRopeFamily{
     {Op::ROPE, rope_shape, reals(rotated)},
 };
 

@@ -111,7 +111,7 @@ Arrays sparse_to_dense(const Evaluation& op) {
   return result;
 }
 
-const Family family{
+const Family kScatterFamily{
     {Op::SCATTER_ND, scatter_nd_shape, numbers(scattered), {}, nullptr, at(1)},
     {Op::SEGMENT_SUM, segment_sum_shape, numbers(segment_sums)},
     {Op::UNSORTED_SEGMENT_SUM, unsorted_segment_shape, numbers(unsorted_segments)},

@@ -171,7 +171,7 @@ Arrays suppressed(const Evaluation& op) {
   return op.results.size() == 3 ? Arrays{chosen, chosen_scores, valid} : Arrays{chosen, valid};
 }
 
-const Family family{
+const Family kSearchFamily{
     {Op::TOPK_V2, top_k_shape, numbers(top_k)},
     {Op::WHERE, where_shape, numbers(where)},
     {Op::BUCKETIZE, bucketize_shape, numbers(bucketized), {{Data}}},

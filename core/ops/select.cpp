@@ -46,7 +46,7 @@ Arrays selected(const Evaluation& op) {
   return result;
 }
 
-const Family family{
+const Family kSelectFamily{
     {Op::SELECT, select_shape, moves(selected), {{Data}, selects_elements}, elementwise_elements, at(1, 2)},
     elementwise(Op::SELECT_V2, select_v2_shape, moves(selected), at(1, 2)),
 };

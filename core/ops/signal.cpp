@@ -41,7 +41,7 @@ bool is_real_to_complex(const Evaluation& op) {
   return op.input().dtype() == DType::FLOAT32 && op.results[0].dtype == DType::COMPLEX64;
 }
 
-const Family family{
+const Family kSignalFamily{
     {Op::RFFT2D, rfft_shape, {.compute = real_spectrum, .accepts = is_real_to_complex}},
 };
 

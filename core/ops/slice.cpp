@@ -220,7 +220,7 @@ bool has_an_entry_per_axis(const Node& node) {
          node.input(1).type().shape == Shape{node.input(0).rank()};
 }
 
-const Family family{
+const Family kSliceFamily{
     cutting<slice_cuts>(Op::SLICE, {{Data, PerAxis}}),
     cutting<strided_slice_cuts>(Op::STRIDED_SLICE, {{Data, PerAxis}, has_an_entry_per_axis}),
     cutting<split_cuts, 1>(Op::SPLIT, {{Axes, Data}}),

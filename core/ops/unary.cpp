@@ -75,7 +75,7 @@ constexpr auto kSign = []<class T>(T x) { return x > 0 ? T{1} : x < 0 ? T{-1} : 
 constexpr auto kSquare = [](auto x) { return wrapping_mul(x, x); };
 constexpr auto kNot = []<class T>(T x) { return static_cast<T>(x == 0); };
 
-const Family family{
+const Family kUnaryFamily{
     number<each<[](float x) { return std::abs(x); }>, [](int64_t x) { return wrapping_mul(x, kSign(x)); }>(Op::ABS),
     number<each<[](float x) { return -x; }>, [](int64_t x) { return wrapping_mul(x, int64_t{-1}); }>(Op::NEG),
     number<each<kSign>, kSign>(Op::SIGN),

@@ -6,7 +6,7 @@ import { launch } from '../../scripts/browsers.mjs';
 import { OnnxGraph } from '../../web/examples/onnx-writer.ts';
 import { nativeHash, served } from './helpers.ts';
 import { emptyFolder, heavyGraph, saveExternal, slowModel } from './models.ts';
-import { choose, packageFolder, pageWithPackage } from './server.mjs';
+import { choose, packageFolder, pageWithPackage } from './package-page.mjs';
 
 const heavy = saveExternal(heavyGraph());
 const expected = nativeHash(heavy.path);
@@ -65,6 +65,11 @@ describe.each(['chromium', 'firefox'])('%s', (name) => {
     expect(hashes).toEqual(Array(4).fill(expected));
   });
 
+  test('weights are read from beyond 4 GiB', async () => {
+    const page = await pageWith(saveExternal(heavyGraph(), { hole: 2 ** 32 + 4 }).paths);
+    expect(await page.evaluate(async () => hashOf((await convertChosen()).files[0]))).toBe(expected);
+  });
+
   test('works from a sub-path of another origin, under a strict CSP, with a model on a third', async () => {
     const library = await served(packageFolder, { base: '/lib/v1', headers: cors });
     const models = await served(heavy.folder, { headers: cors });
@@ -74,7 +79,7 @@ describe.each(['chromium', 'firefox'])('%s', (name) => {
     const shape = await page.evaluate(async (url) => {
       window.model = await circlet.open(url);
       return (await model.inspect()).outputs[0].shape;
-    }, `${models.url}/model.onnx`);
+    }, `${models.url}model.onnx`);
     expect(shape).toEqual([1, 7]);
     expect(models.sent['/up']).toBeUndefined();
     expect(await page.evaluate(async () => hashOf((await model.convert()).files[0]))).toBe(expected);
@@ -93,7 +98,7 @@ describe.each(['chromium', 'firefox'])('%s', (name) => {
     const models = await served(heavy.folder, { headers: cors, ranges: false });
     const page = await pageWith([]);
     const converted = async (url) => hashOf((await circlet.convert(url)).files[0]);
-    expect(await page.evaluate(converted, `${models.url}/model.onnx`)).toBe(expected);
+    expect(await page.evaluate(converted, `${models.url}model.onnx`)).toBe(expected);
     for (const file of ['/model.onnx', '/up']) expect(models.sent[file]).toBe(statSync(heavy.folder + file).size);
   });
 

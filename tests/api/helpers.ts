@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { nativeCommand } from '../../scripts/cmake.mjs';
 import { emptyFolder } from './models.ts';
-import { serve } from './server.mjs';
+import { serve } from '../support/server.mjs';
 
 export const hash = (bytes) => createHash('sha256').update(new Uint8Array(bytes)).digest('hex');
 

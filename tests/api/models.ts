@@ -1,4 +1,4 @@
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { appendFileSync, mkdtempSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll } from 'vitest';
@@ -30,11 +30,14 @@ export function heavyGraph() {
   return g;
 }
 
-/** Writes the model with a data file for each weight. The paths start with the model's. */
-export function saveExternal(graph, folder = emptyFolder()) {
-  const { model, dataFiles } = graph.encodeExternal();
+/** Writes the model with a data file for each weight, which starts with a hole. The paths start with the model's. */
+export function saveExternal(graph, { hole = 0 } = {}) {
+  const folder = emptyFolder();
+  const { model, dataFiles } = graph.encodeExternal(hole);
   const paths = [['model.onnx', model], ...dataFiles].map(([name, bytes]) => {
-    writeFileSync(join(folder, name), bytes);
+    writeFileSync(join(folder, name), '');
+    if (bytes !== model) truncateSync(join(folder, name), hole);
+    appendFileSync(join(folder, name), bytes);
     return join(folder, name);
   });
   return { folder, paths, path: paths[0] };

@@ -4,9 +4,10 @@ import { basename, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { convert, inspect, open, passes, run } from '../../wasm/src/index.ts';
+import { compare } from '../../web/src/views/run/compare.ts';
 import { hash, nativeHash, served } from './helpers.ts';
 import { emptyFolder, heavyGraph, hungryModel, saveExternal, slowModel, smallGraph, smallModel } from './models.ts';
-import { packageFolder } from './server.mjs';
+import { packageFolder } from './package-page.mjs';
 
 const heavy = saveExternal(heavyGraph());
 const expected = nativeHash(heavy.path);
@@ -66,7 +67,7 @@ describe('sources give the bytes of the native command', () => {
     ['no HEAD', { head: false }],
   ])('a server with %s', async (_, options) => {
     const { url, sent } = await served(heavy.folder, options);
-    const model = await opened(`${url}/model.onnx`);
+    const model = await opened(`${url}model.onnx`);
     expect((await model.inspect()).dataFiles).toContainEqual({ name: 'up', needed: 20032012, size: 20032012 });
     expect(sent['/up'] ?? 0).toBeLessThanOrEqual(2);
     expect(await hashOf(await model.convert())).toBe(expected);
@@ -77,7 +78,7 @@ describe('sources give the bytes of the native command', () => {
     const folder = emptyFolder();
     writeFileSync(join(folder, 'inline.onnx'), heavyGraph().encode());
     const { url, sent } = await served(folder);
-    expect((await inspect(new URL(`${url}/inline.onnx`))).outputs[0].shape).toEqual([1, 7]);
+    expect((await inspect(new URL(`${url}inline.onnx`))).outputs[0].shape).toEqual([1, 7]);
     expect(sent['/inline.onnx']).toBeLessThan(1e6);
   });
 });
@@ -155,6 +156,17 @@ describe('running', () => {
     });
   });
 
+  // The page measures ONNX Runtime's results itself.
+  test.each([1e-5, 1, 1e5])("the page's measure of an error is the core's, for values around %d", async (scale) => {
+    const model = await opened(smallModel());
+    const bytes = Buffer.from(await (await model.convert()).files[0].arrayBuffer());
+    bytes.writeFloatLE(3.5, bytes.indexOf(Buffer.from(Float32Array.of(3).buffer)));
+    const [changed, inputs] = [new Blob([bytes]), { x: { ...x, data: x.data.map((value) => value * scale) } }];
+    const [want, got] = [await model.run({ inputs }), await run(changed, { inputs })];
+    const { error, tolerance, outcome } = compare(want.outputs[0], got.outputs[0]);
+    expect((await model.verify({ inputs, against: changed })).outputs).toMatchObject([{ error, tolerance, outcome }]);
+  });
+
   test.each([
     ['too short', { ...x, data: Float32Array.of(1) }],
     ['of another type', { ...x, data: Int32Array.of(1, 2, 3) }],
@@ -176,7 +188,7 @@ describe('failures', () => {
     const { url } = await served(folder);
     await expect(inspect(join(folder, 'none.onnx'))).rejects.toMatchObject(failure('read', 'no such file'));
     await expect(inspect(folder)).rejects.toMatchObject(failure('read', 'not a file'));
-    await expect(inspect(`${url}/none.onnx`)).rejects.toMatchObject(failure('read', '404'));
+    await expect(inspect(`${url}none.onnx`)).rejects.toMatchObject(failure('read', '404'));
     await expect(inspect(new Blob(['<!doctype html>']))).rejects.toMatchObject(failure('model', 'web page'));
   });
 
@@ -214,7 +226,7 @@ describe('failures', () => {
 
   test('a remote source that changes underneath', async () => {
     const { folder } = saveExternal(heavyGraph());
-    const model = await opened(`${(await served(folder)).url}/model.onnx`);
+    const model = await opened(`${(await served(folder)).url}model.onnx`);
     await model.convert();
     writeFileSync(join(folder, 'up'), 'x', { flag: 'r+' });
     await expect(model.convert()).rejects.toMatchObject(failure('read', "'up' was changed"));

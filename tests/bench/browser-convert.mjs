@@ -1,11 +1,13 @@
-// Converts the large UNets in Chromium and Firefox, beside a copy of the same bytes to the same kind of file.
-// Arguments narrow it down: `chromium`, `firefox`, `unet_4g`, `unet_10g`, `speed`, `download`.
+// Converts large models in Chromium and Firefox, beside a copy of the same bytes to the same kind of file.
+// Arguments narrow it down: `chromium`, `firefox`, `speed`, `download`, or a model's name.
 import { execFileSync } from 'node:child_process';
-import { closeSync, existsSync, openSync, readdirSync, readSync, statSync } from 'node:fs';
+import { closeSync, existsSync, mkdtempSync, openSync, readdirSync, readSync, rmSync, statSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { nativeCommand } from '../../scripts/cmake.mjs';
-import { heapMegabytes, inBrowser, largeModel, rendererMegabytes } from './support/browser.mjs';
+import { python } from '../../scripts/dependencies.mjs';
+import { heapMegabytes, inBrowser, largeModel, modelFiles, rendererMegabytes } from './support/browser.mjs';
 import { figure } from './support/figures.mjs';
 
 const dims = { batch: 1, height: 64, width: 64, sequence: 77 };
@@ -56,7 +58,8 @@ async function timeConversion(dims) {
 
 async function download(dims) {
   const start = performance.now();
-  const [file] = (await circlet.convert(files[0], { dataFiles: files.slice(1), dims, name: 'out.circle' })).files;
+  window.model = await circlet.open(files[0], { dataFiles: files.slice(1) });
+  const [file] = (await model.convert({ dims, name: 'out.circle' })).files;
   Object.assign(document.createElement('a'), { href: URL.createObjectURL(file), download: file.name }).click();
   return { size: file.size, seconds: (performance.now() - start) / 1000 };
 }
@@ -81,15 +84,17 @@ function largestDifference(...paths) {
   return largest;
 }
 
+async function memoryFigures(label, page) {
+  figure(`${label}: renderer's peak RSS`, await rendererMegabytes(page), 'MB', 1000);
+  figure(`${label}: WASM heap`, await heapMegabytes(page), 'MB', 256);
+}
+
 async function againstCopy(name, paths) {
   await inBrowser('chromium', paths, async (page) => {
     const [copies, conversions] = [[], []];
     for (let round = 0; round < ROUNDS; round++) {
       conversions.push(await page.evaluate(timeConversion, dims));
-      if (round === 0) {
-        figure(`chromium, ${name}: renderer's peak RSS`, await rendererMegabytes(page), 'MB', 1000);
-        figure(`chromium, ${name}: WASM heap`, await heapMegabytes(page), 'MB', 256);
-      }
+      if (round === 0) await memoryFigures(`chromium, ${name}`, page);
       copies.push(await page.evaluate(timeCopy));
     }
     const [copy, conversion] = [copies, conversions].map((times) => times.toSorted((x, y) => x - y)[ROUNDS >> 1]);
@@ -99,10 +104,11 @@ async function againstCopy(name, paths) {
   });
 }
 
-async function againstNative(browser, name, paths) {
+async function againstNative(browser, name, paths, dims) {
   await inBrowser(browser, paths, async (page, folder) => {
     const { size, seconds } = await page.evaluate(download, dims);
     figure(`${browser}, ${name}: conversion for a download`, seconds, 's');
+    if (browser === 'chromium') await memoryFigures(`${browser}, ${name}, for a download`, page);
     const saved = join(folder, 'out.circle');
     const arrived = () => readdirSync(folder).length === 1 && existsSync(saved) && statSync(saved).size === size;
     for (let waited = 0; !arrived(); waited++) {
@@ -121,7 +127,13 @@ for (const name of ['unet_4g', 'unet_10g']) {
   const paths = largeModel(name);
   if (!paths) continue;
   if (wanted(name, 'chromium', 'speed')) await againstCopy(name, paths);
-  for (const browser of name === 'unet_4g' ? ['chromium', 'firefox'] : []) {
-    if (wanted(name, browser, 'download')) await againstNative(browser, name, paths);
+  for (const browser of name === 'unet_4g' ? ['chromium', 'firefox'] : ['chromium']) {
+    if (wanted(name, browser, 'download')) await againstNative(browser, name, paths, dims);
   }
+}
+for (const name of ['inline_2g', 'one_tensor', 'many_files']) {
+  if (!wanted(name, 'chromium', 'download')) continue;
+  const folder = mkdtempSync(join(tmpdir(), 'circlet-bench-'));
+  execFileSync(python(), [join(import.meta.dirname, 'support/awkward_models.py'), name, folder]);
+  await againstNative('chromium', name, modelFiles(folder, name), {}).finally(() => rmSync(folder, { recursive: true }));
 }

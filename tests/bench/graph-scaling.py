@@ -4,7 +4,7 @@ import multiprocessing
 import tempfile
 from pathlib import Path
 
-from support.measure import CIRCLET, ROOT, cost, figure
+from support.measure import CIRCLET, NODE_CIRCLET, cost, figure
 
 
 def write_chain(path: Path, length: int) -> None:
@@ -30,7 +30,7 @@ if __name__ == "__main__":
         # In another process, whose memory does not count towards the commands'.
         with multiprocessing.Pool(1) as pool:
             pool.starmap(write_chain, chains)
-        for name, command in (("native", [CIRCLET]), ("WASM", ["node", ROOT / "wasm/bin/circlet.js"])):
+        for name, command in (("native", [CIRCLET]), ("WASM", NODE_CIRCLET)):
             short, long = (cost(*command, "convert", path, "-o", Path(folder, "out.circle")) for path, _ in chains)
             figure(f"150,000 nodes, {name}: time", long.seconds, "s")
             figure(f"150,000 nodes, {name}: peak RSS", long.megabytes, "MB")

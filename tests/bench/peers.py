@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from support.measure import CIRCLET, ROOT, cost, figure, model
+from support.measure import CIRCLET, NODE_CIRCLET, ROOT, cost, figure, model
 
 PEERS = ["onnx2tf==1.29.24", "onnxsim==0.4.36"]
 # onnx2tf downloads this file unless the current folder has it. A plain conversion does not depend on its values.
@@ -35,7 +35,7 @@ for name in ("resnet50", "minilm"):
             onnx2tf = cost(programs / "onnx2tf", "-i", copy, "-o", folder / "tf", cwd=folder).seconds
             figure(f"{name}: onnx2tf", onnx2tf, "s")
             figure(f"{name}: onnxsim", onnxsim, "s")
-            for build, command in (("native", [CIRCLET]), ("WASM", ["node", ROOT / "wasm/bin/circlet.js"])):
+            for build, command in (("native", [CIRCLET]), ("WASM", NODE_CIRCLET)):
                 own = min(cost(*command, "convert", source, "-o", folder / "out.tflite") for _ in range(3)).seconds
                 figure(f"{name}: circlet, {build}", own, "s")
                 figure(f"{name}: onnx2tf / circlet, {build}", onnx2tf / own, "x", at_least=20)

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { launch } from '../../scripts/browsers.mjs';
 import { root } from '../../scripts/process.mjs';
-import { serve } from '../api/server.mjs';
+import { serve } from '../support/server.mjs';
 import { figure } from './support/figures.mjs';
 
 const site = join(root, 'dist/site');
@@ -34,7 +34,7 @@ try {
   });
   figure('first screen with its fonts, gzipped', kilobytes(firstScreen), 'kB', 150);
   const loader = await requestedBy(async (page, origin) => {
-    await page.goto(origin);
+    await page.goto(`${origin}/blank`);
     await page.setContent('<script type="module" src="/element.js"></script><circlet-converter hidden>');
   });
   figure("element's loader, gzipped", kilobytes(loader), 'kB', 10);

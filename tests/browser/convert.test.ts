@@ -5,7 +5,7 @@ import { inspect } from '../../wasm/src/index.ts';
 import { exampleModels } from '../../web/examples/models.ts';
 import { OnnxGraph } from '../../web/examples/onnx-writer.ts';
 import { setUpSite } from './fixture.ts';
-import { serve } from './harness.mjs';
+import { serve } from '../support/server.mjs';
 
 const fixture = setUpSite();
 const unet = exampleModels['unet.onnx']().encode();

@@ -5,7 +5,8 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { setUpSite } from './fixture.ts';
-import { serve, siteFolder } from './harness.mjs';
+import { serve } from '../support/server.mjs';
+import { siteFolder } from './harness.mjs';
 
 type Host = Awaited<ReturnType<typeof serve>>;
 
@@ -26,7 +27,7 @@ function policyFor(html: string) {
 }
 
 beforeAll(async () => {
-  circlet = await serve(siteFolder, { path: '/circlet/', headers: { 'access-control-allow-origin': '*' } });
+  circlet = await serve(siteFolder, { base: '/circlet', headers: { 'access-control-allow-origin': '*' } });
   const [source, built] = [join(root, 'build/docs-site'), join(fixture.browser.folder, 'docs')];
   cpSync(join(import.meta.dirname, 'docs-site'), source, { recursive: true });
   await promisify(execFile)(

@@ -1,5 +1,6 @@
 import { afterAll, afterEach, beforeAll, expect } from 'vitest';
-import { serve, siteFolder, startBrowser } from './harness.mjs';
+import { serve } from '../support/server.mjs';
+import { siteFolder, startBrowser } from './harness.mjs';
 
 /** The site under a sub-path and one browser, for a file's tests. An uncaught error in a page fails its test. */
 export function setUpSite(browserName = 'chromium') {
@@ -14,7 +15,7 @@ export function setUpSite(browserName = 'chromium') {
     open: (settings = '', prepare?) => fixture.visit(`${fixture.site.url}${settings && `#v=1&${settings}`}`, prepare),
   };
   beforeAll(async () => {
-    fixture.site = await serve(siteFolder, { path: '/tools/circlet/' });
+    fixture.site = await serve(siteFolder, { base: '/tools/circlet' });
     fixture.browser = await startBrowser(browserName);
   });
   afterEach(async () => {

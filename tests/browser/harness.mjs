@@ -1,44 +1,16 @@
-// Serves the built site and drives it as a user would.
+// Drives the built site as a user would.
 import { existsSync, mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
-import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import sirv from 'sirv';
 import { launch } from '../../scripts/browsers.mjs';
 
 export const siteFolder = join(import.meta.dirname, '../../dist/site');
 
-/** A static host, with ranges, that keeps a log. `before` may delay a request. */
-export async function serve(folder, { path = '/', headers = {}, before } = {}) {
-  const files = sirv(folder, { dev: true, etag: true });
-  const requests = [];
-  const server = createServer(async (request, response) => {
-    requests.push({ method: request.method, url: request.url, range: request.headers.range });
-    await before?.(request);
-    for (const [name, value] of Object.entries(headers)) response.setHeader(name, value);
-    if (!request.url.startsWith(path)) return response.writeHead(404).end();
-    request.url = request.url.slice(path.length - 1);
-    files(request, response);
-  });
-  await new Promise((resolve) => server.listen(0, '127.0.0.1', resolve));
-  const origin = `http://127.0.0.1:${server.address().port}`;
-  const close = () => {
-    server.close();
-    server.closeAllConnections();
-  };
-  return { origin, url: origin + path, requests, close };
-}
-
 /** A browser with a folder for the files that a test gives it and another for its downloads. */
 export async function startBrowser(name = 'chromium') {
   const [folder, downloads] = ['files', 'downloads'].map((each) => mkdtempSync(join(tmpdir(), `circlet-${each}-`)));
-  const browser = await launch(
-    name,
-    name === 'firefox'
-      ? { extraPrefsFirefox: { 'browser.download.folderList': 2, 'browser.download.dir': downloads } }
-      : { downloadBehavior: { policy: 'allow', downloadPath: downloads }, args: ['--disable-background-networking'] },
-  );
+  const browser = await launch(name, { downloads });
   return {
     browser,
     folder,

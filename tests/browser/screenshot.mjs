@@ -1,6 +1,7 @@
 // Takes docs/screenshot.png from the built site.
 import { join } from 'node:path';
-import { serve, siteFolder, startBrowser } from './harness.mjs';
+import { serve } from '../support/server.mjs';
+import { siteFolder, startBrowser } from './harness.mjs';
 
 const site = await serve(siteFolder);
 const browser = await startBrowser();

@@ -2,7 +2,8 @@ import axe from 'axe-core';
 import { expect, onTestFinished, test } from 'vitest';
 import { exampleModels } from '../../web/examples/models.ts';
 import { setUpSite } from './fixture.ts';
-import { serve, siteFolder } from './harness.mjs';
+import { serve } from '../support/server.mjs';
+import { siteFolder } from './harness.mjs';
 
 const fixture = setUpSite();
 const unetFile = () => fixture.browser.write('unet.onnx', exampleModels['unet.onnx']().encode());
@@ -112,7 +113,7 @@ test('a link reproduces a check, and one of a later version is not guessed at', 
 });
 
 test('it works offline after the first visit', async () => {
-  const site = await serve(siteFolder, { path: '/a/b/' });
+  const site = await serve(siteFolder, { base: '/a/b' });
   const first = await fixture.visit(site.url);
   await first.page.waitForFunction('navigator.serviceWorker.controller');
   site.close();

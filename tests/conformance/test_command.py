@@ -1,6 +1,8 @@
 """The command's exit codes, and what it leaves on disk."""
 
+import os
 import resource
+import signal
 import subprocess
 
 import onnx
@@ -52,6 +54,51 @@ def test_a_full_disk_leaves_the_earlier_result(source):
     )
     assert (done.returncode, "cannot write" in done.stderr) == (1, True)
     assert (result.read_text(), set(source.parent.iterdir())) == ("earlier", before)
+
+
+@pytest.fixture
+def halted_conversion(tmp_path):
+    """A conversion of 400 MB onto an earlier result, stopped while it writes."""
+    g = Graph()
+    model = g.model(g.MatMul(g.input([1, 10_000]), g.random([10_000, 1])))
+    model.graph.output[0].type.tensor_type.ClearField("shape")
+    (weights,) = model.graph.initializer
+    weights.ClearField("raw_data")
+    weights.dims[1], weights.data_location = 10_000, onnx.TensorProto.EXTERNAL
+    weights.external_data.add(key="location", value="w")
+    onnx.save(model, tmp_path / "model.onnx")
+    (tmp_path / "w").touch()
+    os.truncate(tmp_path / "w", 400_000_000)
+    (tmp_path / "out.circle").write_text("earlier")
+    words = [CIRCLET, "convert", "model.onnx", "-o", "out.circle"]
+    with subprocess.Popen(words, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
+        while process.poll() is None and not any(path.stat().st_size for path in tmp_path.glob("*.partial")):
+            pass
+        process.send_signal(signal.SIGSTOP)
+        yield process
+        process.kill()
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_killing_the_command_leaves_the_earlier_result(halted_conversion, ending, tmp_path):
+    halted_conversion.send_signal(ending)
+    halted_conversion.send_signal(signal.SIGCONT)
+    assert (halted_conversion.wait(), (tmp_path / "out.circle").read_text()) == (-ending, "earlier")
+    assert ending == signal.SIGKILL or not list(tmp_path.glob("*.partial"))
+
+
+def test_a_source_that_changes_underneath_is_an_error(halted_conversion, tmp_path):
+    with (tmp_path / "w").open("r+b") as weights:
+        weights.write(b"other")
+    halted_conversion.send_signal(signal.SIGCONT)
+    assert (halted_conversion.wait(), "'w' was changed" in halted_conversion.stderr.read()) == (1, True)
+    assert ((tmp_path / "out.circle").read_text(), list(tmp_path.glob("*.partial"))) == ("earlier", [])
+
+
+def test_long_untouched_weights_are_copied_between_changed_ones():
+    g = Graph()
+    x = g.Gather(g.random([700, 501]), g.given([3, 699]))
+    g.check(g.Add(g.MatMul(x, g.random([501, 601])), g.Gather(g.random([500, 601]), g.given([0, 499]))))
 
 
 def test_a_file_converts_onto_itself(source):

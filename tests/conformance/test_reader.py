@@ -129,6 +129,12 @@ def test_a_cast_to_float16_rounds():
     np.testing.assert_array_equal(run_tflite(convert(model), [x])[0], [0.333251953125, 2048, np.inf, 0])
 
 
+def test_a_cast_to_bfloat16_says_that_it_does_not_round(tmp_path):
+    g = Graph()
+    model = g.model(g.Cast(g.Cast(g.input([2]), to=TensorProto.BFLOAT16), to=TensorProto.FLOAT))
+    assert any("keeps float32's precision" in problem["message"] for problem in inspected(model, tmp_path)["problems"])
+
+
 def test_all_that_cannot_be_lowered_is_listed_at_once(tmp_path):
     model = parsed("a = local.First(x) b = local.First(a) y = local.Second(b)")
     assert inspected(model, tmp_path)["outputs"][0]["shape"] == [2]

@@ -85,6 +85,18 @@ test('data files are found from the model’s folder, and added ones go where it
   expect(urlSource('https://example.com/a/b%20c+100%.onnx?d=/e').path).toBe('b c+100%.onnx');
 });
 
+test('an added file is not guessed to be one of two data files of its name', () => {
+  const files = (...paths) => new Map(paths.map((path) => [path, new File([], path)]));
+  const placed = (added, wanted) =>
+    Object.entries(dataFilesOf(withDataFiles(localSource(files('m.onnx')), files(...added), wanted))).map(
+      ([location, { name }]) => `${location} <- ${name}`,
+    );
+  expect(placed(['w'], ['a/w', 'b/w'])).toEqual([]);
+  expect(placed(['x/w', 'y/w'], ['a/w'])).toEqual([]);
+  expect(placed(['x/a/w'], ['w', 'a/w'])).toEqual(['a/w <- x/a/w']);
+  expect(placed(['x/a/w', 'x/w'], ['w', 'a/w'])).toEqual(['w <- x/w', 'a/w <- x/a/w']);
+});
+
 test('sizes and shapes read well', () => {
   expect([0, 999, 999_600, 10.27e9].map(bytesText)).toEqual(['0 B', '999 B', '1 MB', '10.3 GB']);
   expect(shapeText(['n', 'h + 1', null])).toBe('n × (h + 1) × ?');

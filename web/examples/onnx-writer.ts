@@ -117,13 +117,14 @@ export class OnnxGraph {
     return this.encodeWith(this.weights);
   }
 
-  /** Keeps each float weight in a file of its own, as PyTorch does for a large model. */
-  encodeExternal(): { model: Uint8Array; dataFiles: Map<string, Uint8Array> } {
+  /** Keeps each float weight in a file of its own, as PyTorch does for a large model. It belongs at `offset` there. */
+  encodeExternal(offset = 0): { model: Uint8Array; dataFiles: Map<string, Uint8Array> } {
     const dataFiles = new Map<string, Uint8Array>();
     const weights = this.weights.map(({ data, ...weight }) => {
       if (weight.dtype !== dtypes.float32) return { ...weight, data };
       dataFiles.set(weight.name, data);
-      return { ...weight, location: 1, external: [{ key: 'location', value: weight.name }] };
+      const external = Object.entries({ location: weight.name, offset: String(offset) });
+      return { ...weight, location: 1, external: external.map(([key, value]) => ({ key, value })) };
     });
     return { model: this.encodeWith(weights), dataFiles };
   }

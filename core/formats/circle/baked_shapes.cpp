@@ -26,19 +26,12 @@ void settle_reshape(Import& import, Operation& operation, std::vector<Value>& in
   if (has_input && (!inputs[1].elements() || !x.has_rank())) return;
   const Shape given = has_input ? *inputs[1].elements() : option.empty() ? declared_target(result) : to_shape(option);
 
-  Shape target = given;
   const bool zeros_copy = x.has_rank() && !std::ranges::contains(x.shape(), Size(0));
-  for (size_t axis = 0; zeros_copy && axis < target.size(); ++axis) {
-    if (target[axis] != 0) continue;
-    if (axis >= x.shape().size())
-      fail("the 0 in its target ", given, " copies axis ", axis, ", which the input ", x.shape(), " lacks");
-    target[axis] = x.shape()[axis];
-  }
-  target = import.retarget(x, target, has_input ? inputs[1].name() : "new_shape");
+  Shape target = import.retarget(x, zeros_copy ? with_copied_sizes(x.shape(), given) : given,
+                                 has_input ? inputs[1].name() : "new_shape");
   if (has_input && target == given) return;
 
-  const auto is_open = [](const Size& size) { return !size.is_constant() || size == -1; };
-  if (std::ranges::count_if(target, is_open) == 1) *std::ranges::find_if(target, is_open) = -1;
+  target = with_open_size_solved(target);
   inputs[1] = sizes_value(graph, target);
   if (!option.empty()) operation.options.set({"new_shape", is_fixed(target) ? to_dims(target) : Dims()});
 }

@@ -6,6 +6,7 @@
 #include "formats/onnx/element_types.h"
 #include "formats/onnx/parse_context.h"
 #include "formats/onnx/wire_writer.h"
+#include "ops/reshape.h"
 #include "support/limits.h"
 #include "support/window.h"
 
@@ -202,12 +203,10 @@ class ShapeWriter {
     return out;
   }
 
-  std::string add_target(const std::string& output, Shape target) {
-    const auto is_open = [](const Size& size) { return !size.is_constant() || size == -1; };
-    if (std::ranges::count_if(target, is_open) == 1) *std::ranges::find_if(target, is_open) = -1;
+  std::string add_target(const std::string& output, const Shape& target) {
     std::string name = output + "/target";
     while (tensors_.contains(name)) name += "_";
-    added_targets_.emplace_back(name, to_dims(target));
+    added_targets_.emplace_back(name, to_dims(with_open_size_solved(target)));
     return name;
   }
 

@@ -3,9 +3,16 @@ import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } from 'node
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { launch } from '../../../scripts/browsers.mjs';
-import { choose, packageFolder, pageWithPackage, serve } from '../../api/server.mjs';
+import { choose, packageFolder, pageWithPackage } from '../../api/package-page.mjs';
+import { serve } from '../../support/server.mjs';
 
-/** The model's path and then its data files', or nothing if it is not there. */
+/** The path of the model `name` and then those of its data files. */
+export function modelFiles(folder, name) {
+  const model = `${name}.onnx`;
+  return [model, ...readdirSync(folder).filter((file) => file !== model)].map((file) => join(folder, file));
+}
+
+/** Its files, or nothing if it is not there. */
 export function largeModel(name) {
   const folder = join(process.env.CIRCLET_LARGE_MODELS ?? '', name);
   const model = `${name}.onnx`;
@@ -13,7 +20,7 @@ export function largeModel(name) {
     console.log(`Not measured: ${name}. Set CIRCLET_LARGE_MODELS to a folder that holds ${name}/${model}.`);
     return undefined;
   }
-  return [model, ...readdirSync(folder).filter((file) => file !== model)].map((file) => join(folder, file));
+  return modelFiles(folder, name);
 }
 
 /** Makes each worker keep its WASM memory in the global `heap`. */
@@ -37,12 +44,7 @@ function exposeHeaps() {
 export async function inBrowser(name, paths, measure) {
   const folder = mkdtempSync(join(tmpdir(), 'circlet-bench-'));
   const server = await serve(packageFolder);
-  const browser = await launch(name, {
-    protocolTimeout: 3_600_000,
-    ...(name === 'firefox'
-      ? { extraPrefsFirefox: { 'browser.download.folderList': 2, 'browser.download.dir': folder } }
-      : { downloadBehavior: { policy: 'allow', downloadPath: folder } }),
-  });
+  const browser = await launch(name, { protocolTimeout: 3_600_000, downloads: folder });
   try {
     const page = await pageWithPackage(browser, server.origin);
     await page.evaluate(exposeHeaps);

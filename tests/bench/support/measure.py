@@ -5,16 +5,16 @@ import os
 import subprocess
 import sys
 import time
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 ROOT = Path(__file__).parents[3]
 CIRCLET = os.environ.get("CIRCLET", str(ROOT / "build/native/circlet"))
+NODE_CIRCLET = ["node", ROOT / "wasm/bin/circlet.js"]
 UNET_DIMS = ["--dim=batch=1", "--dim=sequence=77"]
 
 
-@dataclass(order=True)
-class Cost:
+class Cost(NamedTuple):
     seconds: float
     megabytes: float
 

@@ -21,4 +21,9 @@ std::string refusal_of(std::string_view text, int results = 1);
 // Lines are separated by semicolons.
 std::unique_ptr<Model> model_of(std::string_view text, int results = 1);
 
+// The graph `text`, after lines that make `s` the shape of an input.
+inline std::string with_sizes(std::string_view text) {
+  return cat("input x: float32[batch, height, 4]; s = SHAPE(x) out_type=INT32; ", text);
+}
+
 }  // namespace circlet

@@ -3,10 +3,6 @@
 namespace circlet {
 namespace {
 
-std::string with_sizes(std::string_view text) {
-  return cat("input x: float32[batch, height, 4]; s = SHAPE(x) out_type=INT32; ", text);
-}
-
 TEST(Elements, FollowSizesThroughMovesAndArithmetic) {
   EXPECT_EQ(type_of(with_sizes("STRIDED_SLICE(s, [1], [2], [1]) shrink_axis_mask=1")), "int32[]{height}");
   EXPECT_EQ(type_of(with_sizes("g = GATHER(s, [2, 0]); CONCATENATION(g, [-1])")), "int32[3]{4, batch, -1}");

@@ -4,10 +4,6 @@
 namespace circlet {
 namespace {
 
-std::string with_sizes(std::string_view text) {
-  return cat("input x: float32[batch, height, 4]; s = SHAPE(x) out_type=INT32; ", text);
-}
-
 TEST(Generate, MakesTensors) {
   EXPECT_EQ(value_of("RANGE(5, 0, -2)"), "int32[3]{5, 3, 1}");
   EXPECT_EQ(value_of("RANGE(0.0, 1.0, 0.4)"), "float32[3]{0, 0.4, 0.8}");

@@ -50,12 +50,18 @@ export function dataFilesOf({ path, files }: ModelSource): Record<string, File> 
 
 const folderOf = (path: string): string => path.slice(0, path.lastIndexOf('/') + 1);
 
-/** Puts each added file where the model looks for a file of that name. */
+/** Puts each added file where the model looks for it. Of several with one name, only the folders tell which is which. */
 export function withDataFiles(source: ModelSource, added: Files, wanted: string[]): ModelSource {
   const files = new Map(source.files);
-  for (const location of wanted.map((name) => name.replaceAll('\\', '/'))) {
-    const candidates = [...added].filter(([path]) => fileName(path) === fileName(location));
-    const file = (candidates.find(([path]) => `/${path}`.endsWith(`/${location}`)) ?? candidates[0])?.[1];
+  const locations = wanted.map((name) => name.replaceAll('\\', '/'));
+  for (const location of locations) {
+    const namesakes = (paths: string[]) => paths.filter((path) => fileName(path) === fileName(location));
+    const [rivals, candidates] = [namesakes(locations), namesakes([...added.keys()])];
+    const fullestMatch = (path: string) =>
+      rivals.filter((rival) => `/${path}`.endsWith(`/${rival}`)).sort((a, b) => b.length - a.length)[0];
+    const isOnlyPair = rivals.length === 1 && candidates.length === 1;
+    const [path, ...others] = candidates.filter((candidate) => isOnlyPair || fullestMatch(candidate) === location);
+    const file = path !== undefined && others.length === 0 && added.get(path);
     if (file) files.set(folderOf(source.path) + location, file);
   }
   return { ...source, files };

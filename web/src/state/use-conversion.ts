@@ -8,6 +8,9 @@ declare global {
   interface Window {
     showSaveFilePicker?(options: { suggestedName: string }): Promise<FileSystemFileHandle>;
   }
+  interface FileSystemFileHandle {
+    remove(): Promise<void>;
+  }
 }
 
 export interface Converted extends Conversion {
@@ -28,6 +31,11 @@ function pickDestination({ source, report, settings }: Bench, name: string): Pro
   return window.showSaveFilePicker?.({ suggestedName: name });
 }
 
+/** The dialog creates the file, which would stay behind empty. */
+async function removeIfEmpty(handle: FileSystemFileHandle): Promise<void> {
+  if ((await handle.getFile()).size === 0) await handle.remove();
+}
+
 export function useConversion(bench: Bench) {
   const { state, start, cancel } = useTask<Converted>();
   const { emit } = bench;
@@ -44,7 +52,10 @@ export function useConversion(bench: Bench) {
       const name = resultName(source.path, settings.format);
       const to = await pickDestination(bench, name);
       const began = performance.now();
-      const conversion = await model.convert({ ...options, ...control, name, to });
+      const conversion = await model.convert({ ...options, ...control, name, to }).catch(async (error) => {
+        if (to) await removeIfEmpty(to).catch(() => {});
+        throw error;
+      });
       return { ...conversion, options, savedAs: to?.name, milliseconds: performance.now() - began };
     });
   return { state, convert, cancel };

@@ -77,15 +77,17 @@ Results bit_shift(Lowering& g) {
 Value cast_as(Lowering& g, int64_t onnx_type) {
   g.set_source_dtype(0, onnx_type);
   const Value y = cast(g.input(0), g.working_dtype(onnx_type));
-  const bool rounds = onnx_type == data_type::kFloat16 && g.source_dtype(0) != onnx_type;
-  return rounds ? cast(cast(y, DType::FLOAT16), DType::FLOAT32) : y;
+  if (g.source_dtype(0) == onnx_type) return y;
+  if (onnx_type == data_type::kBfloat16) g.warn("Circle has no bfloat16, so this cast keeps float32's precision");
+  return onnx_type == data_type::kFloat16 ? cast(cast(y, DType::FLOAT16), DType::FLOAT32) : y;
 }
 
 Results cast_to(Lowering& g) { return cast_as(g, g.integer("to")); }
 
 Results cast_like(Lowering& g) { return cast_as(g, g.source_dtype(1)); }
 
-constexpr std::string_view kCastLimits = "A cast to bfloat16 does not round. No strings, float8 or 4-bit types.";
+constexpr std::string_view kCastLimits =
+    "A cast to bfloat16 does not round, and warns. No strings, float8 or 4-bit types.";
 
 const Family kLogic{
     {"And", pairwise<Op::LOGICAL_AND>},

@@ -52,7 +52,7 @@ Results self_attention(const Lowering& g, Value projected, Value mask, Value pas
   return {y, g.wants_output(1) ? stack({parts[1], parts[2]}, 0) : Value()};
 }
 
-Results attention(Lowering& g) {
+Results packed_attention(Lowering& g) {
   const Value projected = with_bias(matmul(g.input(0), g.input(1)), g.optional_input(2));
   return self_attention(g, projected, g.optional_input(3), g.optional_input(4), g.optional_input(5));
 }
@@ -123,7 +123,7 @@ Results group_query_attention(Lowering& g) {
   return {merge_heads(weighted_values(softmax(scores), values)), key, values};
 }
 
-Results rotary_embedding(Lowering& g) {
+Results rotary_by_position(Lowering& g) {
   if (g.integer("is_packed_batching", 0) != 0) unsupported("packed batches are not supported");
   const Value x = g.input(0);
   Value positions = cast(g.input(1), DType::INT32);
@@ -138,11 +138,11 @@ Results rotary_embedding(Lowering& g) {
 constexpr std::string_view kAttentionLimits = "No do_rotary, 4-D mask or shared past and present buffer.";
 
 const Family kTransformers{
-    {"com.microsoft.Attention", attention, kAttentionLimits},
+    {"com.microsoft.Attention", packed_attention, kAttentionLimits},
     {"com.microsoft.GroupQueryAttention", group_query_attention, "No attention sinks."},
     {"com.microsoft.MultiHeadAttention", multi_head_attention, "No packed inputs or shared past and present buffer."},
     {"com.microsoft.QAttention", quantized_attention, kAttentionLimits},
-    {"com.microsoft.RotaryEmbedding", rotary_embedding, "No packed batches."},
+    {"com.microsoft.RotaryEmbedding", rotary_by_position, "No packed batches."},
 };
 
 }  // namespace

@@ -6,7 +6,7 @@
 namespace circlet::onnx {
 namespace {
 
-constexpr float kEpsilon = 1e-12F;
+constexpr float kBertEpsilon = 1e-12F;
 
 // `parameters` are those of the activation's own operator, in their order.
 Value activated(const Lowering& g, Value x, const std::vector<float>& parameters) {
@@ -47,7 +47,7 @@ Results fused_matmul(Lowering& g) {
   return g.real("alpha", 1) == 1 ? y : y * g.real("alpha");
 }
 
-Results gelu(Lowering& g) {
+Results biased_gelu(Lowering& g) {
   const std::string approximation = g.op_type() == "FastGelu" ? "tanh" : "none";
   return g.lower_with("Gelu", {with_bias(g.input(0), g.optional_input(1))}, {{"approximate", approximation}});
 }
@@ -60,13 +60,13 @@ Results quick_gelu(Lowering& g) {
 
 Results skip_layer_normalization(Lowering& g) {
   const Value sum = with_bias(g.input(0) + g.input(1), g.optional_input(4));
-  const auto [y, mean, inverse_deviation] = standardize(sum, {-1}, g.real("epsilon", kEpsilon));
+  const auto [y, mean, inverse_deviation] = standardize(sum, {-1}, g.real("epsilon", kBertEpsilon));
   return {with_bias(y * g.input(2), g.optional_input(3)), mean, inverse_deviation, sum};
 }
 
 Results skip_rms_normalization(Lowering& g) {
   const Value sum = with_bias(g.input(0) + g.input(1), g.optional_input(3));
-  const auto [y, mean, inverse_deviation] = divide_by_rms(sum, {-1}, g.real("epsilon", kEpsilon));
+  const auto [y, mean, inverse_deviation] = divide_by_rms(sum, {-1}, g.real("epsilon", kBertEpsilon));
   return {y * g.input(2), mean, inverse_deviation, sum};
 }
 
@@ -75,20 +75,20 @@ Results embed_layer_normalization(Lowering& g) {
   Value sum = gather(g.input(2), words, 0);
   sum = sum + gather(g.input(3), g.has_input(8) ? g.input(8) : iota(g.graph(), words.size(1)), 0);
   if (g.has_input(1)) sum = sum + gather(g.input(4), g.input(1), 0);
-  const Value y = standardize(sum, {-1}, g.real("epsilon", kEpsilon)).result * g.input(5) + g.input(6);
+  const Value y = standardize(sum, {-1}, g.real("epsilon", kBertEpsilon)).result * g.input(5) + g.input(6);
   const Value lengths = g.has_input(7) ? reduce(Op::SUM, g.input(7), {1}, false)
                                        : fill({words.size(0)}, scalar(g.graph(), 0, DType::INT32));
   return {y, lengths, sum};
 }
 
 const Family kFused{
-    {"com.microsoft.BiasGelu", gelu},
+    {"com.microsoft.BiasGelu", biased_gelu},
     {"com.microsoft.EmbedLayerNormalization", embed_layer_normalization},
-    {"com.microsoft.FastGelu", gelu},
+    {"com.microsoft.FastGelu", biased_gelu},
     {"com.microsoft.FusedConv", fused_conv},
     {"com.microsoft.FusedGemm", fused_gemm},
     {"com.microsoft.FusedMatMul", fused_matmul},
-    {"com.microsoft.Gelu", gelu},
+    {"com.microsoft.Gelu", biased_gelu},
     {"com.microsoft.QuickGelu", quick_gelu},
     {"com.microsoft.SkipLayerNormalization", skip_layer_normalization},
     {"com.microsoft.SkipSimplifiedLayerNormalization", skip_rms_normalization},

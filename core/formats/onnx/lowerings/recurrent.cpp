@@ -19,7 +19,7 @@ struct ActivationRule {
   std::optional<float> alpha = {}, beta = {};  // The defaults of those that it takes.
 };
 
-constexpr auto kActivations = std::to_array<ActivationRule>({
+constexpr auto kGateActivations = std::to_array<ActivationRule>({
     {"sigmoid", [](Value x, float, float) { return sigmoid(x); }},
     {"tanh", [](Value x, float, float) { return tanh(x); }},
     {"relu", [](Value x, float, float) { return relu(x); }},
@@ -51,8 +51,8 @@ std::vector<Squash> activations(const Lowering& g, const std::vector<std::string
   };
   std::vector<Squash> functions;
   for (const std::string& name : std::span(names).first(needed)) {
-    const auto rule = std::ranges::find(kActivations, lower_case(name), &ActivationRule::name);
-    if (rule == kActivations.end()) fail("'", name, "' is not an activation");
+    const auto rule = std::ranges::find(kGateActivations, lower_case(name), &ActivationRule::name);
+    if (rule == kGateActivations.end()) fail("'", name, "' is not an activation");
     functions.emplace_back([apply = rule->apply, alpha = take(alphas, rule->alpha),
                             beta = take(betas, rule->beta)](Value x) { return apply(x, alpha, beta); });
   }

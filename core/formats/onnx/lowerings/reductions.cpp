@@ -39,7 +39,7 @@ Results plain(Lowering& g) {
   return reducer_of(g)(op, g.input(0));
 }
 
-Results mean(Lowering& g) {
+Results reduce_mean(Lowering& g) {
   const Value x = g.input(0);
   const Reducer reducer = reducer_of(g);
   if (is_float(x.dtype()) || x.type().is_quantized()) return reducer(Op::MEAN, x);
@@ -115,7 +115,7 @@ const Family kReductions{
     {"ReduceLogSum", in_floats<log_sum>, kAxes},
     {"ReduceLogSumExp", in_floats<log_sum_exp>, kAxes},
     {"ReduceMax", plain<Op::REDUCE_MAX>, kAxes},
-    {"ReduceMean", mean, kAxes},
+    {"ReduceMean", reduce_mean, kAxes},
     {"ReduceMin", plain<Op::REDUCE_MIN>, kAxes},
     {"ReduceProd", plain<Op::REDUCE_PROD>, kAxes},
     {"ReduceSum", plain<Op::SUM>, kAxes},

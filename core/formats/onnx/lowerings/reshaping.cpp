@@ -39,9 +39,7 @@ Results reshape_to(Lowering& g) {
   if (!std::ranges::all_of(target, is_settled)) return reshape_at_run_time(x, target, zero_copies);
   if (!x.has_rank() && !(zero_copies && std::ranges::contains(target, Size(0))))
     return make(Op::RESHAPE, {x, sizes_value(g.graph(), target)});
-  for (size_t axis = 0; zero_copies && axis < std::min(target.size(), x.shape().size()); ++axis) {
-    if (target[axis] == 0) target[axis] = x.shape()[axis];
-  }
+  if (zero_copies) target = with_copied_sizes(x.shape(), target);
   if (g.has_input(1)) target = g.import().retarget(x, target, g.input_name(1));
   return reshape(x, resolve_reshape(x.shape(), target, zero_copies, g.conditions()));
 }
