@@ -17,7 +17,8 @@ const targets = ['onnx', 'circle', 'numpy', 'config', 'shape'];
 const programs = ['core_tests', ...targets.map((target) => `fuzz_${target}`)];
 const folder = cmakeBuild('sanitized', flags, programs, { CIRCLET_FUZZERS: 'ON' });
 const corpus = join(folder, 'corpus');
-const { env } = toolchain();
+// Recording each allocation's stack takes a quarter of the time. Running a finding by hand shows them.
+const env = { ...toolchain().env, ASAN_OPTIONS: 'malloc_context_size=0', UBSAN_OPTIONS: 'print_stacktrace=1' };
 
 /** @param {string} target */
 function fuzz(target) {
@@ -27,7 +28,9 @@ function fuzz(target) {
     run(python(), ['tests/fuzz/seeds.py', corpus]);
   }
   step(`Fuzzing: ${target}`);
-  const length = seconds ? [`-max_total_time=${seconds}`] : ['-seed=1', '-runs=4000'];
+  const length = seconds
+    ? [`-max_total_time=${seconds}`, '-entropic_scale_per_exec_time=1']
+    : ['-seed=1', '-runs=4000'];
   const limits = ['-timeout=20', '-rss_limit_mb=4096', '-max_len=8000', '-verbosity=0', '-print_final_stats=1'];
   run(join(folder, `fuzz_${target}`), [join(corpus, target), ...length, ...limits], { env, cwd: folder });
 }

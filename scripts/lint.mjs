@@ -35,8 +35,8 @@ await runStages({
   python() {
     const program = python();
     step('Ruff and mypy');
-    run(program, ['-m', 'ruff', 'check', ...(fix ? ['--fix'] : [])]);
     run(program, ['-m', 'ruff', 'format', ...(fix ? [] : ['--check'])]);
+    run(program, ['-m', 'ruff', 'check', ...(fix ? ['--fix'] : [])]);
     const sources = files('*.py', ':!tests');
     if (sources.length > 0) run(program, ['-m', 'mypy', ...sources]);
   },

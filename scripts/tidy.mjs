@@ -18,7 +18,10 @@ const CLANG_TIDY = ['clang-tools=22.1.0', 'clang-22=22.1.0'];
  */
 function bindingJobs(folder, env) {
   const target = execFileSync('em++', ['--cflags'], { env, encoding: 'utf8' }).trim().split(/\s+/);
-  const includes = [`-I${join(root, 'core')}`, ...['generated', 'libraries'].map((name) => `-isystem${join(folder, name)}`)];
+  const includes = [
+    `-I${join(root, 'core')}`,
+    ...['generated', 'libraries'].map((name) => `-isystem${join(folder, name)}`),
+  ];
   return readdirSync(join(root, 'wasm/bindings'))
     .filter((name) => name.endsWith('.cpp'))
     .map((name) => [join(root, 'wasm/bindings', name), '--', '-std=c++23', ...target, '-fexceptions', ...includes]);
@@ -39,7 +42,10 @@ export async function tidy() {
     for (let next = pending.shift(); next; next = pending.shift()) {
       console.error(`[${total - pending.length}/${total}] ${basename(next[0] ?? '')}`);
       try {
-        await promisify(execFile)(program, ['--quiet', `--config-file=${join(root, '.clang-tidy')}`, ...next], { env, maxBuffer: 1 << 28 });
+        await promisify(execFile)(program, ['--quiet', `--config-file=${join(root, '.clang-tidy')}`, ...next], {
+          env,
+          maxBuffer: 1 << 28,
+        });
       } catch (error) {
         console.error(/** @type {{stdout?: string}} */ (error).stdout || error);
         failures++;

@@ -2,7 +2,7 @@
 // show which input size is at fault, and trying its neighbours shows which would work.
 #pragma once
 
-#include "formats/model_file.h"
+#include "api/model_file.h"
 
 namespace circlet {
 

@@ -7,7 +7,7 @@
 #include "api/report.h"
 #include "api/request.h"
 #include "formats/circle/writer.h"
-#include "formats/onnx/legalize.h"
+#include "formats/onnx/legalize/legalize.h"
 #include "formats/onnx/shape_writer.h"
 
 namespace circlet {

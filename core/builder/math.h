@@ -39,7 +39,6 @@ inline Value less_equal(Operand a, Operand b) { return binary(Op::LESS_EQUAL, a,
 inline Value greater(Operand a, Operand b) { return binary(Op::GREATER, a, b); }
 inline Value greater_equal(Operand a, Operand b) { return binary(Op::GREATER_EQUAL, a, b); }
 inline Value logical_and(Value a, Value b) { return make(Op::LOGICAL_AND, {a, b}); }
-inline Value logical_or(Value a, Value b) { return make(Op::LOGICAL_OR, {a, b}); }
 inline Value logical_not(Value x) { return make(Op::LOGICAL_NOT, {x}); }
 inline Value select(Value condition, Operand a, Operand b) {
   return make(Op::SELECT_V2, {condition, a.like(b.value), b.like(a.value)});

@@ -9,17 +9,6 @@
 namespace circlet::cli {
 namespace {
 
-// A file that is only planned so far.
-class PlannedSource final : public Source {
- public:
-  explicit PlannedSource(const OutputFile& file) : Source(file.name, file.plan.size()), plan_(file.plan) {}
-
- private:
-  void fetch(uint64_t offset, std::span<std::byte> out) const override { plan_.read(offset, out); }
-
-  WritePlan plan_;
-};
-
 Json verified(const Session& source, Json request, const Arguments& arguments, const Session* converted) {
   for (const char* key : {"seed", "tolerance"}) add_number(request, arguments, key);
   return verify(source, request, given_inputs(arguments), converted);
@@ -73,10 +62,11 @@ std::vector<Parameter> with_verify_parameters(std::vector<Parameter> own) {
 
 Json verify_conversion(const Session& source, const Json& request, const Arguments& arguments,
                        const Conversion& conversion) {
-  const DataFileOpener open_data_file = [&](const std::string&) -> SourcePtr {
-    return conversion.files.size() > 1 ? std::make_shared<PlannedSource>(conversion.files[1]) : nullptr;
+  const auto planned = [&](size_t index) {
+    const std::vector<OutputFile>& files = conversion.files;
+    return index < files.size() ? planned_source(files[index].name, files[index].plan) : nullptr;
   };
-  const Session converted(std::make_shared<PlannedSource>(conversion.files.at(0)), open_data_file);
+  const Session converted(planned(0), [&](const std::string&) { return planned(1); });
   Json report = verified(source, request, arguments, &converted);
   if (report["verdict"] == "differs") fail(verification_text(report), "Nothing was written.");
   return report;

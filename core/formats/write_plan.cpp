@@ -20,6 +20,16 @@ void read_any_range(const Constant& data, uint64_t offset, std::span<std::byte> 
   std::memcpy(out.data(), whole.data() + lead, out.size());
 }
 
+class PlannedSource final : public Source {
+ public:
+  PlannedSource(std::string name, WritePlan plan) : Source(std::move(name), plan.size()), plan_(std::move(plan)) {}
+
+ private:
+  void fetch(uint64_t offset, std::span<std::byte> out) const override { plan_.read(offset, out); }
+
+  WritePlan plan_;
+};
+
 }  // namespace
 
 void WritePlan::append(Constant data) {
@@ -64,6 +74,10 @@ Bytes WritePlan::bytes() const {
   Bytes all(size_);
   read(0, all);
   return all;
+}
+
+SourcePtr planned_source(std::string name, WritePlan plan) {
+  return std::make_shared<PlannedSource>(std::move(name), std::move(plan));
 }
 
 }  // namespace circlet

@@ -34,4 +34,7 @@ class WritePlan {
   uint64_t size_ = 0;
 };
 
+// The file, to be read without ever being written.
+SourcePtr planned_source(std::string name, WritePlan plan);
+
 }  // namespace circlet

@@ -4,8 +4,8 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { nativeCommand } from '../../scripts/cmake.mjs';
-import { emptyFolder } from './models.ts';
 import { serve } from '../support/server.mjs';
+import { emptyFolder } from './models.ts';
 
 export const hash = (bytes) => createHash('sha256').update(new Uint8Array(bytes)).digest('hex');
 

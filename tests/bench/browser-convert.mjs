@@ -135,5 +135,7 @@ for (const name of ['inline_2g', 'one_tensor', 'many_files']) {
   if (!wanted(name, 'chromium', 'download')) continue;
   const folder = mkdtempSync(join(tmpdir(), 'circlet-bench-'));
   execFileSync(python(), [join(import.meta.dirname, 'support/awkward_models.py'), name, folder]);
-  await againstNative('chromium', name, modelFiles(folder, name), {}).finally(() => rmSync(folder, { recursive: true }));
+  await againstNative('chromium', name, modelFiles(folder, name), {}).finally(() =>
+    rmSync(folder, { recursive: true }),
+  );
 }

@@ -39,7 +39,12 @@ if (paths) {
     start = performance.now();
     await tab.convert();
     figure('page, unet_4g: conversion', (performance.now() - start) / 1000, 's');
-    figure('page, unet_4g: longest task of over 50 ms while converting', await tab.page.evaluate('longestTask'), 'ms', 200);
+    figure(
+      'page, unet_4g: longest task of over 50 ms while converting',
+      await tab.page.evaluate('longestTask'),
+      'ms',
+      200,
+    );
     figure('page, unet_4g: download', statSync(await tab.downloadPath('Download', 'unet_4g.circle')).size / 1e9, 'GB');
     figure("page, unet_4g: renderer's peak RSS", await rendererMegabytes(tab.page), 'MB', 1000);
   } finally {

@@ -4,8 +4,8 @@ import { expect, onTestFinished, test } from 'vitest';
 import { inspect } from '../../wasm/src/index.ts';
 import { exampleModels } from '../../web/examples/models.ts';
 import { OnnxGraph } from '../../web/examples/onnx-writer.ts';
-import { setUpSite } from './fixture.ts';
 import { serve } from '../support/server.mjs';
+import { setUpSite } from './fixture.ts';
 
 const fixture = setUpSite();
 const unet = exampleModels['unet.onnx']().encode();

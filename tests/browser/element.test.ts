@@ -4,8 +4,8 @@ import { cpSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { setUpSite } from './fixture.ts';
 import { serve } from '../support/server.mjs';
+import { setUpSite } from './fixture.ts';
 import { siteFolder } from './harness.mjs';
 
 type Host = Awaited<ReturnType<typeof serve>>;

@@ -1,8 +1,8 @@
 import axe from 'axe-core';
 import { expect, onTestFinished, test } from 'vitest';
 import { exampleModels } from '../../web/examples/models.ts';
-import { setUpSite } from './fixture.ts';
 import { serve } from '../support/server.mjs';
+import { setUpSite } from './fixture.ts';
 import { siteFolder } from './harness.mjs';
 
 const fixture = setUpSite();

@@ -1,19 +1,36 @@
-"""The core's folders depend on each other one way, in the order that docs/architecture.md lists them."""
+"""Folders depend on each other one way: the core's in the order that docs/architecture.md lists them."""
 
+import graphlib
 import re
+from collections import defaultdict
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
+CORE = ROOT / "core"
 
 
-def test_a_folder_includes_only_those_above_it():
+def dependencies():
+    """Pairs of a source file and a file that it includes or imports."""
+    for path in CORE.rglob("*.[ch]*"):
+        yield from ((path, CORE / other) for other in re.findall(r'#include "(\w+/.+)"', path.read_text()))
+    for path in [*ROOT.glob("wasm/src/**/*.ts"), *ROOT.glob("web/src/**/*.ts*")]:
+        for other in re.findall(r"(?:from |import\()'(\.[^']+)'", path.read_text()):
+            yield path, (path.parent / other).resolve()
+
+
+def test_a_folder_of_the_core_includes_only_those_above_it():
     order = re.findall(r"^\| `core/(\w+)`", (ROOT / "docs/architecture.md").read_text(), re.MULTILINE)
-    assert sorted(order) == sorted(path.name for path in (ROOT / "core").iterdir() if path.is_dir())
-    upward = [
-        f"{path.relative_to(ROOT)} includes {other}/"
-        for rank, folder in enumerate(order)
-        for path in (ROOT / "core" / folder).rglob("*.[ch]*")
-        for other in re.findall(r'#include "(\w+)/', path.read_text())
-        if order.index(other) > rank
-    ]
-    assert upward == []
+    assert sorted(order) == sorted(path.name for path in CORE.iterdir() if path.is_dir())
+
+    def rank(path):
+        return order.index(path.relative_to(CORE).parts[0])
+
+    assert [(a, b) for a, b in dependencies() if CORE in a.parents and rank(b) > rank(a)] == []
+
+
+def test_no_folders_form_a_cycle():
+    needs = defaultdict(set)
+    for path, other in dependencies():
+        needs[path.parent] |= {other.parent} - {path.parent}
+    order = list(graphlib.TopologicalSorter(needs).static_order())
+    assert order.index(CORE / "support") < order.index(ROOT / "core/cli")

@@ -56,7 +56,8 @@ def main(folder: Path) -> int:
     np.savez(arrays / "stored.npz", a=x, b=x > 2)
     np.savez_compressed(arrays / "deflated.npz", a=x)
     os.environ["SEEDS"] = str(folder)
-    return pytest.main(["--quiet"], plugins=[sys.modules[__name__]])
+    # The models at the limits take a second each, and a minute under the sanitizers.
+    return pytest.main(["--quiet", "--ignore=tests/conformance/test_limits.py"], plugins=[sys.modules[__name__]])
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 // The messages between the API and its worker.
 import type { Progress, RunResult } from './api-types.ts';
 import type { ErrorKind } from './error.ts';
+import type { Part } from './sinks/sink.ts';
 
 /** A source in a form that can be posted. A blob that was downloaded keeps its URL, to find its data files by. */
 export type SourceRef = { name: string } & ({ blob: Blob; url?: string } | { url: string } | { path: string });
@@ -16,9 +17,6 @@ export interface OutputInfo {
   /** How much of it cannot be a slice of a source. */
   computedBytes: number;
 }
-
-/** The next bytes of an output file. */
-export type Part = Uint8Array<ArrayBuffer> | Blob;
 
 export interface RawTensor {
   name: string;

@@ -3,12 +3,12 @@ import { IconButton } from './components/controls.tsx';
 import { Notice, ProgressBar } from './components/feedback.tsx';
 import { Header } from './components/Header.tsx';
 import { StartScreen } from './components/StartScreen.tsx';
-import { Workbench } from './components/Workbench.tsx';
 import type { Emit } from './lib/events.ts';
 import { fileName } from './lib/files.ts';
 import type { ChangeSettings, Settings } from './lib/settings.ts';
 import { useDrop } from './state/use-drop.ts';
 import { useModel } from './state/use-model.ts';
+import { Workbench } from './Workbench.tsx';
 
 interface AppProps {
   settings: Settings;

@@ -187,6 +187,7 @@ class GraphReader {
       graph_.add_node(std::move(operation), std::move(inputs), declared);
     }
     Node& node = graph_.all_nodes().back();
+    if (node.outputs().size() != declared.size()) fail("it has no outputs");
     node.mutating_inputs = entry.mutating_inputs;
     for (const int32_t index : entry.intermediates) {
       node.intermediates.push_back(

@@ -18,6 +18,5 @@ NamedArrays read_numpy_file(const std::string& name, std::span<const std::byte> 
 Array read_npy(std::span<const std::byte> file);
 // What precedes the array's bytes in its .npy file.
 Bytes npy_header(const Array& array);
-Bytes write_npy(const Array& array);
 
 }  // namespace circlet

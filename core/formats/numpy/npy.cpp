@@ -95,10 +95,4 @@ Bytes npy_header(const Array& array) {
   return {bytes.begin(), bytes.end()};
 }
 
-Bytes write_npy(const Array& array) {
-  Bytes file = npy_header(array);
-  file.insert(file.end(), array.bytes().begin(), array.bytes().end());
-  return file;
-}
-
 }  // namespace circlet

@@ -5,20 +5,14 @@
 
 namespace circlet::onnx {
 
-// TensorProto.DataType. The ones left out have no counterpart in Circle.
+// The values of TensorProto.DataType that the code names.
 namespace data_type {
 constexpr int64_t kUndefined = 0;
-constexpr int64_t kFloat = 1;
 constexpr int64_t kUint8 = 2;
-constexpr int64_t kInt8 = 3;
-constexpr int64_t kInt32 = 6;
 constexpr int64_t kInt64 = 7;
-constexpr int64_t kString = 8;
 constexpr int64_t kFloat16 = 10;
 constexpr int64_t kDouble = 11;
 constexpr int64_t kBfloat16 = 16;
-constexpr int64_t kUint4 = 21;
-constexpr int64_t kInt4 = 22;
 }  // namespace data_type
 
 // "float32", "float8e4m3fn".

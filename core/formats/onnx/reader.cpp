@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "builder/math.h"
-#include "formats/onnx/lowerings/integer_ops.h"
+#include "formats/onnx/integer_ops.h"
 #include "formats/onnx/scope.h"
 
 namespace circlet::onnx {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "formats/onnx/integer_ops.h"
 #include "formats/onnx/lowering.h"
-#include "formats/onnx/lowerings/integer_ops.h"
 #include "support/limits.h"
 
 namespace circlet::onnx {

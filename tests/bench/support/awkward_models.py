@@ -20,7 +20,10 @@ def write(name: str, folder: Path) -> None:
     nodes, weights = [], []
     for i in range(len(sizes) - 1):
         values = rng.random(sizes[i : i + 2], np.float32)
-        nodes += [helper.make_node("MatMul", [f"x{i}", f"w{i}"], [f"y{i}"]), helper.make_node("Tanh", [f"y{i}"], [f"x{i + 1}"])]
+        nodes += [
+            helper.make_node("MatMul", [f"x{i}", f"w{i}"], [f"y{i}"]),
+            helper.make_node("Tanh", [f"y{i}"], [f"x{i + 1}"]),
+        ]
         if name == "inline_2g":
             weights.append(numpy_helper.from_array(values, f"w{i}"))
             continue
@@ -29,7 +32,9 @@ def write(name: str, folder: Path) -> None:
         tensor.external_data.add(key="location", value=f"w{i}")
         weights.append(tensor)
     ends = [helper.make_tensor_value_info(f"x{i}", TensorProto.FLOAT, [1, sizes[i]]) for i in (0, len(sizes) - 1)]
-    model = helper.make_model(helper.make_graph(nodes, name, ends[:1], ends[1:], weights), opset_imports=[helper.make_opsetid("", 17)])
+    model = helper.make_model(
+        helper.make_graph(nodes, name, ends[:1], ends[1:], weights), opset_imports=[helper.make_opsetid("", 17)]
+    )
     onnx.save(model, folder / f"{name}.onnx")
 
 

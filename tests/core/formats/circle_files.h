@@ -1,8 +1,8 @@
 // Circle files made from the text form.
 #pragma once
 
+#include "api/model_file.h"
 #include "formats/circle/writer.h"
-#include "formats/model_file.h"
 #include "harness.h"
 
 namespace circlet {

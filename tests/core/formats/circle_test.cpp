@@ -44,17 +44,6 @@ TEST(CircleFile, SwitchesLayoutExactlyWhenTheFileWouldNotFit) {
   }
 }
 
-// A planned file, read without ever being written.
-class PlannedSource final : public Source {
- public:
-  explicit PlannedSource(WritePlan plan) : Source("planned", plan.size()), plan_(std::move(plan)) {}
-
- private:
-  void fetch(uint64_t offset, std::span<std::byte> out) const override { plan_.read(offset, out); }
-
-  WritePlan plan_;
-};
-
 // `count` tensors of `rows` x 1000 floats, each filled with its index.
 std::unique_ptr<Model> heavy_model(int count, int64_t rows) {
   auto model = std::make_unique<Model>();
@@ -69,7 +58,7 @@ TEST(CircleFile, AddressesWeightsOnBothSidesOfTwoAndFourGigabytes) {
   for (const auto& [count, rows, external] : {std::tuple(2, 268'435, false), {2, 268'436, true}, {5, 400'000, true}}) {
     circle::Written written = circle::write(*heavy_model(count, rows), Format::Circle);
     EXPECT_EQ(written.external, external) << written.plan.size();
-    const auto copy = read_back(std::make_shared<PlannedSource>(std::move(written.plan)));
+    const auto copy = read_back(planned_source("planned", std::move(written.plan)));
     const Constant& last = *copy->main().outputs().back().value.constant();
     EXPECT_EQ(last.sliced({rows - 1, 999}, {1, 1}, {1, 1}).to_vector<float>()[0], count - 1);
   }
@@ -140,6 +129,12 @@ TEST(CircleFile, RebuildsTheOperatorTableAfterARewrite) {
 TEST(CircleFile, RefusesCirclesOwnOperatorsAsTflite) {
   const auto model = parse_model("input x: float32[1, 2, 4]\ny = RMS_NORM(x, float32[4]) epsilon=0.001\noutput y");
   EXPECT_TRUE(mentions(error_of([&] { file_of(*model, Format::Tflite); }), "RMS_NORM"));
+}
+
+TEST(CircleFile, CallsAnOperatorThatHasLostItsOutputAnError) {
+  const auto model = parse_model("input x: float32[2]\ny = ABS(x)\noutput y");
+  model->main().add_node(Op::NEG, model->main().inputs(), {});
+  EXPECT_TRUE(mentions(read_back(file_of(*model))->problems.at(0).message, "it has no outputs"));
 }
 
 TEST(CircleFile, CallsEveryTruncationAnError) {

@@ -1,4 +1,5 @@
-import type { Part } from '../protocol.ts';
+/** The next bytes of an output file. */
+export type Part = Uint8Array<ArrayBuffer> | Blob;
 
 /** Where one output file goes. Nothing that looks like a finished file exists before `commit`. */
 export interface Sink {

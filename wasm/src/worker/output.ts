@@ -1,6 +1,6 @@
 // Produces an output file part by part. While the core works on one job, the next jobs' sources are being read, and
 // the API's thread is writing the parts before it.
-import type { Part } from '../protocol.ts';
+import type { Part } from '../sinks/sink.ts';
 import { CHUNK_BYTES, chunksOf, merged, type Piece, type Range, totalLength } from './jobs.ts';
 import type { Reader, Segment } from './readers.ts';
 

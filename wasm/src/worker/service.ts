@@ -1,7 +1,8 @@
 // The worker: answers the API's calls from the core.
 import createCore, { type Core, type Outcome, type Session } from 'circlet-core';
 import { CircletError, messageOf } from '../error.ts';
-import type { Call, Failure, ModelRef, Part, RawInput, Reply, Service } from '../protocol.ts';
+import type { Call, Failure, ModelRef, RawInput, Reply, Service } from '../protocol.ts';
+import type { Part } from '../sinks/sink.ts';
 import { jobsOf, type Piece, totalLength } from './jobs.ts';
 import { ModelFiles } from './model-files.ts';
 import { Output } from './output.ts';

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "formats/onnx/integer_ops.h"
 #include "formats/onnx/lowerings/indices.h"
-#include "formats/onnx/lowerings/integer_ops.h"
 #include "formats/onnx/lowerings/linear.h"
 #include "formats/onnx/scope.h"
 #include "ops/encoding.h"

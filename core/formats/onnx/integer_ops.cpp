@@ -1,4 +1,4 @@
-#include "formats/onnx/lowerings/integer_ops.h"
+#include "formats/onnx/integer_ops.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,4 +1,4 @@
-#include "formats/onnx/legalize.h"
+#include "formats/onnx/legalize/legalize.h"
 
 #include "formats/onnx/legalize/kernels.h"
 

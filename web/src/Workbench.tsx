@@ -1,21 +1,21 @@
 import { type ComponentType, type KeyboardEvent, lazy, Suspense, useId } from 'react';
-import type { Emit } from '../lib/events.ts';
-import { type Files, lackingDataFiles } from '../lib/files.ts';
-import { type ChangeSettings, type Mode, modes, type Settings } from '../lib/settings.ts';
-import { useDrop } from '../state/use-drop.ts';
-import type { OpenModel } from '../state/use-model.ts';
-import { type Bench, useWorkbench } from '../state/use-workbench.ts';
-import { ConvertPanel } from './ConvertPanel.tsx';
-import { DataFiles } from './DataFiles.tsx';
-import { Placeholder, ViewBoundary } from './feedback.tsx';
-import { ShapesPanel } from './ShapesPanel.tsx';
+import { ConvertPanel } from './components/ConvertPanel.tsx';
+import { DataFiles } from './components/DataFiles.tsx';
+import { Placeholder, ViewBoundary } from './components/feedback.tsx';
+import { ShapesPanel } from './components/ShapesPanel.tsx';
+import type { Emit } from './lib/events.ts';
+import { type Files, lackingDataFiles } from './lib/files.ts';
+import { type ChangeSettings, type Mode, modes, type Settings } from './lib/settings.ts';
+import { useDrop } from './state/use-drop.ts';
+import type { OpenModel } from './state/use-model.ts';
+import { type Bench, useWorkbench } from './state/use-workbench.ts';
 
 const views: Record<Mode, [title: string, View: ComponentType<{ bench: Bench }>]> = {
-  graph: ['Graph', lazy(() => import('../views/graph/GraphView.tsx'))],
-  shapes: ['Tensors', lazy(() => import('../views/TensorTable.tsx'))],
-  optimize: ['Optimize', lazy(() => import('../views/optimize/OptimizeView.tsx'))],
-  run: ['Run', lazy(() => import('../views/run/RunView.tsx'))],
-  verify: ['Verify', lazy(() => import('../views/run/VerifyView.tsx'))],
+  graph: ['Graph', lazy(() => import('./views/graph/GraphView.tsx'))],
+  shapes: ['Tensors', lazy(() => import('./views/TensorTable.tsx'))],
+  optimize: ['Optimize', lazy(() => import('./views/optimize/OptimizeView.tsx'))],
+  run: ['Run', lazy(() => import('./views/run/RunView.tsx'))],
+  verify: ['Verify', lazy(() => import('./views/run/VerifyView.tsx'))],
 };
 
 function Tabs({ mode, id, onChange }: { mode: Mode; id: string; onChange(mode: Mode): void }) {

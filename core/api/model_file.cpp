@@ -1,4 +1,4 @@
-#include "formats/model_file.h"
+#include "api/model_file.h"
 
 #include "formats/circle/file.h"
 #include "formats/identify.h"
