@@ -12,6 +12,8 @@ const { seconds } = parseArgs({ options: { seconds: { type: 'string' } }, allowP
 const flags = [
   '-O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS',
   '-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all',
+  // Tracing comparisons costs a sixth of the time, and the seeds hold every magic number already.
+  '-fno-sanitize-coverage=trace-cmp',
 ].join(' ');
 const targets = ['onnx', 'circle', 'numpy', 'config', 'shape'];
 const programs = ['core_tests', ...targets.map((target) => `fuzz_${target}`)];
@@ -26,6 +28,8 @@ function fuzz(target) {
     buildNative(['circlet']);
     step('Collecting seeds');
     run(python(), ['tests/fuzz/seeds.py', corpus]);
+    const keeping = { ...env, CIRCLET_CORPUS: join(corpus, 'circle') };
+    run(join(folder, 'core_tests'), ['--gtest_brief=1', '--gtest_filter=*Cases*'], { env: keeping });
   }
   step(`Fuzzing: ${target}`);
   const length = seconds

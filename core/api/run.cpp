@@ -153,8 +153,4 @@ RunResult run_model(const Session& session, const Json& request, const NamedArra
   return trial_for(session, request, given).run(keep, progress, repeats);
 }
 
-NamedArrays complete_inputs(const Session& session, const Json& request, const NamedArrays& given) {
-  return trial_for(session, request, given).named_inputs();
-}
-
 }  // namespace circlet

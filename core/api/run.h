@@ -34,9 +34,6 @@ struct RunResult {
 RunResult run_model(const Session& session, const Json& request, const NamedArrays& given,
                     const Progress& progress = {});
 
-// The inputs that run_model() would use.
-NamedArrays complete_inputs(const Session& session, const Json& request, const NamedArrays& given);
-
 // Runs the source as it is and after the request's rewrites, or else beside `converted`, on the same inputs. The
 // request may have `seed` and `tolerance`. The result is a VerifyReport:
 //   verdict   "verified", "differs", or "inconclusive" if the outputs agree but are all constant or NaN

@@ -3,7 +3,9 @@
 
 #include <nlohmann/json.hpp>
 
-#include "api/session.h"
+#include "api/run.h"
+#include "ir/model.h"
+#include "passes/optimize.h"
 
 namespace circlet {
 
@@ -25,7 +27,7 @@ inline SourcePtr as_source(std::span<const std::byte> bytes) {
 }
 
 // Inference, optimization and writing, as far as the model gets.
-inline void exercise(const Session& session, Json request) {
+inline void exercise(const Session& session, const Json& request) {
   expect_error_at_worst([&] { dump(session.inspect(request)); });
   expect_error_at_worst([&] {
     constexpr uint64_t kMostRead = 1 << 20;
@@ -36,17 +38,43 @@ inline void exercise(const Session& session, Json request) {
   });
 }
 
+// Whether a run is sure to be short.
+inline bool is_small(Model& model) {
+  constexpr int64_t kMostElements = 2048;
+  return model.graphs.size() == 1 && std::ranges::all_of(model.main().all_tensors(), [](const Tensor& tensor) {
+           return tensor.type.is_fixed() && element_count(to_dims(*tensor.type.shape)) <= kMostElements;
+         });
+}
+
+// Every third of the rules that no level includes. Some undo each other.
+inline Json optional_rules(size_t phase) {
+  Json flags = Json::array();
+  for (const PassInfo& pass : list_passes()) {
+    if (pass.level > 2 && !pass.takes_value && ++phase % 3 == 0) flags.push_back(cat("--", pass.name));
+  }
+  return {{"flags", flags}};
+}
+
 // The length picks the options, so that one corpus covers them all.
 inline void exercise_model(const uint8_t* data, size_t size) {
   expect_error_at_worst([&] {
     const Session session(as_source(std::as_bytes(std::span(data, size))),
                           [](const std::string&) { return memory_source("data", Bytes(4096)); });
-    const std::array<Json, 8> requests{
-        Json::object(),           Json::object(),
-        Json::object(),           Json{{"format", "tflite"}},
-        Json{{"level", 0}},       Json{{"level", 1}},
-        Json{{"format", "onnx"}}, Json{{"ioLayout", "nhwc"}, {"inputShapes", {{"", "2,4,6,4"}}}}};
-    exercise(session, requests[size % requests.size()]);
+    static const std::array requests{Json::object(),
+                                     Json::object(),
+                                     Json{{"format", "tflite"}},
+                                     Json{{"level", 0}},
+                                     Json{{"level", 1}},
+                                     Json{{"format", "onnx"}},
+                                     Json{{"ioLayout", "nhwc"}},
+                                     Json{{"inputShapes", {{"", "2,4,6,4"}}}},
+                                     optional_rules(0),
+                                     optional_rules(1),
+                                     optional_rules(2)};
+    const Json& request = requests[size % requests.size()];
+    exercise(session, request);
+    if (size % 3 == 0) dump(session.graph(request));
+    if (is_small(*session.load(request))) dump(verify(session, request, {}));
   });
 }
 

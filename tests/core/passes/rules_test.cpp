@@ -6,6 +6,9 @@
 //   the result, or the word "unchanged"
 //
 // Both are run and their values compared. CIRCLET_UPDATE=1 writes the results anew, but never an "unchanged".
+#include <fstream>
+
+#include "formats/circle/writer.h"
 #include "passes/compare.h"
 
 namespace circlet {
@@ -49,7 +52,17 @@ bool changes_results(const std::vector<std::string>& flags) {
   });
 }
 
+// `npm run fuzz` starts from these graphs, since few others make the rules fire.
+void keep_for_fuzzing(const std::string& graph) {
+  const char* folder = std::getenv("CIRCLET_CORPUS");
+  if (!folder) return;
+  const Bytes file = circle::write(*parse_model(graph), Format::Circle).plan.bytes();
+  std::ofstream(cat(folder, "/case-", std::hash<std::string>()(graph)), std::ios::binary)
+      .write(reinterpret_cast<const char*>(file.data()), std::ssize(file));
+}
+
 std::string result_of(const Case& given) {
+  keep_for_fuzzing(given.graph);
   SCOPED_TRACE(given.header + "\n" + given.graph);
   const std::unique_ptr<Model> model = parse_model(given.graph);
   const std::string before = to_text(*model);
