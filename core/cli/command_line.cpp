@@ -72,6 +72,8 @@ int parse_and_run(int argc, char** argv) {
     for (const Parameter& parameter : candidate.parameters) declare(*subparser, parameter, arguments);
     if (candidate.takes_rule_flags) declare_rule_flags(*subparser, arguments);
   }
+  if (!command && chosen.starts_with("one-"))
+    misuse("Circlet has no ", chosen, " step; run it with ONE. `circlet --help` lists the steps that it has");
   if (!command && !chosen.starts_with('-')) {
     print_error(parser.help());
     misuse(chosen.empty() ? "name a command" : cat("there is no command '", chosen, "'"));

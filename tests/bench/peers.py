@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,8 @@ from support.measure import CIRCLET, NODE_CIRCLET, ROOT, cost, figure, model
 PEERS = ["onnx2tf==1.29.24", "onnxsim==0.4.36"]
 # onnx2tf downloads this file unless the current folder has it. A plain conversion does not depend on its values.
 SAMPLE_IMAGES = "calibration_image_sample_data_20x128x128x3_float32.npy"
+# onnx2tf can take many minutes. It is stopped after this long, and its ratio is then a lower bound.
+PATIENCE_SECONDS = float(os.environ.get("CIRCLET_PEER_SECONDS", "60"))
 
 
 def peer_programs() -> Path:
@@ -23,6 +26,16 @@ def peer_programs() -> Path:
     return folder / "bin"
 
 
+def patiently(*words: object, cwd: Path) -> tuple[float, str]:
+    """The seconds that a command ran for, and a remark if it had not finished."""
+    start = time.perf_counter()
+    try:
+        subprocess.run(list(map(str, words)), cwd=cwd, capture_output=True, check=True, timeout=PATIENCE_SECONDS)
+    except subprocess.TimeoutExpired:
+        return PATIENCE_SECONDS, ", stopped unfinished"
+    return time.perf_counter() - start, ""
+
+
 for name in ("resnet50", "minilm"):
     if source := model("CIRCLET_FULL_MODELS", f"{name}.onnx"):
         programs = peer_programs()
@@ -32,8 +45,8 @@ for name in ("resnet50", "minilm"):
             # A copy, because onnx2tf simplifies its input in place.
             (copy := folder / source.name).write_bytes(source.read_bytes())
             onnxsim = min(cost(programs / "onnxsim", source, folder / "simple.onnx") for _ in range(2)).seconds
-            onnx2tf = cost(programs / "onnx2tf", "-i", copy, "-o", folder / "tf", cwd=folder).seconds
-            figure(f"{name}: onnx2tf", onnx2tf, "s")
+            onnx2tf, remark = patiently(programs / "onnx2tf", "-i", copy, "-o", folder / "tf", cwd=folder)
+            figure(f"{name}: onnx2tf{remark}", onnx2tf, "s")
             figure(f"{name}: onnxsim", onnxsim, "s")
             for build, command in (("native", [CIRCLET]), ("WASM", NODE_CIRCLET)):
                 own = min(cost(*command, "convert", source, "-o", folder / "out.tflite") for _ in range(3)).seconds

@@ -38,6 +38,11 @@ def test_wrong_usage_exits_with_2(source, words):
     assert (done.returncode, done.stderr[:7]) == (2, "error: ")
 
 
+def test_a_step_of_one_that_is_missing_is_named():
+    done = run("one-quantize", "-i", "a.circle")
+    assert (done.returncode, done.stderr.startswith("error: Circlet has no one-quantize step")) == (2, True)
+
+
 def test_a_shape_check_needs_no_data_file_but_a_conversion_names_it(source):
     source.with_name("w.bin").unlink()
     assert run("inspect", source).returncode == 0
