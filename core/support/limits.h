@@ -8,6 +8,8 @@ namespace circlet::limits {
 constexpr int64_t kSourceNodes = 500'000;
 // Of one graph, with those that lowering and rewriting have made.
 constexpr int64_t kNodes = 2'000'000;
+// Groups, or places in a window, that one source node is spelled out for, one by one.
+constexpr int64_t kUnrolledSteps = 4096;
 constexpr int kNesting = 32;
 constexpr int kRank = 16;
 constexpr int64_t kDimension = INT32_MAX;

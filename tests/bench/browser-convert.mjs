@@ -96,7 +96,9 @@ async function againstCopy(name, paths) {
       conversions.push(await page.evaluate(timeConversion, dims));
       if (round === 0) await memoryFigures(`chromium, ${name}`, page);
       copies.push(await page.evaluate(timeCopy));
-      console.log(`  round ${round + 1}: ${conversions[round].toFixed(1)} s, and the copy ${copies[round].toFixed(1)} s`);
+      console.log(
+        `  round ${round + 1}: ${conversions[round].toFixed(1)} s, and the copy ${copies[round].toFixed(1)} s`,
+      );
     }
     const [copy, conversion] = [copies, conversions].map((times) => times.toSorted((x, y) => x - y)[ROUNDS >> 1]);
     figure(`chromium, ${name}: copy, median of ${ROUNDS}`, copy, 's');

@@ -61,6 +61,25 @@ def test_refusals(cause, tmp_path):
     assert (done.returncode, cause in done.stderr) == (1, True), done.stderr
 
 
+def huge_filter(g, *shape):
+    return g.ConstantOfShape(np.int64(shape))
+
+
+UNROLLED = {
+    "average": lambda g: g.AveragePool(g.input([1, 1, "d", 4, 4]), kernel_shape=[65535, 2, 2]),
+    "positions": lambda g: g.MaxPool(g.input([1, 1, "h", "w"]), kernel_shape=[300, 300], outputs=2)[1],
+    "planes": lambda g: g.Conv(g.input([1, 1, "a", "b", 2, 2]), huge_filter(g, 1, 1, 300, 300, 1, 1)),
+    "groups": lambda g: g.Conv(g.input([1, 120000, 1, 1]), huge_filter(g, 60000, 2, 1, 1), group=60000),
+}
+
+
+@pytest.mark.parametrize("case", UNROLLED)
+def test_one_node_cannot_unfold_without_bound(case, tmp_path):
+    g = Graph()
+    done = capped(tmp_path, g.model(UNROLLED[case](g)).SerializeToString(), "convert", "-o", tmp_path / "out.circle")
+    assert (done.returncode, "the limit is 4096" in done.stderr) == (1, True), done.stderr
+
+
 def test_a_huge_constant_is_left_to_the_runtime(tmp_path):
     g = Graph()
     ones = g.ConstantOfShape([40_000, 40_000], value=helper.make_tensor("one", TensorProto.FLOAT, [1], [1]))

@@ -19,6 +19,7 @@ struct Operands {
 
 // ONE has no grouped convolution, so each group gets its own.
 Value by_groups(const Operands& all, const std::function<Value(Value x, Value filter, Value bias)>& one_group) {
+  allow_unrolling(all.groups, "groups");
   const std::vector<Value> inputs = split(all.x, -1, all.groups);
   const Size outputs = floor_div(all.filter.size(0), all.groups);
   std::vector<Value> results;
@@ -56,6 +57,9 @@ Value convolve_any(const Operands& in, Window window);
 // in the batch.
 Value sum_over_depth(const Operands& in, const Window& window) {
   if (in.x.type().is_quantized()) unsupported("a quantized convolution can have at most two spatial axes");
+  int64_t planes_per_window = 1;
+  for (const Slide& slide : std::span(window).first(window.size() - 2))
+    allow_unrolling(planes_per_window *= slide.kernel, "planes of its filter");
   Window depth{window[0]};
   const Window rest(window.begin() + 1, window.end());
   const Value padded = pad_for(in.x, depth);

@@ -87,6 +87,11 @@ Value fill(const Shape& shape, Value value) {
   return known_to_be(make(Op::FILL, {sizes_value(value.graph(), shape), value}), shape);
 }
 
+void allow_unrolling(int64_t count, std::string_view things) {
+  if (count > limits::kUnrolledSteps)
+    unsupported("it needs operators for each of ", count, " ", things, "; the limit is ", limits::kUnrolledSteps);
+}
+
 Value iota(Graph& graph, const Size& count, DType dtype) {
   constexpr int64_t kLongestStored = 1 << 14;
   if (count.is_constant() && count.value() <= kLongestStored)

@@ -11,6 +11,9 @@ Shape as_sizes(Value x, Interval range = {});
 Size as_size(Value x, Interval range = {});
 inline constexpr Interval kNotNegative{0, INT64_MAX};
 
+// Call before making operators for each of `count` things, which a few bytes of a file can make any number.
+void allow_unrolling(int64_t count, std::string_view things);
+
 // A scalar with the element type of `x`.
 inline Value size_like(Value x, const Size& size) { return cast(size_value(x.graph(), size), x.dtype()); }
 // The least and the greatest value of x's element type, as scalars. They are infinite for floats.
