@@ -35,7 +35,10 @@ export async function scratchSink(name: string, folder: FileSystemDirectoryHandl
         parts.push(part);
         return;
       }
-      parts.push([stored, stored + part.length]);
+      // Neighbours are joined, since making each slice blocks the page for a moment.
+      const last = parts.at(-1);
+      if (Array.isArray(last)) last[1] += part.length;
+      else parts.push([stored, stored + part.length]);
       stored += part.length;
       await store.write(part);
     },
