@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ir/requirements.h"
+#include "ir/sizes/requirements.h"
 
 namespace circlet {
 namespace {

@@ -45,7 +45,7 @@ void require_lowered(Model& model) {
   std::map<uint32_t, const Node*> opaque;
   for (Graph* graph : model.live_graphs()) {
     for (const Node& node : graph->all_nodes()) {
-      if (!node.is_erased() && !node.opaque_reason.empty()) opaque.emplace(node.origins.at(0), &node);
+      if (!node.is_erased() && !node.opaque_reason.empty()) opaque.emplace(node.origin.main.value(), &node);
     }
   }
   if (opaque.empty()) return;

@@ -1,56 +1,51 @@
-// The one facade that the command and the bindings call. Requests and reports are JSON; wasm/src/types.ts describes
-// them. Failures are thrown as Error or UsageError.
+// The one facade that the command and the bindings call. Failures are thrown as Error, UsageError or ReadFailure.
 #pragma once
 
-#include <nlohmann/json_fwd.hpp>
-
-#include "formats/write_plan.h"
+#include "api/pipeline.h"
+#include "api/reports.h"
+#include "formats/numpy/files.h"
 
 namespace circlet {
 
-struct Model;
-class ModelFile;
-using Json = nlohmann::ordered_json;
-
-struct OutputFile {
-  std::string name;
-  WritePlan plan;
+struct Conversion {
+  ConvertReport report;
+  std::vector<OutputFile> files;  // The model, then its data file if it has one.
 };
 
-struct Conversion {
-  std::string report;  // A ConvertReport.
-  // The model, then its data file if it has one.
-  std::vector<OutputFile> files;
+struct RunResult {
+  NamedArrays inputs, outputs;
+  NamedArrays kept;  // Those of `keep` that the graph has.
+  double milliseconds = 0;
+  OperatorTimes operators;
 };
 
 // One model, parsed once and then asked about at any shapes.
 class Session {
  public:
-  Session(SourcePtr model, const DataFileOpener& open_data_file);
-  ~Session();
+  Session(SourcePtr model, const DataFileOpener& open_data_file) : file_(std::move(model), open_data_file) {}
 
-  // InspectOptions to Report. A problem with the shapes is in the report, and is not thrown.
-  Json inspect(const Json& request) const;
-  // GraphOptions to GraphView.
-  Json graph(const Json& request) const;
-  // Takes ConvertOptions. Reads next to no weights: that happens as the plans are read.
-  Conversion convert(const Json& request) const;
+  // A problem with the shapes is in the report, and is not thrown.
+  Report inspect(const InspectOptions& request) const;
+  GraphView graph(const GraphOptions& request) const;
+  // Reads next to no weights: that happens as the plans are read.
+  Conversion convert(const ConvertOptions& request) const;
 
-  // The model at the request's shapes, and the same after the request's rewrites. Both throw if it has errors.
-  std::unique_ptr<Model> load(const Json& request) const;
-  std::unique_ptr<Model> load_optimized(const Json& request) const;
+  // Runs the model on the given inputs, and on seeded random values for the others. The name '' stands for the only
+  // input. Open sizes follow the given arrays; those that remain get small sizes that the model accepts.
+  RunResult run(const RunOptions& request, const NamedArrays& given, const Progress& progress = {}) const;
+  // Runs the model as it is, and on the same inputs either after the request's rewrites or beside `converted`.
+  VerifyReport verify(const VerifyOptions& request, const NamedArrays& given, const Session* converted = nullptr,
+                      const Progress& progress = {}) const;
 
+  // The model as it is read, ready to run.
+  std::unique_ptr<Model> load(const ShapeRequest& shapes = {}) const;
   // Counts the model's data files too.
   uint64_t source_bytes() const;
 
  private:
-  std::unique_ptr<ModelFile> file_;
+  ModelFile file_;
 };
 
-// A PassInfo for each rule.
-Json passes_json();
-// Text that is not UTF-8, as a tensor's name may be, is replaced rather than refused.
-std::string dump(const Json& json);
 std::string_view version();
 
 }  // namespace circlet

@@ -24,9 +24,12 @@ bool all_zero(const Shape& sizes) {
 
 }  // namespace
 
-Value known_to_be(Value x, const Shape& shape) {
-  if (!x.constant()) x.tensor().type.shape = shape;
-  return x;
+Value identity_copy(Value x, Value zero) {
+  Graph& graph = x.graph();
+  Value shape =
+      x.type().is_fixed() ? integers(graph, to_dims(x.shape())) : make({Op::SHAPE, {{"out_type", DType::INT32}}}, {x});
+  if (zero) shape = make(Op::ADD, {shape, zero});
+  return add_uninferred(graph, Op::RESHAPE, {x, shape}, {x.type()})[0];
 }
 
 Value reshape(Value x, const Shape& shape) {
@@ -104,7 +107,7 @@ Value stack(const std::vector<Value>& parts, int64_t axis) {
 std::vector<Value> split(Value x, int64_t axis, int64_t count) {
   if (count == 1) return {x};
   const Value along = integers(x.graph(), {normalized_axis(axis, x.rank())}, Dims{});
-  return add_node(x.graph(), {Op::SPLIT, {{"num_splits", count}}}, {along, x});
+  return make_all({Op::SPLIT, {{"num_splits", count}}}, {along, x});
 }
 
 std::vector<Value> split_sizes(Value x, int64_t axis, const Shape& sizes) {
@@ -114,8 +117,7 @@ std::vector<Value> split_sizes(Value x, int64_t axis, const Shape& sizes) {
   x.graph().conditions.equal(x.size(axis), total, "the axis and the sum of its parts");
   if (std::ranges::count(sizes, sizes.at(0)) == std::ssize(sizes)) return split(x, axis, std::ssize(sizes));
   const Value lengths = sizes_value(x.graph(), sizes);
-  return add_node(x.graph(), {Op::SPLIT_V, {{"num_splits", sizes.size()}}},
-                  {x, lengths, integers(x.graph(), {axis}, Dims{})});
+  return make_all({Op::SPLIT_V, {{"num_splits", sizes.size()}}}, {x, lengths, integers(x.graph(), {axis}, Dims{})});
 }
 
 Value slice(Value x, const Shape& begin, const Shape& sizes) {

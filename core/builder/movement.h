@@ -7,8 +7,9 @@
 
 namespace circlet {
 
-// Gives a new result the shape that its maker knows. Inference may have found a roundabout form, or a fresh unknown.
-Value known_to_be(Value x, const Shape& shape);
+// A RESHAPE to the same shape, for where a file needs a second tensor with the same elements. With a `zero` that is
+// computed at run time, the runtime takes the copy's shape to be dynamic.
+Value identity_copy(Value x, Value zero = {});
 
 // `shape` holds real sizes: no -1, and 0 means empty.
 Value reshape(Value x, const Shape& shape);

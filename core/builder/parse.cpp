@@ -201,16 +201,18 @@ class Parser {
   void assignment(Cursor& line) {
     const std::vector<std::string> names = line.words("=");
     const auto index = static_cast<uint32_t>(model_.source_nodes.size());
-    graph_->build_at({index}, index);
     const std::string head = line.peek() == '[' ? "" : line.word();
     const std::optional<Op> op = op_named(head);
-    if (op) model_.source_nodes.push_back({.name = names.at(0), .op = head, .outputs = names});
+    if (op) {
+      model_.source_nodes.push_back({.name = names.at(0), .op = head, .outputs = names});
+      graph_->build_at(NodeOrigin::of(index), index);
+    }
     const std::vector<Value> results =
         op ? call(*op, line) : std::vector{head.empty() ? operand(line) : operand(head, line)};
     if (results.size() != names.size()) fail(head, " gives ", results.size(), " results");
     for (size_t i = 0; i < names.size(); ++i) {
       values_[names[i]] = results[i];
-      if (results[i].name().empty()) results[i].tensor().name = names[i];
+      if (results[i].name().empty()) results[i].tensor().origin.name = names[i];
     }
   }
 

@@ -10,7 +10,8 @@ namespace {
 
 bool is_live(Value value) { return value && !(value.producer() && value.producer()->is_erased()); }
 
-Value measure(Value tensor, int64_t axis) {
+Value measure(const TensorAxis& source) {
+  const auto [tensor, axis] = source;
   Graph& graph = tensor.graph();
   Value& shape = graph.computed_shapes[tensor];
   if (!is_live(shape)) shape = make({Op::SHAPE, {{"out_type", DType::INT32}}}, {tensor});
@@ -28,11 +29,10 @@ Value compute_atom(Graph& graph, const Size& size, const Atom& atom) {
     return binary(op, left, compute(graph, atom.right));
   }
   // No tensor has this size, but one may have a * size + b.
-  for (const auto& [other, anchor] : graph.anchors) {
-    if (other.terms().size() != 1 || !is_live(anchor.first)) continue;
+  for (const auto& [other, source] : graph.size_sources) {
+    if (other.terms().size() != 1 || !is_live(source.tensor)) continue;
     const int64_t factor = other.terms()[0].coefficient;
-    if (other != size * factor + other.offset()) continue;
-    return floor_div(measure(anchor.first, anchor.second) - other.offset(), factor);
+    if (other == size * factor + other.offset()) return floor_div(measure(source) - other.offset(), factor);
   }
   unsupported("it needs the size ", size, " at run time, and no tensor in reach has it");
 }
@@ -58,14 +58,13 @@ Value compute(Graph& graph, const Size& size) {
   if (const auto made = graph.computed_sizes.find(size); made != graph.computed_sizes.end() && is_live(made->second)) {
     return made->second;
   }
-  const auto anchor = graph.anchors.find(size);
-  Value value;
-  if (anchor != graph.anchors.end() && is_live(anchor->second.first) &&
-      (!anchor->second.first.producer() || !follows_from_inputs(graph, {size}))) {
-    value = measure(anchor->second.first, anchor->second.second);
-  } else {
-    value = size.atom() ? compute_atom(graph, size, *size.atom()) : compute_sum(graph, size);
-  }
+  const auto source = graph.size_sources.find(size);
+  const bool has_source = source != graph.size_sources.end() && is_live(source->second.tensor);
+  // Measuring an inner tensor would tie it to its layout, so that is the last resort.
+  const bool measures = has_source && (!source->second.tensor.producer() || !follows_from_inputs(graph, {size}));
+  const Value value = measures      ? measure(source->second)
+                      : size.atom() ? compute_atom(graph, size, *size.atom())
+                                    : compute_sum(graph, size);
   if (!value.constant()) value.tensor().elements = Shape{size};
   return graph.computed_sizes[size] = value;
 }
@@ -88,8 +87,8 @@ Value sizes_value(Graph& graph, const Shape& sizes, const Dims& dims) {
 
 bool follows_from_inputs(const Graph& graph, const Shape& sizes) {
   const auto is_input_size = [&](const Size& size) {
-    const auto anchor = graph.anchors.find(size);
-    return anchor != graph.anchors.end() && !anchor->second.first.producer();
+    const auto source = graph.size_sources.find(size);
+    return source != graph.size_sources.end() && !source->second.tensor.producer();
   };
   return std::ranges::all_of(
       sizes, [&](const Size& size) { return is_input_size(size) || std::ranges::all_of(leaves(size), is_input_size); });

@@ -1,5 +1,4 @@
 // ONE's circle-interpreter: inputs and outputs are files of bare tensor bytes, numbered from 0.
-#include <nlohmann/json.hpp>
 
 #include "cli/command.h"
 #include "cli/files.h"
@@ -29,7 +28,7 @@ Array raw_input(Value input, const std::string& path) {
 
 int interpret(const Arguments& arguments) {
   const Session session = open_model(arguments.get("MODEL"));
-  const std::unique_ptr<Model> model = session.load(Json::object());
+  const std::unique_ptr<Model> model = session.load();
   std::vector<Array> inputs;
   for (const Value input : model->main().inputs())
     inputs.push_back(raw_input(input, cat(arguments.get("IN_PREFIX"), inputs.size())));

@@ -1,10 +1,10 @@
 #include <CLI/CLI.hpp>
 #include <list>
 
+#include "api/flags.h"
 #include "api/session.h"
 #include "cli/command.h"
 #include "cli/print.h"
-#include "passes/optimize.h"
 
 namespace circlet::cli {
 namespace {
@@ -105,6 +105,8 @@ int run_command_line(int argc, char** argv) {
   } catch (const UsageError& error) {
     return complain(error.what(), 2);
   } catch (const Error& error) {
+    return complain(error.what(), 1);
+  } catch (const ReadFailure& error) {
     return complain(error.what(), 1);
   } catch (const std::bad_alloc&) {
     return complain("out of memory", 1);

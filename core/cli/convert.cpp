@@ -1,7 +1,5 @@
 #include "cli/convert.h"
 
-#include <nlohmann/json.hpp>
-
 #include "cli/files.h"
 #include "cli/print.h"
 #include "cli/run.h"
@@ -10,35 +8,35 @@
 namespace circlet::cli {
 namespace {
 
-std::string format_of(const std::string& path) {
-  for (const std::string format : {"circle", "tflite", "onnx"}) {
-    if (lower_case(path).ends_with("." + format)) return format;
+Format format_of(const std::string& path) {
+  for (const Format format : {Format::Circle, Format::Tflite, Format::Onnx}) {
+    if (lower_case(path).ends_with(cat(".", format))) return format;
   }
   misuse("the output's extension gives its format, so '", path, "' must end in .circle, .tflite or .onnx");
 }
 
-std::string total(const Json& counts) {
+std::string total(const Counts& counts) {
   int64_t sum = 0;
-  for (const Json& count : counts) sum += count.get<int64_t>();
+  for (const auto& [name, count] : counts) sum += count;
   return grouped(sum);
 }
 
 int convert(const Arguments& arguments) {
   const std::string path = arguments.get("--output");
-  Json request = request_of(arguments);
-  request["format"] = format_of(path);
+  OptimizeOptions options = options_of(arguments);
+  options.format = format_of(path);
   for (const char* option : {"--input", "--seed", "--tolerance"}) {
     if (arguments.has(option) && !arguments.has("--verify")) misuse(option, " goes with --verify");
   }
   const Session session = open_model(arguments.get("MODEL"));
-  const Conversion conversion = plan_conversion(session, request, path);
-  Json report = Json::parse(conversion.report);
-  if (arguments.has("--verify")) report["verification"] = verify_conversion(session, request, arguments, conversion);
+  Conversion conversion = plan_conversion(session, options, path);
+  if (arguments.has("--verify"))
+    conversion.report.verification = verify_conversion(session, options, arguments, conversion);
   write_files(conversion.files);
   if (arguments.has("--json"))
-    print_json(report);
+    print_json(conversion.report);
   else
-    print_conversion(report, path);
+    print_conversion(conversion.report, path);
   return 0;
 }
 
@@ -58,32 +56,28 @@ const Registration kConvert({
 
 }  // namespace
 
-Conversion plan_conversion(const Session& session, Json request, const std::string& path) {
+Conversion plan_conversion(const Session& session, const OptimizeOptions& options, const std::string& path) {
   const size_t name_start = path.find_last_of('/') + 1;
-  request["name"] = path.substr(name_start);
-  Conversion conversion = session.convert(request);
+  Conversion conversion = session.convert({.options = options, .name = path.substr(name_start)});
   for (OutputFile& file : conversion.files) file.name.insert(0, path, 0, name_start);
   return conversion;
 }
 
-void print_conversion(const Json& report, const std::string& path) {
-  const Json& bytes = report["bytes"];
-  const Json& operators = report["operators"];
-  std::string text =
-      cat("Wrote ", path, ": ", byte_count_text(bytes["after"].get<uint64_t>()), " (was ",
-          byte_count_text(bytes["before"].get<uint64_t>()), "), ", total(operators["after"]), " operators",
-          operators["after"] == operators["before"] ? "" : cat(" (", total(operators["before"]), " before rewriting)"),
-          "\n");
-  text += cat("Inputs\n", tensor_table(report["inputs"]), "Outputs\n", tensor_table(report["outputs"]));
+void print_conversion(const ConvertReport& report, const std::string& path) {
+  const auto& [before, after] = report.operators;
+  std::string text = cat("Wrote ", path, ": ", byte_count_text(report.bytes.after), " (was ",
+                         byte_count_text(report.bytes.before), "), ", total(after), " operators",
+                         after == before ? "" : cat(" (", total(before), " before rewriting)"), "\n");
+  text += cat("Inputs\n", tensor_table(report.inputs), "Outputs\n", tensor_table(report.outputs));
   std::vector<std::vector<std::string>> rows;
-  for (const Json& condition : report["conditions"]) rows.push_back({condition["holds"].get<std::string>()});
+  for (const ConditionInfo& condition : report.conditions) rows.push_back({condition.holds});
   if (!rows.empty()) text += "Conditions\n" + table(rows);
   rows.clear();
-  for (const auto& [rule, count] : report["rules"].items()) rows.push_back({rule, grouped(count.get<int64_t>())});
+  for (const auto& [rule, count] : report.rules) rows.push_back({rule, grouped(count)});
   if (!rows.empty()) text += "Rules applied\n" + table(rows);
-  if (report.contains("verification")) text += verification_text(report["verification"]);
+  if (report.verification) text += verification_text(*report.verification);
   print(text);
-  print_problems(report["problems"]);
+  print_problems(report.problems);
 }
 
 }  // namespace circlet::cli

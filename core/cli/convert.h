@@ -5,10 +5,10 @@
 
 namespace circlet::cli {
 
-// Plans the conversion, with the files named by their paths. `request` is a ConvertOptions with its format set.
-Conversion plan_conversion(const Session& session, Json request, const std::string& path);
+// Plans the conversion, with the files named by their paths.
+Conversion plan_conversion(const Session& session, const OptimizeOptions& options, const std::string& path);
 
-// What happened, from a ConvertReport: a few lines on standard output, and the problems on standard error.
-void print_conversion(const Json& report, const std::string& path);
+// What happened: a few lines on standard output, and the problems on standard error.
+void print_conversion(const ConvertReport& report, const std::string& path);
 
 }  // namespace circlet::cli

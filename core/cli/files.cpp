@@ -44,13 +44,16 @@ class FileSource final : public Source {
     if (descriptor_ >= 0) return descriptor_;
     if (open_files().size() >= kMostOpen) open_files().front()->release();
     descriptor_ = open(name().c_str(), O_RDONLY | O_CLOEXEC);
-    if (descriptor_ < 0) fail("cannot read '", name(), "': ", std::strerror(errno));
+    if (descriptor_ < 0) unreadable();
     open_files().push_back(this);
     return descriptor_;
   }
 
  private:
-  [[noreturn]] void changed() const { fail("'", name(), "' was changed, moved or deleted while it was being read"); }
+  [[noreturn]] void changed() const {
+    throw ReadFailure(cat("'", name(), "' was changed, moved or deleted while it was being read"));
+  }
+  [[noreturn]] void unreadable() const { throw ReadFailure(cat("cannot read '", name(), "': ", std::strerror(errno))); }
 
   void release() const {
     if (descriptor_ >= 0) close(std::exchange(descriptor_, -1));
@@ -66,7 +69,7 @@ class FileSource final : public Source {
     while (!out.empty()) {
       const ssize_t count = pread(descriptor(), out.data(), out.size(), static_cast<off_t>(offset));
       if (count < 0 && errno == EINTR) continue;
-      if (count < 0) fail("cannot read '", name(), "': ", std::strerror(errno));
+      if (count < 0) unreadable();
       if (count == 0) changed();
       out = out.subspan(count);
       offset += count;

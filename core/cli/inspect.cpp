@@ -1,5 +1,3 @@
-#include <nlohmann/json.hpp>
-
 #include "cli/files.h"
 #include "cli/print.h"
 #include "cli/shared_options.h"
@@ -9,12 +7,12 @@ namespace {
 
 using Rows = std::vector<std::vector<std::string>>;
 
-std::string operators_text(const Json& counts) {
+std::string operators_text(const Counts& counts) {
   std::vector<std::pair<int64_t, std::string>> ranked;
   int64_t total = 0;
-  for (const auto& [name, count] : counts.items()) {
-    ranked.emplace_back(-count.get<int64_t>(), name);
-    total += count.get<int64_t>();
+  for (const auto& [name, count] : counts) {
+    ranked.emplace_back(-count, name);
+    total += count;
   }
   std::ranges::sort(ranked);
   constexpr size_t kColumns = 4;
@@ -24,48 +22,47 @@ std::string operators_text(const Json& counts) {
   return cat("Operators (", grouped(total), ")\n", table(rows));
 }
 
-std::string multiply_adds_text(const Json& count) {
+std::string multiply_adds_text(const SizeInfo& count) {
   constexpr size_t kLongestFormula = 60;
-  if (count.is_number()) return grouped(count.get<int64_t>());
-  return count.is_string() && count.get<std::string>().size() <= kLongestFormula ? count.get<std::string>()
-                                                                                 : "known once the shapes are fixed";
+  if (const auto* number = std::get_if<int64_t>(&count)) return grouped(*number);
+  const auto* formula = std::get_if<std::string>(&count);
+  return formula && formula->size() <= kLongestFormula ? *formula : "known once the shapes are fixed";
 }
 
-std::string summary(const Json& report) {
-  std::string text = cat("Inputs\n", tensor_table(report["inputs"]), "Outputs\n", tensor_table(report["outputs"]));
+std::string data_files_text(const std::vector<DataFile>& files) {
+  const auto absent =
+      std::ranges::count_if(files, [](const DataFile& file) { return !file.size || *file.size < file.needed; });
+  return cat(files.size(),
+             absent > 0 ? cat(" (", absent, " missing or short; only converting and running need them)") : "");
+}
+
+std::string summary(const Report& report) {
+  std::string text = cat("Inputs\n", tensor_table(report.inputs), "Outputs\n", tensor_table(report.outputs));
   Rows conditions;
-  for (const Json& condition : report["conditions"])
-    conditions.push_back({condition["holds"].get<std::string>(), "for " + condition["node"].get<std::string>()});
+  for (const ConditionInfo& condition : report.conditions)
+    conditions.push_back({condition.holds, "for " + condition.node});
   if (!conditions.empty()) text += "Conditions\n" + table(conditions);
-  text += operators_text(report["operators"]);
-  Rows totals{{"Format", report["format"].get<std::string>()},
-              {"Parameters", grouped(report["parameters"].get<int64_t>())},
-              {"Multiply-adds", multiply_adds_text(report["multiplyAdds"])}};
-  const Json& files = report["dataFiles"];
-  const auto absent = std::ranges::count_if(
-      files, [](const Json& file) { return file["size"].is_null() || file["size"] < file["needed"]; });
-  if (!files.empty())
-    totals.push_back(
-        {"Data files",
-         cat(files.size(),
-             absent > 0 ? cat(" (", absent, " missing or short; only converting and running need them)") : "")});
+  text += operators_text(report.operators);
+  Rows totals{{"Format", to_text(report.format)},
+              {"Parameters", grouped(report.parameters)},
+              {"Multiply-adds", multiply_adds_text(report.multiply_adds)}};
+  if (!report.data_files.empty()) totals.push_back({"Data files", data_files_text(report.data_files)});
   text += "Model\n" + table(totals);
-  return report["tensors"].empty() ? text : cat(text, "Tensors\n", tensor_table(report["tensors"]));
+  return report.tensors.empty() ? text : cat(text, "Tensors\n", tensor_table(report.tensors));
 }
 
 int inspect(const Arguments& arguments) {
-  Json request = request_of(arguments);
-  request["tensors"] = arguments.has("--json") || arguments.has("--tensors");
-  const Json report = open_model(arguments.get("MODEL")).inspect(request);
-  Json errors = Json::array();
-  std::ranges::copy_if(report["problems"], std::back_inserter(errors),
-                       [](const Json& problem) { return problem["severity"] == "error"; });
+  const InspectOptions request{.shapes = shapes_of(arguments),
+                               .tensors = arguments.has("--json") || arguments.has("--tensors")};
+  const Report report = open_model(arguments.get("MODEL")).inspect(request);
+  std::vector<ProblemInfo> errors = report.problems;
+  std::erase_if(errors, [](const ProblemInfo& problem) { return problem.severity != ProblemInfo::Level::Error; });
   if (arguments.has("--json")) {
     print_json(report);
     return print_problems(errors) ? 1 : 0;
   }
   if (errors.empty() || arguments.has("--tensors")) print(summary(report));
-  return print_problems(report["problems"]) ? 1 : 0;
+  return print_problems(report.problems) ? 1 : 0;
 }
 
 const Registration kInspect({

@@ -1,5 +1,4 @@
 // ONE's circle-resizer, which gives shapes by position.
-#include <nlohmann/json.hpp>
 
 #include "cli/command.h"
 #include "cli/convert.h"
@@ -24,28 +23,27 @@ std::vector<std::string> bracketed_lists(std::string_view text) {
   return lists;
 }
 
-void print_shapes(const Json& report, std::string_view when) {
-  for (const auto& [key, title] : {std::pair("inputs", "Input"), std::pair("outputs", "Output")}) {
-    print(cat(title, " shapes ", when, " resizing:\n"));
-    for (size_t i = 0; i < report[key].size(); ++i) print(cat(i, " -> ", shape_text(report[key][i]["shape"]), "\n"));
-  }
+void print_shapes(std::string_view title, std::string_view when, const std::vector<TensorInfo>& tensors) {
+  print(cat(title, " shapes ", when, " resizing:\n"));
+  for (size_t i = 0; i < tensors.size(); ++i) print(cat(i, " -> ", shape_text(tensors[i]), "\n"));
 }
 
 int resize(const Arguments& arguments) {
   const std::vector<std::string> shapes = bracketed_lists(arguments.get("--input_shapes"));
   const Session session = open_model(arguments.get("--input_path"));
-  const Json before = session.inspect({{"tensors", false}});
-  const Json& inputs = before["inputs"];
-  if (shapes.size() != inputs.size())
-    fail("--input_shapes has ", shapes.size(), " shapes, but the model has ", inputs.size(), " inputs");
-  Json request{{"format", "circle"}, {"level", 0}};
-  for (size_t i = 0; i < shapes.size(); ++i) request["inputShapes"][inputs[i]["name"].get<std::string>()] = shapes[i];
-  const Conversion conversion = plan_conversion(session, request, arguments.get("--output_path"));
-  write_files(conversion.files);
-  const Json after = Json::parse(conversion.report);
-  print_shapes(before, "before");
-  print_shapes(after, "after");
-  print_problems(after["problems"]);
+  const Report before = session.inspect({.tensors = false});
+  if (shapes.size() != before.inputs.size())
+    fail("--input_shapes has ", shapes.size(), " shapes, but the model has ", before.inputs.size(), " inputs");
+  OptimizeOptions options{.level = 0};
+  for (size_t i = 0; i < shapes.size(); ++i)
+    options.shapes.input_shapes.push_back({before.inputs[i].name, parse_shape(shapes[i])});
+  const auto [after, files] = plan_conversion(session, options, arguments.get("--output_path"));
+  write_files(files);
+  print_shapes("Input", "before", before.inputs);
+  print_shapes("Output", "before", before.outputs);
+  print_shapes("Input", "after", after.inputs);
+  print_shapes("Output", "after", after.outputs);
+  print_problems(after.problems);
   return 0;
 }
 

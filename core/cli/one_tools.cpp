@@ -1,11 +1,10 @@
 // ONE's import and optimize commands, so that a script works with `circlet` put in front of each.
-#include <nlohmann/json.hpp>
 
-#include "api/one_config.h"
 #include "cli/command.h"
 #include "cli/convert.h"
 #include "cli/files.h"
 #include "cli/print.h"
+#include "one/config.h"
 
 namespace circlet::cli {
 namespace {
@@ -34,19 +33,20 @@ void apply_arguments(OneStep& step, const Arguments& arguments) {
   step.options.flags.insert(step.options.flags.end(), arguments.rule_flags.begin(), arguments.rule_flags.end());
 }
 
+OptimizeOptions options_of(const OneStep& step) { return {.level = step.options.level, .flags = step.options.flags}; }
+
 // Every step is checked before the first one writes.
 void run_steps(const std::vector<OneStep>& steps) {
   for (const OneStep& step : steps) {
     if (step.input.empty() || step.output.empty())
       misuse(step.tool, " needs an ", step.input.empty() ? "input_path" : "output_path");
-    check_options(step.options);
+    settings_of(options_of(step));
   }
   for (const OneStep& step : steps) {
-    const Json request{{"format", "circle"}, {"level", step.options.level}, {"flags", step.options.flags}};
     const Session session = open_model(step.input);
-    const Conversion conversion = plan_conversion(session, request, step.output);
+    const Conversion conversion = plan_conversion(session, options_of(step), step.output);
     write_files(conversion.files);
-    print_conversion(Json::parse(conversion.report), step.output);
+    print_conversion(conversion.report, step.output);
   }
 }
 

@@ -1,7 +1,6 @@
 #include "cli/print.h"
 
 #include <cstdio>
-#include <nlohmann/json.hpp>
 
 namespace circlet::cli {
 namespace {
@@ -30,8 +29,6 @@ void print(std::string_view text) { emit(stdout, text); }
 
 void print_error(std::string_view text) { emit(stderr, text); }
 
-void print_json(const Json& json) { print(dump(json) + "\n"); }
-
 std::string table(const std::vector<std::vector<std::string>>& rows) {
   constexpr size_t kWidest = 60;
   std::vector<size_t> widths;
@@ -56,40 +53,43 @@ std::string grouped(int64_t number) {
   return text;
 }
 
-std::string shape_text(const Json& shape) {
-  if (shape.is_null()) return "unknown rank";
+std::string shape_text(const TensorInfo& tensor) {
+  if (!tensor.shape) return "unknown rank";
   std::vector<std::string> sizes;
-  for (const Json& size : shape)
-    sizes.push_back(size.is_null() ? "?" : size.is_string() ? size.get<std::string>() : dump(size));
+  for (const SizeInfo& size : *tensor.shape) {
+    const auto* number = std::get_if<int64_t>(&size);
+    const auto* expression = std::get_if<std::string>(&size);
+    sizes.push_back(number ? to_text(*number) : expression ? *expression : "?");
+  }
   return to_text(sizes);
 }
 
-std::string tensor_table(const Json& tensors) {
+std::string tensor_table(const std::vector<TensorInfo>& tensors) {
   std::vector<std::vector<std::string>> rows;
-  for (const Json& tensor : tensors)
-    rows.push_back(
-        {tensor["name"].get<std::string>(), tensor["dtype"].get<std::string>(), shape_text(tensor["shape"])});
+  for (const TensorInfo& tensor : tensors) rows.push_back({tensor.name, tensor.dtype, shape_text(tensor)});
   return table(rows);
 }
 
-bool print_problems(const Json& problems) {
+bool print_problems(const std::vector<ProblemInfo>& problems) {
+  constexpr const char* kSeverities[] = {"note", "warning", "error"};
   // The same thing said of many nodes is said once.
-  std::map<std::pair<Json, Json>, int> repeats;
-  for (const Json& problem : problems) ++repeats[{problem["operator"], problem["message"]}];
-  bool has_error = false;
-  for (const Json& problem : problems) {
-    const int count = std::exchange(repeats[{problem["operator"], problem["message"]}], 0);
-    has_error = has_error || problem["severity"] == "error";
+  const auto kind_of = [](const ProblemInfo& problem) {
+    return std::pair(problem.operator_.value_or(""), problem.message);
+  };
+  std::map<std::pair<std::string, std::string>, int> repeats;
+  for (const ProblemInfo& problem : problems) ++repeats[kind_of(problem)];
+  for (const ProblemInfo& problem : problems) {
+    const int count = std::exchange(repeats[kind_of(problem)], 0);
     if (count == 0) continue;
     std::string place;
-    if (!problem["node"].is_null()) {
-      place = cat(problem["operator"].get<std::string>(), " '", problem["node"].get<std::string>(), "'",
-                  count > 1 ? cat(" and ", count - 1, " more") : "",
-                  problem.contains("unsupported") ? " cannot be converted: " : ": ");
+    if (problem.node) {
+      place =
+          cat(problem.operator_.value_or(""), " '", *problem.node, "'",
+              count > 1 ? cat(" and ", count - 1, " more") : "", problem.unsupported ? " cannot be converted: " : ": ");
     }
-    print_error(cat(problem["severity"].get<std::string>(), ": ", place, problem["message"].get<std::string>(), "\n"));
+    print_error(cat(kSeverities[static_cast<size_t>(problem.severity)], ": ", place, problem.message, "\n"));
   }
-  return has_error;
+  return std::ranges::contains(problems, ProblemInfo::Level::Error, &ProblemInfo::severity);
 }
 
 }  // namespace circlet::cli

@@ -2,13 +2,14 @@
 
 #include <sys/stat.h>
 
+#include <charconv>
 #include <cmath>
-#include <nlohmann/json.hpp>
 #include <set>
 
 #include "cli/files.h"
 #include "cli/print.h"
 #include "cli/shared_options.h"
+#include "verify/compare.h"
 
 namespace circlet::cli {
 namespace {
@@ -33,80 +34,67 @@ void make_folders(const std::string& path) {
   for (size_t end = 0; end != std::string::npos;) mkdir(path.substr(0, end = path.find('/', end + 1)).c_str(), 0777);
 }
 
-Json summary(const NamedArray& tensor) {
-  const Array& array = tensor.array;
-  Json entry{{"name", tensor.name}, {"dtype", to_text(array.dtype())}, {"shape", array.dims()}};
-  if (const std::optional<std::pair<double, double>> range = finite_range(array))
-    entry["range"] = {range->first, range->second};
-  return entry;
-}
-
-Json summaries(const NamedArrays& tensors) {
-  Json list = Json::array();
-  for (const NamedArray& tensor : tensors) list.push_back(summary(tensor));
+std::vector<ArraySummary> summaries(const NamedArrays& tensors) {
+  std::vector<ArraySummary> list;
+  for (const auto& [name, array] : tensors) {
+    list.push_back({.name = name, .dtype = to_text(array.dtype()), .shape = array.dims()});
+    if (const auto range = finite_range(array)) list.back().range = {range->first, range->second};
+  }
   return list;
 }
 
-std::string milliseconds_text(const Json& milliseconds) {
-  return cat(std::round(milliseconds.get<double>() * 100) / 100, " ms");
-}
+std::string milliseconds_text(double milliseconds) { return cat(std::round(milliseconds * 100) / 100, " ms"); }
 
-std::string summary_table(const Json& tensors) {
+std::string summary_table(const std::vector<ArraySummary>& tensors) {
   std::vector<std::vector<std::string>> rows;
-  for (const Json& tensor : tensors) {
-    const std::string range = tensor.contains("range")
-                                  ? cat(tensor["range"][0].get<float>(), " to ", tensor["range"][1].get<float>())
-                                  : "no finite values";
-    rows.push_back({tensor["name"].get<std::string>(), tensor["dtype"].get<std::string>(), shape_text(tensor["shape"]),
-                    range, tensor.value("file", "")});
+  for (const ArraySummary& tensor : tensors) {
+    const std::string range =
+        tensor.range ? cat(static_cast<float>(tensor.range->front()), " to ", static_cast<float>(tensor.range->back()))
+                     : "no finite values";
+    rows.push_back({tensor.name, tensor.dtype, to_text(tensor.shape), range, tensor.file.value_or("")});
   }
   return table(rows);
 }
 
-void print_run(const Json& report) {
+void print_run(const RunSummary& report) {
   std::vector<std::vector<std::string>> rows;
-  for (const auto& [name, time] : report["operators"].items()) {
-    rows.push_back({name, grouped(time["count"].get<int64_t>()), milliseconds_text(time["milliseconds"])});
-  }
-  print(cat("Inputs\n", summary_table(report["inputs"]), "Outputs\n", summary_table(report["outputs"]), "Ran in ",
-            milliseconds_text(report["milliseconds"]), "\n", table(rows)));
+  for (const auto& [name, time] : report.operators)
+    rows.push_back({name, grouped(time.count), milliseconds_text(time.milliseconds)});
+  print(cat("Inputs\n", summary_table(report.inputs), "Outputs\n", summary_table(report.outputs), "Ran in ",
+            milliseconds_text(report.milliseconds), "\n", table(rows)));
 }
 
-void save(const NamedArrays& tensors, const std::string& folder, Json& entries) {
+void save(const NamedArrays& tensors, const std::string& folder, std::vector<ArraySummary>& entries) {
   std::vector<OutputFile> files;
   std::set<std::string> taken;
   for (const auto& [name, array] : tensors) {
     OutputFile& file = files.emplace_back(cat(folder, folder.ends_with('/') ? "" : "/", file_name_for(name, taken)));
     file.plan.append(npy_header(array));
     file.plan.append(array);
-    entries[files.size() - 1]["file"] = file.name;
+    entries[files.size() - 1].file = file.name;
   }
   make_folders(folder);
   write_files(files);
 }
 
 int run(const Arguments& arguments) {
-  Json request = request_of(arguments);
-  for (const char* key : {"seed", "repeat"}) add_number(request, arguments, key);
   const bool rewrites = arguments.has("-O") || arguments.has("--io-layout") || !arguments.rule_flags.empty();
-  request["stage"] = rewrites ? "converted" : "source";
-  request["keep"] = arguments.all("--keep");
+  const RunOptions request{.options = options_of(arguments),
+                           .seed = whole_number_given(arguments, "--seed").value_or(0),
+                           .stage = rewrites ? ModelStage::Converted : ModelStage::Source,
+                           .keep = arguments.all("--keep"),
+                           .repeat = whole_number_given(arguments, "--repeat").value_or(1)};
   if (arguments.has("--output-dir") && arguments.get("--output-dir").empty()) misuse("--output-dir takes a folder");
   const NamedArrays given = given_inputs(arguments);
-  RunResult result = run_model(open_model(arguments.get("MODEL")), request, given);
-  for (const std::string& name : arguments.all("--keep")) {
+  RunResult result = open_model(arguments.get("MODEL")).run(request, given);
+  for (const std::string& name : request.keep) {
     if (!std::ranges::contains(result.kept, name, &NamedArray::name))
       fail("no node computes a tensor called '", name, "'", rewrites ? " after the rewrites" : "");
   }
   result.outputs.append_range(result.kept);
 
-  Json report{{"inputs", summaries(result.inputs)},
-              {"outputs", summaries(result.outputs)},
-              {"milliseconds", result.seconds * 1000},
-              {"operators", Json::object()}};
-  for (const OperatorTime& time : result.operators)
-    report["operators"][time.name] = {{"count", time.count}, {"milliseconds", time.seconds * 1000}};
-  if (arguments.has("--output-dir")) save(result.outputs, arguments.get("--output-dir"), report["outputs"]);
+  RunSummary report{summaries(result.inputs), summaries(result.outputs), result.milliseconds, result.operators};
+  if (arguments.has("--output-dir")) save(result.outputs, arguments.get("--output-dir"), report.outputs);
   if (arguments.has("--json"))
     print_json(report);
   else
@@ -152,11 +140,22 @@ NamedArrays given_inputs(const Arguments& arguments) {
   return given;
 }
 
-void add_number(Json& request, const Arguments& arguments, const std::string& key) {
-  if (!arguments.has("--" + key)) return;
-  const std::string word = arguments.get("--" + key);
-  request[key] = Json::parse(word, nullptr, false);
-  if (!request[key].is_number()) misuse("--", key, " takes a number, not '", word, "'");
+std::optional<double> number_given(const Arguments& arguments, const std::string& option) {
+  if (!arguments.has(option)) return std::nullopt;
+  const std::string word(trimmed(arguments.get(option)));
+  char* end = nullptr;
+  const double number = std::strtod(word.c_str(), &end);
+  if (word.empty() || *end != '\0' || !std::isfinite(number)) misuse(option, " takes a number, not '", word, "'");
+  return number;
+}
+
+std::optional<int64_t> whole_number_given(const Arguments& arguments, const std::string& option) {
+  if (!arguments.has(option)) return std::nullopt;
+  const std::string word(trimmed(arguments.get(option)));
+  int64_t number = 0;
+  const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), number);
+  if (error != std::errc() || *end != '\0') misuse(option, " takes a whole number, not '", word, "'");
+  return number;
 }
 
 }  // namespace circlet::cli

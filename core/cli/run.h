@@ -1,7 +1,7 @@
 // What the commands that run a model share.
 #pragma once
 
-#include "api/run.h"
+#include "api/session.h"
 #include "cli/command.h"
 
 namespace circlet::cli {
@@ -13,13 +13,13 @@ std::vector<Parameter> with_verify_parameters(std::vector<Parameter> own);
 
 // The arrays of every --input.
 NamedArrays given_inputs(const Arguments& arguments);
-// Adds the number that `--key` gives, if it is given.
-void add_number(Json& request, const Arguments& arguments, const std::string& key);
+// The number that an option gives, if it is given.
+std::optional<double> number_given(const Arguments& arguments, const std::string& option);
+std::optional<int64_t> whole_number_given(const Arguments& arguments, const std::string& option);
 
-// Holds the bytes of a conversion against its source before they are written. Returns the VerifyReport, and throws if
-// they differ.
-Json verify_conversion(const Session& source, const Json& request, const Arguments& arguments,
-                       const Conversion& conversion);
-std::string verification_text(const Json& report);
+// Holds the bytes of a conversion against its source before they are written. Throws if they differ.
+VerifyReport verify_conversion(const Session& source, const OptimizeOptions& options, const Arguments& arguments,
+                               const Conversion& conversion);
+std::string verification_text(const VerifyReport& report);
 
 }  // namespace circlet::cli

@@ -1,7 +1,5 @@
 #include "cli/shared_options.h"
 
-#include <nlohmann/json.hpp>
-
 #include "formats/shape_request.h"
 
 namespace circlet::cli {
@@ -9,10 +7,39 @@ namespace {
 
 using Kind = Parameter::Kind;
 
-void assign(Json& section, const std::string& name, Json value) {
-  if (section.contains(name) && section[name] != value)
-    misuse(name.empty() ? "a shape without a name" : cat("'", name, "'"), " is given twice, with different values");
-  section[name] = std::move(value);
+[[noreturn]] void refuse_repeat(const std::string& name) {
+  misuse(name.empty() ? "a shape without a name" : cat("'", name, "'"), " is given twice, with different values");
+}
+
+std::vector<RequestedShape> shapes_given(const std::vector<std::string>& words) {
+  std::vector<RequestedShape> shapes;
+  for (const std::string& word : words) {
+    const auto [name, text] = split_assignment(word);
+    const std::vector<RequestedSize> sizes = parse_shape(text);
+    const auto earlier = std::ranges::find(shapes, name, &RequestedShape::tensor);
+    if (earlier == shapes.end())
+      shapes.push_back({name, sizes});
+    else if (earlier->sizes != sizes)
+      refuse_repeat(name);
+  }
+  return shapes;
+}
+
+std::vector<RequestedDim> dims_given(const std::vector<std::string>& words) {
+  std::vector<RequestedDim> dims;
+  for (const std::string& word : words) {
+    const auto [name, text] = split_assignment(word);
+    const std::vector<RequestedSize> sizes = name.empty() ? std::vector<RequestedSize>() : parse_shape(text);
+    if (sizes.size() != 1 || sizes[0].size < 0)
+      misuse("--dim takes a name and a number, as in batch=1, not '", word, "'");
+    const RequestedDim dim(trimmed(name), sizes[0].size);
+    const auto earlier = std::ranges::find(dims, dim.first, &RequestedDim::first);
+    if (earlier == dims.end())
+      dims.push_back(dim);
+    else if (*earlier != dim)
+      refuse_repeat(dim.first);
+  }
+  return dims;
 }
 
 }  // namespace
@@ -45,32 +72,24 @@ std::pair<std::string, std::string> split_assignment(const std::string& word) {
   return at == std::string::npos ? std::pair(std::string(), word) : std::pair(word.substr(0, at), word.substr(at + 1));
 }
 
-Json request_of(const Arguments& arguments) {
-  Json request = Json::object();
-  for (const auto& [option, key] :
-       {std::pair("--input-shape", "inputShapes"), std::pair("--output-shape", "outputShapes")}) {
-    for (const std::string& word : arguments.all(option)) {
-      const auto [name, shape] = split_assignment(word);
-      parse_shape(shape);  // Wrong usage is reported before any file is opened.
-      assign(request[key], name, shape);
-    }
-  }
-  for (const std::string& word : arguments.all("--dim")) {
-    const auto [name, size] = split_assignment(word);
-    const std::vector<RequestedSize> sizes = name.empty() ? std::vector<RequestedSize>() : parse_shape(size);
-    if (sizes.size() != 1 || sizes[0].size < 0)
-      misuse("--dim takes a name and a number, as in batch=1, not '", word, "'");
-    assign(request["dims"], std::string(trimmed(name)), sizes[0].size);
-  }
-  if (!arguments.values.contains("-O")) return request;
+ShapeRequest shapes_of(const Arguments& arguments) {
+  return {.input_shapes = shapes_given(arguments.all("--input-shape")),
+          .dims = dims_given(arguments.all("--dim")),
+          .output_shapes = shapes_given(arguments.all("--output-shape"))};
+}
+
+OptimizeOptions options_of(const Arguments& arguments) {
+  OptimizeOptions options{.shapes = shapes_of(arguments), .flags = arguments.rule_flags};
   if (const std::string level = arguments.get("-O"); arguments.has("-O")) {
     if (level != "0" && level != "1" && level != "2")
       misuse("there is no -O", level, "; the levels are -O0, -O1 and -O2");
-    request["level"] = level[0] - '0';
+    options.level = level[0] - '0';
   }
-  if (arguments.has("--io-layout")) request["ioLayout"] = lower_case(arguments.get("--io-layout"));
-  request["flags"] = arguments.rule_flags;
-  return request;
+  if (const std::string layout = arguments.get("--io-layout"); arguments.has("--io-layout")) {
+    if (lower_case(layout) != "nhwc") misuse("the layout is '", layout, "'; it can only be nhwc");
+    options.io_layout = IoLayout::Nhwc;
+  }
+  return options;
 }
 
 }  // namespace circlet::cli

@@ -11,8 +11,9 @@ std::vector<Parameter> model_parameters(const std::vector<Parameter>& own);
 // `own`, then -O and --io-layout.
 std::vector<Parameter> with_rewrite_parameters(std::vector<Parameter> own);
 
-// ShapeOptions, and OptimizeOptions too if the command takes them.
-Json request_of(const Arguments& arguments);
+ShapeRequest shapes_of(const Arguments& arguments);
+// With the shapes.
+OptimizeOptions options_of(const Arguments& arguments);
 
 // Splits NAME=VALUE at the last `=`, since a tensor's name may hold one. The name is empty if there is none.
 std::pair<std::string, std::string> split_assignment(const std::string& word);

@@ -1,5 +1,4 @@
 #include <cstdio>
-#include <nlohmann/json.hpp>
 
 #include "cli/files.h"
 #include "cli/print.h"
@@ -9,31 +8,31 @@
 namespace circlet::cli {
 namespace {
 
-Json verified(const Session& source, Json request, const Arguments& arguments, const Session* converted) {
-  for (const char* key : {"seed", "tolerance"}) add_number(request, arguments, key);
-  return verify(source, request, given_inputs(arguments), converted);
+using Verdict = VerifyReport::Verdict;
+
+VerifyReport verified(const Session& source, const OptimizeOptions& options, const Arguments& arguments,
+                      const Session* converted) {
+  const VerifyOptions request{.options = options,
+                              .seed = whole_number_given(arguments, "--seed").value_or(0),
+                              .tolerance = number_given(arguments, "--tolerance").value_or(kDefaultTolerance)};
+  return source.verify(request, given_inputs(arguments), converted);
 }
 
-std::string error_text(const Json& error) {
-  if (error.is_null()) return "an unbounded error";
+std::string error_text(std::optional<double> error) {
+  if (!error) return "an unbounded error";
   char digits[32];
-  std::snprintf(digits, sizeof digits, "%.1e", error.get<double>());
-  return cat("an error of ", error == 0 ? "0" : digits);
+  std::snprintf(digits, sizeof digits, "%.1e", *error);
+  return cat("an error of ", *error == 0 ? "0" : digits);
 }
 
 int verify_command(const Arguments& arguments) {
-  const Json request = request_of(arguments);
+  const OptimizeOptions options = options_of(arguments);
   const Session source = open_model(arguments.get("MODEL"));
-  Json report;
-  if (arguments.has("--against")) {
-    const Session converted = open_model(arguments.get("--against"));
-    report = verified(source, request, arguments, &converted);
-  } else {
-    report = verified(source, request, arguments, nullptr);
-  }
-  const bool passed = report["verdict"] == "verified";
+  const auto converted =
+      arguments.has("--against") ? std::optional(open_model(arguments.get("--against"))) : std::nullopt;
+  const VerifyReport report = verified(source, options, arguments, converted ? &*converted : nullptr);
   if (arguments.has("--json")) print_json(report);
-  if (!passed) fail(trimmed(verification_text(report)));
+  if (report.verdict != Verdict::Verified) fail(trimmed(verification_text(report)));
   if (!arguments.has("--json")) print(verification_text(report));
   return 0;
 }
@@ -60,37 +59,34 @@ std::vector<Parameter> with_verify_parameters(std::vector<Parameter> own) {
   return own;
 }
 
-Json verify_conversion(const Session& source, const Json& request, const Arguments& arguments,
-                       const Conversion& conversion) {
+VerifyReport verify_conversion(const Session& source, const OptimizeOptions& options, const Arguments& arguments,
+                               const Conversion& conversion) {
   const auto planned = [&](size_t index) {
     const std::vector<OutputFile>& files = conversion.files;
     return index < files.size() ? planned_source(files[index].name, files[index].plan) : nullptr;
   };
   const Session converted(planned(0), [&](const std::string&) { return planned(1); });
-  Json report = verified(source, request, arguments, &converted);
-  if (report["verdict"] == "differs") fail(verification_text(report), "Nothing was written.");
+  VerifyReport report = verified(source, options, arguments, &converted);
+  if (report.verdict == Verdict::Differs) fail(verification_text(report), "Nothing was written.");
   return report;
 }
 
-std::string verification_text(const Json& report) {
-  const Json& verdict = report["verdict"];
-  std::string text = verdict == "verified" ? "Verified"
-                     : verdict == "differs"
-                         ? "The outputs differ"
-                         : "Not verified, since every output is constant or NaN (give real inputs with --input)";
-  text += cat(". Circlet ran ", report["compared"][0].get<std::string>(), ", and ",
-              report["compared"][1].get<std::string>(), ".\n");
+std::string verification_text(const VerifyReport& report) {
+  constexpr const char* kVerdicts[] = {
+      "Verified", "The outputs differ",
+      "Not verified, since every output is constant or NaN (give real inputs with --input)"};
+  constexpr const char* kOutcomes[] = {"same", "differs", "uninformative"};
   std::vector<std::vector<std::string>> rows;
-  for (const Json& output : report["outputs"]) {
-    rows.push_back({output["name"].get<std::string>(), output["outcome"].get<std::string>(),
-                    output.value("note", error_text(output["error"]))});
+  for (const OutputVerdict& output : report.outputs)
+    rows.push_back(
+        {output.name, kOutcomes[static_cast<size_t>(output.outcome)], output.note.value_or(error_text(output.error))});
+  std::string text = cat(kVerdicts[static_cast<size_t>(report.verdict)], ". Circlet ran ", report.compared[0], ", and ",
+                         report.compared[1], ".\n", table(rows));
+  if (const std::optional<FirstDifference>& first = report.origin) {
+    text += cat("The first tensor that differs is '", first->name, "', with ", error_text(first->error),
+                ". It comes from ", join(first->nodes), ".\n");
   }
-  text += table(rows);
-  if (!report.contains("origin")) return text;
-  const Json& origin = report["origin"];
-  return cat(text, "The first tensor that differs is '", origin["name"].get<std::string>(), "', with ",
-             error_text(origin["error"]), ". It comes from ", join(origin["nodes"].get<std::vector<std::string>>()),
-             ".\n");
+  return text;
 }
 
 }  // namespace circlet::cli

@@ -54,7 +54,9 @@ Type Import::declared_type(const DeclaredTensor& declared, std::span<const Value
   return type;
 }
 
-void Import::report(Severity severity, std::string message) { model_.report(severity, current_, std::move(message)); }
+void Import::report(Severity severity, std::string message) {
+  model_.report(severity, current_.main, std::move(message));
+}
 
 // A node after one that could not be lowered often fails only for want of types, which is not worth a message.
 void Import::fail_node(const Error& error, const std::vector<Value>& inputs) {
@@ -65,7 +67,7 @@ void Import::fail_node(const Error& error, const std::vector<Value>& inputs) {
     const bool blame_constants =
         resizes_ && dynamic_cast<const Mismatch*>(&error) && any_input(inputs, &Tensor::resized);
     report(Severity::Error,
-           error.what() + (blame_constants ? baked_constants(model_.source_nodes[*current_], inputs) : ""));
+           error.what() + (blame_constants ? baked_constants(model_.source_nodes[*current_.main], inputs) : ""));
   }
 }
 
@@ -80,8 +82,12 @@ std::vector<Value> Import::add_source_node(Graph& graph, SourceNode source, cons
   const auto index = static_cast<uint32_t>(model_.source_nodes.size());
   const std::string op = source.op;
   model_.source_nodes.push_back(std::move(source));
-  const std::optional<uint32_t> outer = std::exchange(current_, index);
-  graph.build_at({index}, index);
+  // A node in a function, a branch or a loop's body also computes a part of the nodes around it.
+  const NodeOrigin outer = current_;
+  NodeOrigin own = NodeOrigin::of(index);
+  own.add(outer.all);
+  current_ = own;
+  graph.build_at(own, index);
 
   const size_t first_new = graph.all_nodes().size();
   const size_t known_problems = model_.problems.size();
@@ -96,7 +102,8 @@ std::vector<Value> Import::add_source_node(Graph& graph, SourceNode source, cons
   } catch (const LimitExceeded&) {
     throw;
   } catch (const Error& error) {
-    current_ = index;
+    current_ = own;
+    graph.build_at(own, index);
     fail_node(error, inputs);
     refusal = error.what();
     failed = model_.problems.size() > known_problems && model_.problems.back().severity == Severity::Error;
@@ -121,7 +128,7 @@ std::vector<Value> Import::add_source_node(Graph& graph, SourceNode source, cons
     if (guessed) guessed_.insert(result);
   }
   current_ = outer;
-  if (outer) graph.build_at({*outer}, index);
+  if (outer.main) graph.build_at(outer, index);
   return results;
 }
 
@@ -129,24 +136,24 @@ void Import::reconcile(Value value, const DeclaredTensor& declared) {
   if (!value || value.tensor().failed || value.tensor().data) return;
   const std::optional<Shape> stated = declared_type(declared, std::span(&value, 1)).shape;
   if (!stated) return;
-  std::optional<Shape>& shape = value.tensor().type.shape;
-  if (!shape) shape = stated;
-  bool agrees = shape->size() == stated->size();
-  for (size_t axis = 0; shape->size() == stated->size() && axis < shape->size(); ++axis) {
-    Size& size = (*shape)[axis];
+  Shape shape = value.type().shape.value_or(*stated);
+  const bool same_rank = shape.size() == stated->size();
+  bool agrees = same_rank;
+  for (size_t axis = 0; same_rank && axis < shape.size(); ++axis) {
+    Size& size = shape[axis];
     const Size& other = (*stated)[axis];
-    if (!size.is_known() && other.is_known()) size = other;
-    if (!size.is_known())
-      value.graph().anchors.try_emplace(size, value, axis);
-    else if (other.is_constant() ? size != other : other.is_known() && never_equal(size, other))
-      agrees = false;
+    const bool conflicts = other.is_known() && never_equal(size, other);
+    if (!size.is_known() && other.is_known() && !conflicts) size = other;
+    if (!size.is_known()) value.graph().size_sources.try_emplace(size, value, axis);
+    if (conflicts || (size.is_known() && other.is_constant() && size != other)) agrees = false;
   }
+  known_to_be(value, shape);
   constexpr int kMostDisagreements = 5;
   if (agrees || ++disagreements_ > kMostDisagreements + 1) return;
   model_.report(Severity::Warning, {},
                 disagreements_ > kMostDisagreements
                     ? "more tensors have another shape than the file declares"
-                    : cat("the file declares '", declared.name, "' as ", *stated, ", but it is ", *shape));
+                    : cat("the file declares '", declared.name, "' as ", *stated, ", but it is ", shape));
 }
 
 void Import::apply_output_shape(const RequestedShape& request, std::map<Size, Size, SizeOrder>& bindings) {
@@ -154,18 +161,17 @@ void Import::apply_output_shape(const RequestedShape& request, std::map<Size, Si
   for (const Output& output : model_.main().outputs()) names.push_back(output.name);
   const auto& [name, value] = model_.main().outputs()[find_tensor(request.tensor, names, "output")];
   if (value.tensor().failed) return;
-  std::optional<Shape>& shape = value.tensor().type.shape;
-  if (!shape) shape = unknown_shape(std::ssize(request.sizes));
-  if (shape->size() != request.sizes.size())
-    fail("output '", name, "' is ", *shape, ", but ", request.sizes.size(), " sizes were given");
-  for (size_t axis = 0; axis < shape->size(); ++axis) {
+  Shape shape = value.has_rank() ? value.shape() : unknown_shape(std::ssize(request.sizes));
+  if (shape.size() != request.sizes.size())
+    fail("output '", name, "' is ", shape, ", but ", request.sizes.size(), " sizes were given");
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
     const RequestedSize& wanted = request.sizes[axis];
     if (wanted.size < 0 && wanted.symbol.empty()) continue;
     if (wanted.size < 0 && !symbols_.contains(wanted.symbol))
       fail("output '", name, "' is given the size ", wanted.symbol, ", which no input has");
     const Size given = wanted.size < 0 ? symbols_.at(wanted.symbol) : wanted.size;
-    Size& size = (*shape)[axis];
-    if (never_equal(size, given)) fail("output '", name, "' is ", *shape, ", so its axis ", axis, " cannot be ", given);
+    Size& size = shape[axis];
+    if (never_equal(size, given)) fail("output '", name, "' is ", shape, ", so its axis ", axis, " cannot be ", given);
     const bool is_leaf = size.atom() && size.atom()->is_leaf();
     if (!size.is_known()) {
       if (is_leaf) bindings.emplace(size, given);
@@ -176,6 +182,7 @@ void Import::apply_output_shape(const RequestedShape& request, std::map<Size, Si
       model_.main().conditions.equal(size, given, "an output's size and the one given for it");
     }
   }
+  known_to_be(value, shape);
 }
 
 void Import::apply_bindings(const std::map<Size, Size, SizeOrder>& bindings) {
@@ -185,10 +192,7 @@ void Import::apply_bindings(const std::map<Size, Size, SizeOrder>& bindings) {
     const auto found = by_id.find(atom.id);
     return found == by_id.end() ? std::nullopt : std::optional(found->second);
   };
-  for (Tensor& tensor : model_.main().all_tensors()) {
-    if (!tensor.type.shape) continue;
-    for (Size& size : *tensor.type.shape) size = substitute(size, lookup);
-  }
+  bind_sizes(model_.main(), lookup);
   for (const Condition& condition : model_.main().conditions.recorded()) {
     if (const Condition bound = condition.substituted(lookup); bound.never_holds()) {
       model_.report(Severity::Error, condition.source_node, cat(bound.complaint(), " for the given output shape"));
@@ -200,7 +204,7 @@ void Import::finish() {
   for (const Output& output : model_.main().outputs()) seen_.outputs.push_back(output.value.type().shape);
   try {
     std::map<Size, Size, SizeOrder> bindings;
-    for (const RequestedShape& request : request_.outputs) apply_output_shape(request, bindings);
+    for (const RequestedShape& request : request_.output_shapes) apply_output_shape(request, bindings);
     if (!bindings.empty()) apply_bindings(bindings);
   } catch (const Error& error) {
     model_.report(Severity::Error, {}, error.what());

@@ -87,7 +87,7 @@ class Import {
 
  private:
   void fail_node(const Error& error, const std::vector<Value>& inputs);
-  std::optional<Baseline::Site> original_site(Value input, const Shape& target);
+  std::optional<Baseline::Site> site_before_resizing(Value input, const Shape& target);
   void apply_output_shape(const RequestedShape& request, std::map<Size, Size, SizeOrder>& bindings);
   void apply_bindings(const std::map<Size, Size, SizeOrder>& bindings);
   void warn_of_unbatched_outputs();
@@ -96,7 +96,7 @@ class Import {
   const ShapeRequest& request_;
   std::function<const Baseline&()> original_;
   Baseline seen_;
-  std::optional<uint32_t> current_;
+  NodeOrigin current_;                   // Of the source node that is being built.
   std::map<std::string, int> visits_;    // By source node name.
   std::map<std::string, Size> symbols_;  // By the file's name for them, and by Circlet's.
   std::map<std::string, GivenSize> given_;

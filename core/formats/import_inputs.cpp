@@ -127,7 +127,7 @@ void apply_request(const ShapeRequest& request, std::span<const DeclaredTensor> 
                    Symbols& symbols, Model& model) {
   std::vector<std::string> names;
   for (const DeclaredTensor& input : inputs) names.push_back(input.name);
-  for (const RequestedShape& wanted : request.inputs) {
+  for (const RequestedShape& wanted : request.input_shapes) {
     const size_t index = find_tensor(wanted.tensor, names, "input");
     if (shapes[index] && shapes[index]->size() != wanted.sizes.size()) {
       const std::string complaint = cat("input '", names[index], "' has the ", shapes[index]->size(), " axes ",

@@ -12,6 +12,8 @@ namespace circlet {
 struct RequestedSize {
   int64_t size = -1;
   std::string symbol;
+
+  bool operator==(const RequestedSize&) const = default;
 };
 
 struct RequestedShape {
@@ -19,11 +21,15 @@ struct RequestedShape {
   std::vector<RequestedSize> sizes;
 };
 
-struct ShapeRequest {
-  std::vector<RequestedShape> inputs, outputs;
-  std::vector<std::pair<std::string, int64_t>> dims;
+// The size of a named dimension.
+using RequestedDim = std::pair<std::string, int64_t>;
 
-  bool empty() const { return inputs.empty() && outputs.empty() && dims.empty(); }
+struct ShapeRequest {
+  std::vector<RequestedShape> input_shapes;
+  std::vector<RequestedDim> dims;
+  std::vector<RequestedShape> output_shapes;
+
+  bool empty() const { return input_shapes.empty() && output_shapes.empty() && dims.empty(); }
 };
 
 // Takes a shape as people type it: 1,3,224,224 or 1x3x224x224 or [batch, 3, ?, -1] or (1, 3). Throws UsageError.

@@ -2,7 +2,7 @@
 // Whoever owns the destination pulls the bytes, so the same plan serves a disk, a stream and a Blob of file slices.
 #pragma once
 
-#include "ir/constant.h"
+#include "ir/constants/constant.h"
 
 namespace circlet {
 

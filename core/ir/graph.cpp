@@ -14,15 +14,6 @@ Operation::Operation(Op code, std::initializer_list<Option> given)
 
 std::string Operation::name() const { return op == Op::CUSTOM ? cat("CUSTOM:", custom_code) : to_text(op); }
 
-void merge_origins(Origins& into, const Origins& from) {
-  // Folding a long chain would otherwise take quadratic time.
-  constexpr size_t kMostOrigins = 64;
-  Origins merged;
-  std::ranges::set_union(into, from, std::back_inserter(merged));
-  if (merged.size() > kMostOrigins) merged.erase(merged.begin(), merged.end() - kMostOrigins);
-  into = std::move(merged);
-}
-
 Activation Node::activation() const {
   constexpr std::string_view kField = "fused_activation_function";
   return options.has(kField) ? option<Activation>(kField) : Activation::NONE;
@@ -50,7 +41,9 @@ Value Graph::add_tensor(Type type, std::string tensor_name) {
     }
     element_count(fixed);
   }
-  return Value(&tensors_.emplace_back(Tensor{.graph = this, .type = std::move(type), .name = std::move(tensor_name)}));
+  Tensor& tensor = tensors_.emplace_back(this, std::move(type));
+  tensor.origin.name = std::move(tensor_name);
+  return Value(&tensor);
 }
 
 Value Graph::add_constant(Constant data, std::shared_ptr<const Quantization> quantization) {
@@ -68,10 +61,10 @@ Value Graph::add_input(std::string input_name, Type type) {
 
 void Graph::set_input(size_t index, Value value) {
   const Value old = std::exchange(inputs_.at(index), value);
-  std::erase_if(anchors, [&](const auto& anchor) { return anchor.second.first == old; });
+  std::erase_if(size_sources, [&](const auto& source) { return source.second.tensor == old; });
   if (old) computed_sizes.clear();
   for (int64_t axis = 0; value.has_rank() && axis < value.rank(); ++axis) {
-    if (!value.size(axis).is_constant()) anchors.try_emplace(value.size(axis), value, axis);
+    if (!value.size(axis).is_constant()) size_sources.try_emplace(value.size(axis), value, axis);
   }
 }
 
@@ -86,9 +79,9 @@ void Graph::set_output(size_t index, Output output) {
   outputs_[index] = std::move(output);
 }
 
-void Graph::build_at(Origins origins, uint32_t position) {
-  if (!origins.empty()) conditions.source_node = origins.back();
-  origins_ = std::move(origins);
+void Graph::build_at(NodeOrigin origin, uint32_t position) {
+  if (origin.main) conditions.source_node = *origin.main;
+  origin_ = std::move(origin);
   position_ = position;
 }
 
@@ -99,7 +92,7 @@ Node& Graph::add_node(Operation operation, std::vector<Value> inputs, std::vecto
   for (Type& type : results) outputs.push_back(add_tensor(std::move(type)));
   Node& node = nodes_.emplace_back(*this, std::move(operation));
   node.id_ = static_cast<uint32_t>(nodes_.size() - 1);
-  node.origins = origins_;
+  node.origin = origin_;
   node.position = position_;
   node.inputs_ = std::move(inputs);
   node.outputs_ = std::move(outputs);
@@ -146,9 +139,8 @@ void Graph::erase(Node& node) {
 
 void Graph::erase_dead_nodes() {
   const std::vector<Node*> order = schedule();
-  const auto is_read = [](Value value) { return !value.uses().empty() || value.is_output(); };
   for (auto node = order.rbegin(); node != order.rend(); ++node) {
-    if (std::ranges::none_of((*node)->outputs_, is_read) && !(*node)->has_effects()) erase(**node);
+    if (std::ranges::none_of((*node)->outputs_, &Value::is_read) && !(*node)->has_effects()) erase(**node);
   }
 }
 

@@ -4,9 +4,11 @@
 #include <deque>
 #include <map>
 
-#include "ir/conditions.h"
-#include "ir/constant.h"
-#include "ir/sparsity.h"
+#include "ir/constants/constant.h"
+#include "ir/constants/sparsity.h"
+#include "ir/origin.h"
+#include "ir/sizes/conditions.h"
+#include "ir/type.h"
 #include "schema/options.h"
 
 namespace circlet {
@@ -21,10 +23,19 @@ struct Use {
   uint32_t index;
 };
 
-struct Tensor {
-  Graph* graph = nullptr;
-  Type type;
-  std::string name;  // The source file's name for it, if it has one.
+// The builder's key to what only it may do: make a node, and change a type. See builder/access.h.
+struct BuilderAccess;
+
+class Tensor {
+ public:
+  Tensor(Graph* owner, Type type) : graph(owner), type_(std::move(type)) {}
+  Tensor(const Tensor&) = delete;
+  Tensor& operator=(const Tensor&) = delete;
+
+  const Type& type() const { return type_; }
+
+  Graph* const graph;  // Null for an operand of a kernel.
+  TensorOrigin origin;
   Node* producer = nullptr;
   std::optional<Constant> data;
   std::shared_ptr<const Sparsity> sparsity;  // If set, `data` holds the stored elements only.
@@ -36,6 +47,11 @@ struct Tensor {
   bool elements_pending = false;  // A constant's are read on first use.
   bool resized = false;           // It depends on an input whose declared shape the user has changed.
   bool failed = false;            // It depends on a node with an error.
+
+ private:
+  friend struct BuilderAccess;
+
+  Type type_;
 };
 
 // A handle on a tensor. The empty handle is an omitted optional input.
@@ -50,8 +66,9 @@ class Value {
   Tensor& tensor() const;
 
   Graph& graph() const { return *tensor().graph; }
-  const std::string& name() const { return tensor().name; }
-  const Type& type() const { return tensor().type; }
+  const TensorOrigin& origin() const { return tensor().origin; }
+  const std::string& name() const { return origin().name; }
+  const Type& type() const { return tensor().type(); }
   DType dtype() const { return type().dtype; }
   bool has_rank() const { return type().shape.has_value(); }
   // These throw UnknownRank unless has_rank(). A negative axis counts from the end.
@@ -63,6 +80,7 @@ class Value {
   Node* producer_if(Op op) const;
   std::span<const Use> uses() const { return tensor().uses; }
   bool is_output() const { return tensor().output_uses > 0; }
+  bool is_read() const { return !uses().empty() || is_output(); }
   // Exactly one node input reads it, and it is no output of the graph.
   bool has_one_use() const { return uses().size() == 1 && !is_output(); }
 
@@ -102,10 +120,6 @@ struct Operation {
   bool operator==(const Operation&) const = default;
 };
 
-// Indices into Model::source_nodes, sorted.
-using Origins = std::vector<uint32_t>;
-void merge_origins(Origins& into, const Origins& from);
-
 class Node : public Operation {
  public:
   Node(Graph& graph, Operation operation) : Operation(std::move(operation)), graph_(&graph) {}
@@ -123,12 +137,12 @@ class Node : public Operation {
   // NONE for an operator that cannot have one.
   Activation activation() const;
   bool is_erased() const { return erased_; }
-  // Whether it must run even if nothing reads its results, and must not be merged with a twin.
+  // Whether it must run even if nothing reads its results, and must not be merged with an equal node.
   bool has_effects() const;
   // Its index in Graph::all_nodes().
   uint32_t id() const { return id_; }
 
-  Origins origins;
+  NodeOrigin origin;
   // Carried from file to file.
   std::vector<Value> intermediates;
   std::vector<uint8_t> mutating_inputs;
@@ -149,6 +163,11 @@ struct Output {
   Value value;
 };
 
+struct TensorAxis {
+  Value tensor;
+  int64_t axis;
+};
+
 class Graph {
  public:
   explicit Graph(Model& model) : model_(&model) {}
@@ -164,8 +183,6 @@ class Graph {
   Value add_constant(Constant data, std::shared_ptr<const Quantization> quantization = nullptr);
   Value add_input(std::string name, Type type);
   void add_output(std::string name, Value value);
-  // Trusts the types. Only the builder calls this.
-  Node& add_node(Operation operation, std::vector<Value> inputs, std::vector<Type> results);
 
   void set_input(size_t index, Value value);
   void set_output(size_t index, Output output);
@@ -182,19 +199,22 @@ class Graph {
   // The nodes that are not erased, each after its inputs' producers. Throws on a cycle.
   std::vector<Node*> schedule() const;
 
-  // Starts work on a node of the source file, or on a rewrite: new nodes take these origins and this position.
-  void build_at(Origins origins, uint32_t position);
+  // Starts work on a node of the source file, or on a rewrite: new nodes take this origin and this position.
+  void build_at(NodeOrigin origin, uint32_t position);
 
   std::string name;
   Conditions conditions;
-  // Whether the builder folds constants as it goes. On while ONNX is lowered.
-  bool folds_eagerly = false;
-  // For each open size, an axis that has it; and the values made so far that compute a size. See builder/sizes.h.
-  std::map<Size, std::pair<Value, int64_t>, SizeOrder> anchors;
+  // For builder/sizes.h: an axis on which each open size can be measured, and what it has built so far to compute a
+  // size or a tensor's shape.
+  std::map<Size, TensorAxis, SizeOrder> size_sources;
   std::map<Size, Value, SizeOrder> computed_sizes;
   std::map<Value, Value> computed_shapes;
 
  private:
+  friend struct BuilderAccess;
+
+  // Trusts the types.
+  Node& add_node(Operation operation, std::vector<Value> inputs, std::vector<Type> results);
   void link(Node& node, uint32_t index);
   void unlink(Node& node, uint32_t index);
 
@@ -203,7 +223,7 @@ class Graph {
   std::deque<Tensor> tensors_;
   std::vector<Value> inputs_;
   std::vector<Output> outputs_;
-  Origins origins_;
+  NodeOrigin origin_;
   uint32_t position_ = 0;
 };
 

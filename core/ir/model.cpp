@@ -39,8 +39,8 @@ void Model::report(Severity severity, std::optional<uint32_t> source_node, std::
 
 bool Model::has_errors() const { return std::ranges::contains(problems, Severity::Error, &Problem::severity); }
 
-std::map<std::string, int64_t> operator_counts(Model& model) {
-  std::map<std::string, int64_t> counts;
+Counts operator_counts(Model& model) {
+  Counts counts;
   for (Graph* graph : model.live_graphs()) {
     for (const Node& node : graph->all_nodes()) {
       if (!node.is_erased()) ++counts[node.name()];
@@ -49,20 +49,25 @@ std::map<std::string, int64_t> operator_counts(Model& model) {
   return counts;
 }
 
-std::map<std::string, int64_t> source_operator_counts(const Model& model) {
-  std::map<std::string, int64_t> counts;
+Counts source_operator_counts(const Model& model) {
+  Counts counts;
   for (const SourceNode& node : model.source_nodes) {
     if (node.in_main_graph) ++counts[node.op];
   }
   return counts;
 }
 
+const SourceNode* main_source(const Node& node) {
+  return node.origin.main ? &node.graph().model().source_nodes.at(*node.origin.main) : nullptr;
+}
+
 std::string display_name(Value value) {
-  if (!value.name().empty()) return value.name();
   const Node* node = value.producer();
+  // An input keeps its name in any layout.
+  if (value.origin()) return node || value.tensor().data ? to_stored_name(value.origin()) : value.name();
   if (!node) return "constant";
-  const std::vector<SourceNode>& sources = value.graph().model().source_nodes;
-  return node->origins.empty() ? node->name() : cat(sources[node->origins.back()].name, "/", node->name());
+  const SourceNode* source = main_source(*node);
+  return source ? cat(source->name, "/", node->name()) : node->name();
 }
 
 }  // namespace circlet

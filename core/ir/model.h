@@ -4,6 +4,8 @@
 #include <list>
 
 #include "ir/graph.h"
+#include "ir/interface_change.h"
+#include "ir/problem.h"
 
 namespace circlet {
 
@@ -27,34 +29,11 @@ struct SourceTensor {
   bool is_parameter = false;
 };
 
-enum class Severity : uint8_t {
-  Note,
-  Warning,
-  Unsupported,  // A shape check carries on; a conversion that needs the node fails.
-  Error,
-};
-
-// Sizes near a given one that do meet the model's conditions.
-struct Suggestion {
-  std::string input;
-  int64_t axis;
-  std::string symbol;
-  int64_t given;
-  Dims sizes;
-};
-
-struct Problem {
-  Severity severity;
-  std::optional<uint32_t> source_node;
-  std::string message;
-  std::vector<Suggestion> suggestions;
-};
-
 // An ONNX external data file.
 struct DataFile {
   std::string name;
   uint64_t needed = 0;
-  std::optional<uint64_t> size;  // Absent if the file is missing.
+  Nullable<uint64_t> size;  // Absent if the file is missing.
 };
 
 struct Metadata {
@@ -95,6 +74,7 @@ struct Model {
   std::vector<SourceTensor> source_tensors;
   std::vector<DataFile> data_files;
   std::vector<Problem> problems;
+  InterfaceChanges interface_changes;
   // The RESHAPE targets that were recomputed for the user's shapes, by source node.
   std::map<uint32_t, Shape> retargeted;
 
@@ -102,13 +82,19 @@ struct Model {
   std::set<std::pair<std::optional<uint32_t>, std::string>> reported_;
 };
 
+// How often each operator occurs, or each rule has fired, by name.
+using Counts = std::map<std::string, int64_t>;
+
 // How often each operator occurs in the live graphs.
-std::map<std::string, int64_t> operator_counts(Model& model);
+Counts operator_counts(Model& model);
 
 // How often each operator occurs in the main graph of the source.
-std::map<std::string, int64_t> source_operator_counts(const Model& model);
+Counts source_operator_counts(const Model& model);
 
-// Its name, or for a value that the source did not have, one made from the source node that it serves.
+// The source node that the node is named after. Null if it has none, as an NHWC input's TRANSPOSE does not.
+const SourceNode* main_source(const Node& node);
+
+// What a written file and the page call a value. One that the source lacks goes by the source node that it serves.
 std::string display_name(Value value);
 
 }  // namespace circlet

@@ -4,29 +4,6 @@
 
 namespace circlet {
 
-Dims to_dims(const Shape& shape) {
-  Dims dims;
-  dims.reserve(shape.size());
-  for (const Size& size : shape) dims.push_back(size.value());
-  return dims;
-}
-
-bool is_fixed(const Shape& shape) { return std::ranges::all_of(shape, &Size::is_constant); }
-
-bool is_known(const Shape& shape) { return std::ranges::all_of(shape, &Size::is_known); }
-
-Size product(std::span<const Size> sizes) {
-  Size result = 1;
-  for (const Size& size : sizes) result = result * size;
-  return result;
-}
-
-Shape unknown_shape(int64_t rank) {
-  Shape shape(rank);
-  for (Size& size : shape) size = Size::unknown();
-  return shape;
-}
-
 std::shared_ptr<const Quantization> quantization_of(std::vector<float> scales, std::vector<int64_t> zero_points,
                                                     int32_t axis) {
   return std::make_shared<Quantization>(Quantization{std::move(scales), std::move(zero_points), axis});

@@ -5,22 +5,11 @@
 #include <optional>
 #include <vector>
 
-#include "ir/size.h"
-#include "kernels/dims.h"
+#include "ir/sizes/shape.h"
 #include "schema/dtype.h"
 #include "support/source.h"
 
 namespace circlet {
-
-using Shape = std::vector<Size>;
-
-inline Shape to_shape(const Dims& dims) { return {dims.begin(), dims.end()}; }
-// Throws Unsupported unless is_fixed().
-Dims to_dims(const Shape& shape);
-bool is_fixed(const Shape& shape);
-bool is_known(const Shape& shape);
-Size product(std::span<const Size> sizes);
-Shape unknown_shape(int64_t rank);
 
 // real = scale * (stored - zero_point), for the whole tensor or for each index along `axis`.
 struct Quantization {

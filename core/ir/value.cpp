@@ -7,8 +7,8 @@ namespace circlet {
 namespace {
 
 bool holds_numbers(const Tensor& tensor) {
-  const DType dtype = tensor.type.dtype;
-  return !tensor.type.is_quantized() && (is_float(dtype) || is_integer(dtype) || dtype == DType::BOOL);
+  const DType dtype = tensor.type().dtype;
+  return !tensor.type().is_quantized() && (is_float(dtype) || is_integer(dtype) || dtype == DType::BOOL);
 }
 
 std::optional<Shape> whole_numbers(const Constant& data) {

@@ -1,7 +1,7 @@
 // Fused activations.
 #pragma once
 
-#include "ir/array.h"
+#include "ir/constants/array.h"
 #include "kernels/simd.h"
 
 namespace circlet::ops {

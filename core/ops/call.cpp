@@ -38,10 +38,8 @@ std::vector<bool> Call::named_axes(size_t index, int64_t rank) const {
 }
 
 void Operands::set(size_t index, Constant data, std::shared_ptr<const Quantization> quantization) {
-  Tensor& tensor = tensors_[index];
-  tensor.type = {data.dtype(), to_shape(data.dims()), std::move(quantization)};
+  Tensor& tensor = tensors_[index].emplace(nullptr, Type{data.dtype(), to_shape(data.dims()), std::move(quantization)});
   tensor.data = std::move(data);
-  tensor.elements.reset();
   tensor.elements_pending = true;
   values_[index] = Value(&tensor);
 }

@@ -45,7 +45,7 @@ class Operands {
   std::span<const Value> values() const { return values_; }
 
  private:
-  std::vector<Tensor> tensors_;
+  std::vector<std::optional<Tensor>> tensors_;
   std::vector<Value> values_;
 };
 

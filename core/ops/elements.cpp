@@ -167,7 +167,7 @@ std::optional<Fractions> combined_fractions(const Call& call, const Type& result
   return combined;
 }
 
-std::optional<Shape> by_way_of_fractions(const Evaluation& call) {
+std::optional<Shape> by_way_of_fractions(const KernelCall& call) {
   const Op op = call.operation.op;
   const bool truncates = op == Op::CAST && is_integer(call.results[0].dtype);
   const bool rounds = op == Op::FLOOR || op == Op::CEIL || truncates;
@@ -187,7 +187,7 @@ std::optional<Shape> by_way_of_fractions(const Evaluation& call) {
   return elements;
 }
 
-std::optional<Shape> from_whole_numbers(const Evaluation& op) {
+std::optional<Shape> from_whole_numbers(const KernelCall& op) {
   if (op.inputs.size() > 3 || std::ranges::all_of(op.inputs, is_float_constant)) return std::nullopt;
   if (!std::ranges::all_of(op.inputs, [](Value x) { return is_float_constant(x) || x.elements(); }))
     return std::nullopt;
@@ -236,7 +236,7 @@ bool can_hold(DType dtype, const Size& element) {
          std::ranges::all_of(element.terms(), is_modest, &Term::coefficient);
 }
 
-std::optional<Shape> elementwise_elements(const Evaluation& op) {
+std::optional<Shape> elementwise_elements(const KernelCall& op) {
   std::optional<Shape> elements = from_whole_numbers(op);
   return elements || op.input(0).dtype() != DType::FLOAT32 ? elements : by_way_of_fractions(op);
 }

@@ -3,7 +3,7 @@
 // ones by way of powers of two, where floating point is exact: floor(height * 0.5) is height // 2.
 #pragma once
 
-#include "ops/evaluation.h"
+#include "ops/kernel_call.h"
 
 namespace circlet::ops {
 
@@ -15,6 +15,6 @@ bool can_hold(DType dtype, const Size& element);
 inline bool is_float_constant(Value x) { return x.constant() && is_float(x.dtype()); }
 
 // The ElementRule of every elementwise operator.
-std::optional<Shape> elementwise_elements(const Evaluation& op);
+std::optional<Shape> elementwise_elements(const KernelCall& op);
 
 }  // namespace circlet::ops

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <cstring>
 
-#include "ops/evaluation.h"
+#include "ops/kernel_call.h"
 
 namespace circlet {
 namespace {

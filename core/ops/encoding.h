@@ -1,8 +1,8 @@
 // Between the stored form of a tensor and the real numbers that it stands for.
 #pragma once
 
-#include "ir/constant.h"
-#include "ir/sparsity.h"
+#include "ir/constants/constant.h"
+#include "ir/constants/sparsity.h"
 #include "ir/type.h"
 
 namespace circlet {

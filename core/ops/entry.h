@@ -1,19 +1,21 @@
 // The registry of operators. An entry holds all that Circlet knows of one:
 //
-//   {Op::TILE, tile_shape, views(tiled), {{Data, PerAxis}}},
+//   {.op = Op::TILE, .shape = tile_shape, .evaluator = views(tiled), .layout = {.roles = {Data, PerAxis}}},
 //
-// Evaluation runs the shape rule again, on the actual operands. So a kernel is handed the sizes of its results and
+// A shape rule is handed a ShapeCall, and infer_types.cpp calls it. A kernel is handed a KernelCall, and run_kernel.cpp
+// calls it, after running the shape rule again on the actual operands. So a kernel knows the sizes of its results, and
 // may rely on everything that the rule demands.
 #pragma once
 
 #include <bit>
 
-#include "ops/evaluation.h"
-#include "ops/inference.h"
+#include "ops/kernel_call.h"
+#include "ops/shape_call.h"
 
 namespace circlet::ops {
 
 using enum AxisRole;
+using enum IntegerKernel;
 
 // A set of input positions. The last bit stands for all later ones too.
 struct Positions {
@@ -33,8 +35,8 @@ enum class Domain : uint8_t {
   Stored,   // The operands as they are.
 };
 
-using Kernel = Arrays (*)(const Evaluation&);
-using Stream = Constants (*)(const Evaluation&);
+using Kernel = Arrays (*)(const KernelCall&);
+using Stream = Constants (*)(const KernelCall&);
 
 // When a kernel sees to the fused activation itself.
 enum class Activates : uint8_t { Never, IfItClamps, Always };
@@ -47,11 +49,12 @@ struct Evaluator {
   // Follows LiteRT's arithmetic on quantized operands; no results where `compute` serves.
   Kernel quantized = nullptr;
   // Whether `compute` takes these operands, where the domain alone does not tell.
-  bool (*accepts)(const Evaluation&) = nullptr;
+  bool (*accepts)(const KernelCall&) = nullptr;
   Activates activates = Activates::Never;
   Positions state{0};  // The inputs whose new values it returns after its results.
 };
 
+// The usual evaluators. views() and moves() only move elements: the first lazily, the second on whole arrays.
 inline Evaluator views(Stream stream) { return {.domain = Domain::Bytes, .stream = stream}; }
 inline Evaluator moves(Kernel kernel) { return {.domain = Domain::Bytes, .compute = kernel}; }
 inline Evaluator reals(Kernel kernel, Kernel quantized = nullptr) {
@@ -62,32 +65,31 @@ inline Evaluator numbers(Kernel kernel, Kernel quantized = nullptr) {
 }
 inline Evaluator stored(Kernel kernel) { return {.compute = kernel}; }
 
-struct Layout {
-  std::vector<AxisRole> roles;  // The last serves all further inputs.
-  bool (*applies)(const Node&) = nullptr;
-  bool elementwise = false;
-};
+// A builtin operator, or a custom one by its name.
+struct OpKey {
+  OpKey(Op code) : builtin(code) {}                               // NOLINT(google-explicit-constructor)
+  OpKey(const char* name) : builtin(Op::CUSTOM), custom(name) {}  // NOLINT(google-explicit-constructor)
 
-struct Key {
-  Key(Op code) : op(code) {}                               // NOLINT(google-explicit-constructor)
-  Key(const char* name) : op(Op::CUSTOM), custom(name) {}  // NOLINT(google-explicit-constructor)
-
-  Op op;
+  Op builtin;
   std::string_view custom;
 };
 
 // The elements of the only result, which is small and has a fixed shape.
-using ElementRule = std::optional<Shape> (*)(const Evaluation&);
+using ElementRule = std::optional<Shape> (*)(const KernelCall&);
 
 struct Entry {
-  Key key;
-  void (*shape)(Inference&) = nullptr;
+  OpKey op;
+  void (*shape)(ShapeCall&) = nullptr;
   Evaluator evaluator;
-  Layout layout;
   ElementRule elements = nullptr;  // Operators that only move elements need none.
-  Positions data;                  // The inputs whose elements reach the results. The first gives them their type.
+  Positions data_inputs;           // See is_data_input(). The first gives the results their type.
+  LayoutTraits layout;
+  QuantizationTraits quantization;
+  std::optional<LayerInputs> layer;
+  bool applies_activation = false;
   Size (*multiply_adds)(const Node&) = nullptr;
-  Operation (*stands_for)(const Operation&) = nullptr;  // For a custom operator that has a builtin twin.
+  // For a custom operator that means the same as a builtin one, whose entry then serves.
+  Operation (*as_builtin)(const Operation&) = nullptr;
 };
 
 // Registers its entries when the program starts.
@@ -98,17 +100,17 @@ struct Family {
 // Null for an operator without a rule.
 const Entry* find_entry(Op op, std::string_view custom_code = {});
 
-// An operation's entry, after a custom operator has given way to its builtin twin.
+// An operation's entry, after a custom operator has given way to its builtin equivalent.
 class Resolved {
  public:
   explicit Resolved(const Operation& given);
 
-  const Operation& operation() const { return twin_ ? *twin_ : given_; }
+  const Operation& operation() const { return builtin_ ? *builtin_ : given_; }
   const Entry* entry() const { return entry_; }
 
  private:
   const Operation& given_;
-  std::optional<Operation> twin_;
+  std::optional<Operation> builtin_;
   const Entry* entry_;
 };
 
@@ -117,6 +119,6 @@ std::vector<Inferred> infer_types(const Entry& entry, const Call& call, std::spa
                                   Conditions& conditions);
 
 // Runs an operator that only moves elements, whose other operands are known.
-Arrays move_elements(const Entry& entry, const Evaluation& op);
+Arrays move_elements(const Entry& entry, const KernelCall& op);
 
 }  // namespace circlet::ops

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ir/graph.h"
+#include "ops/traits.h"
 
 namespace circlet {
 
@@ -31,22 +32,6 @@ std::vector<Array> evaluate(const Node& node, std::span<const Array> inputs, Sta
 // Reads nothing. Transposes, slices, casts and the like stream; others are limited to limits::kFoldedBytes.
 std::optional<std::vector<Constant>> fold(const Operation& operation, std::span<const Value> inputs,
                                           std::span<const Type> results);
-
-// How an input takes part when a permutation of the axes moves through the operator.
-enum class AxisRole : uint8_t {
-  Data,     // It is permuted, after broadcasting to the result's rank.
-  PerAxis,  // Its first axis has an entry for each axis of the data: paddings, a slice's begin.
-  Axes,     // Its elements name axes of the data.
-  Other,    // It is unaffected.
-};
-
-// One for each input; empty if the operator is tied to its layout. An option called `axis` names an axis of the
-// data, and options that end in `_mask` have a bit for each. The result may lack axes that the operator drops: those
-// of a reduction without keep_dims, of ARG_MAX and ARG_MIN, and of a shrink_axis_mask.
-std::vector<AxisRole> axis_roles(const Node& node);
-
-// Whether each result element follows from the broadcast input elements at the same place alone.
-bool is_elementwise(Op op);
 
 // The multiply-adds of a convolution, a matrix product or a recurrent layer; 0 for other operators.
 Size multiply_adds(const Node& node);

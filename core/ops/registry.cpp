@@ -13,10 +13,16 @@ Registry& registry() {
   return entries;
 }
 
+const Entry& entry_or_default(Op op) {
+  static const Entry kNoEntry{.op = Op::CUSTOM};
+  const Entry* entry = find_entry(op);
+  return entry ? *entry : kNoEntry;
+}
+
 }  // namespace
 
 Family::Family(std::initializer_list<Entry> entries) {
-  for (const Entry& entry : entries) registry().emplace(std::pair(entry.key.op, entry.key.custom), entry);
+  for (const Entry& entry : entries) registry().emplace(std::pair(entry.op.builtin, entry.op.custom), entry);
 }
 
 const Entry* find_entry(Op op, std::string_view custom_code) {
@@ -26,9 +32,9 @@ const Entry* find_entry(Op op, std::string_view custom_code) {
 
 Resolved::Resolved(const Operation& given)
     : given_(given), entry_(given.opaque_reason.empty() ? find_entry(given.op, given.custom_code) : nullptr) {
-  if (!entry_ || !entry_->stands_for) return;
-  twin_ = entry_->stands_for(given);
-  entry_ = find_entry(twin_->op);
+  if (!entry_ || !entry_->as_builtin) return;
+  builtin_ = entry_->as_builtin(given);
+  entry_ = find_entry(builtin_->op);
 }
 
 }  // namespace ops
@@ -41,9 +47,25 @@ std::vector<AxisRole> axis_roles(const Node& node) {
   return roles;
 }
 
-bool is_elementwise(Op op) {
-  const ops::Entry* entry = ops::find_entry(op);
-  return entry && entry->layout.elementwise;
+AxisEffect axis_effect(Op op) { return ops::entry_or_default(op).layout.effect; }
+
+QuantizationTraits quantization_traits(Op op) { return ops::entry_or_default(op).quantization; }
+
+std::optional<LayerInputs> layer_inputs(Op op) { return ops::entry_or_default(op).layer; }
+
+bool is_data_input(Op op, size_t index) { return ops::entry_or_default(op).data_inputs.contains(index); }
+
+bool applies_activation(Op op) { return ops::entry_or_default(op).applies_activation; }
+
+Prominence prominence(Op op) {
+  const ops::Entry& entry = ops::entry_or_default(op);
+  const AxisEffect effect = entry.layout.effect;
+  if (effect == AxisEffect::Reshaped || effect == AxisEffect::Transposed) return Prominence::Glue;
+  if (effect == AxisEffect::Elementwise) return Prominence::Elementwise;
+  // SHAPE and RANK have no kernel to speak of.
+  const bool only_measures = entry.evaluator.stream && !entry.evaluator.compute;
+  if (entry.evaluator.domain == ops::Domain::Bytes || only_measures) return Prominence::Movement;
+  return entry.multiply_adds ? Prominence::Layer : Prominence::Computation;
 }
 
 Size multiply_adds(const Node& node) {

@@ -47,9 +47,9 @@ int64_t merge_equal_constants(Graph& graph) {
     std::map<Bytes, std::vector<Value>> by_sample;
     for (const Value value : values) {
       std::vector<Value>& candidates = by_sample[sample_of(*value.constant())];
-      const auto twin = std::ranges::find_if(candidates, [&](Value other) { return same_constant(value, other); });
-      if (twin != candidates.end()) {
-        graph.redirect(value, *twin);
+      const auto equal = std::ranges::find_if(candidates, [&](Value other) { return same_constant(value, other); });
+      if (equal != candidates.end()) {
+        graph.redirect(value, *equal);
         ++merged;
       } else if (candidates.size() < kMostCandidates) {
         candidates.push_back(value);

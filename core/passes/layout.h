@@ -1,13 +1,14 @@
-// Whole-graph layout assignment.
-//
-// A TRANSPOSE proposes an order of the axes to its neighbours. The proposal spreads through every node that can work
-// in that order, which gives a region. Nodes at the region's edge that gain nothing are peeled off, and if the rest
-// needs fewer transposes in the new order than in the old, it is rewritten. Each step lowers the cost, so it ends.
+// Layout assignment: gives each stretch of the graph the order of axes that needs the fewest transposes. It is in
+// layout/, and layout/assign.cpp explains it.
 #pragma once
 
 #include "passes/selection.h"
 
 namespace circlet::passes {
+
+constexpr std::string_view kLayoutRule = "convert_nchw_to_nhwc";
+// A change of layout only adds transposes; it takes this rule to cancel them.
+constexpr std::string_view kRuleThatLayoutNeeds = "remove_redundant_transpose";
 
 void assign_layout(Rewriter& rewriter, const Selection& selection);
 

@@ -1,7 +1,6 @@
 #include "passes/match.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 #include "passes/rewriter.h"
@@ -56,6 +55,14 @@ std::optional<Constant> along_axis(Value value, Value data, int64_t axis) {
 bool can_replace(Value constant) {
   constexpr uint64_t kFreeBytes = 16 << 10;
   return constant.constant() && (constant.has_one_use() || constant.constant()->byte_size() <= kFreeBytes);
+}
+
+bool is_reshaping(const Node* node) {
+  if (!node || axis_effect(node->op) != AxisEffect::Reshaped) return false;
+  const Value target = node->input(1);
+  return is_pure(*node) && node->input(0).has_rank() && node->output().has_rank() &&
+         (!target || target.constant() || target.elements()) &&
+         same_encoding(node->input(0).type(), node->output().type());
 }
 
 std::optional<Permutation> permutation_of(const Node* node) {
@@ -117,24 +124,14 @@ Operation with_activation(Operation operation, Activation activation) {
   return with_option(std::move(operation), {"fused_activation_function", activation});
 }
 
-bool applies_activation(Op op) {
-  constexpr std::array kOps{Op::ADD,
-                            Op::SUB,
-                            Op::MUL,
-                            Op::DIV,
-                            Op::CONV_2D,
-                            Op::DEPTHWISE_CONV_2D,
-                            Op::FULLY_CONNECTED,
-                            Op::AVERAGE_POOL_2D,
-                            Op::MAX_POOL_2D,
-                            Op::L2_POOL_2D,
-                            Op::INSTANCE_NORM};
-  return std::ranges::contains(kOps, op);
+Value folded(Value value) {
+  if (!value.constant()) unsupported("the constant cannot be folded");
+  return value;
 }
 
 Value activate(Value x, Activation activation) {
   // A node that nothing reads yet is the rule's own, and may still be changed.
-  Node* const fresh = x.uses().empty() && !x.is_output() ? x.producer() : nullptr;
+  Node* const fresh = x.is_read() ? nullptr : x.producer();
   if (fresh && applies_activation(fresh->op) && fresh->activation() == Activation::NONE) {
     fresh->options.set({"fused_activation_function", activation});
     return x;

@@ -3,6 +3,7 @@
 
 #include "builder/math.h"
 #include "builder/movement.h"
+#include "ops/traits.h"
 #include "passes/rule.h"
 
 namespace circlet::passes {
@@ -44,6 +45,8 @@ std::optional<Constant> along_axis(Value value, Value data, int64_t axis);
 // Whether a changed copy of this constant would take its place, or is too small to matter.
 bool can_replace(Value constant);
 
+// RESHAPE, SQUEEZE or EXPAND_DIMS, to a shape that was inferred and not merely declared.
+bool is_reshaping(const Node* node);
 // Of a TRANSPOSE with a constant order.
 std::optional<Permutation> permutation_of(const Node* node);
 // Whether transposing a tensor of this shape changes the order of its elements.
@@ -57,32 +60,12 @@ std::optional<Dims> slice_begin(const Node* node);
 // A RESHAPE with a constant target, or the empty value if the shape allows none.
 Value plain_reshape(Value x, const Shape& shape);
 
-// While it lives, the builder evaluates nodes whose inputs are constants, lazily.
-class Folding {
- public:
-  explicit Folding(Graph& graph) : graph_(graph), before_(std::exchange(graph.folds_eagerly, true)) {}
-  Folding(const Folding&) = delete;
-  Folding& operator=(const Folding&) = delete;
-  ~Folding() { graph_.folds_eagerly = before_; }
-
- private:
-  Graph& graph_;
-  bool before_;
-};
-
-// The constant that `build` computes from constants. Throws Unsupported, and so ends the match, if it is too large.
-template <class Build>
-Value folded(Graph& graph, const Build& build) {
-  const Folding folding(graph);
-  const Value value = build();
-  if (!value.constant()) unsupported("the constant cannot be folded");
-  return value;
-}
+// `value`, which a rule has built from constants. Throws Unsupported, and so ends the match, if it was too large to
+// fold.
+Value folded(Value value);
 
 Operation with_option(Operation operation, const Option& option);
 Operation with_activation(Operation operation, Activation activation);
-// Whether every runtime clamps the result of this operator to its fused activation.
-bool applies_activation(Op op);
 // `x` with the activation, fused if the rule has just made a node that can take it.
 Value activate(Value x, Activation activation);
 

@@ -1,35 +1,45 @@
 // The optimizer as the rest of the core sees it.
 #pragma once
 
+#include <functional>
+
 #include "ir/model.h"
 
 namespace circlet {
 
-struct OptimizeOptions {
+// What the optimizer asks of the runtime that the result is for. targets/ supplies it.
+struct TargetTraits {
+  // By Operation::name(). Rules that make such an operator are off unless asked for, and those that remove it are on.
+  std::function<bool(std::string_view op)> lacks = [](std::string_view) { return false; };
+  std::vector<std::string_view> idle_rules;  // Those that would do this runtime no good.
+  bool needs_plain_weights = false;          // It cannot take float16 or sparse ones.
+  int64_t highest_layout_rank = 5;           // Up to which it broadcasts and slices in any order of the axes.
+};
+
+struct RuleRequest {
   int level = 2;
-  // As on the command line: "--fuse_instnorm", "--no-fuse_gelu", "--change_outputs=a,b". Later ones win.
-  std::vector<std::string> flags;
-  bool nhwc_io = false;
-  // Circle's own operators are decomposed for TFLite, whatever the level.
-  Format target = Format::Circle;
+  std::map<std::string, bool, std::less<>> switches;  // The rules that flags have switched on or off.
+  TargetTraits target;
   // Checks the whole graph after every rewrite. For tests: it takes quadratic time.
   bool verifies = false;
+
+  bool switches_on(std::string_view rule) const { return switches.contains(rule) && switches.find(rule)->second; }
+  bool switches_off(std::string_view rule) const { return switches.contains(rule) && !switches.find(rule)->second; }
 };
 
-// Returns how often each rule fired. Throws UsageError for a flag that does not exist.
-std::map<std::string, int64_t> optimize(Model& model, const OptimizeOptions& options);
+// Returns how often each rule fired.
+Counts optimize(Model& model, const RuleRequest& request);
 
-// Throws what optimize() would for the level and the flags alone.
-void check_options(const OptimizeOptions& options);
+// The level of a rule that no level includes.
+constexpr int kOnRequest = 3;
 
-struct PassInfo {
+struct RuleSummary {
   std::string_view name;
-  std::string_view description;  // One line.
-  int level;                     // The lowest that includes it; 3 if none does.
-  bool takes_value = false;
-  bool changes_results = false;
+  std::string_view description;
+  int level;
+  bool changes_results;
 };
 
-std::vector<PassInfo> list_passes();
+std::vector<RuleSummary> list_rules();
 
 }  // namespace circlet

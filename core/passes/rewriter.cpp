@@ -2,41 +2,26 @@
 
 #include <algorithm>
 
+#include "builder/refine.h"
 #include "ops/ops.h"
-#include "passes/names.h"
+#include "passes/origins.h"
 
 namespace circlet::passes {
 namespace {
 
-bool is_read(Value value) { return !value.uses().empty() || value.is_output(); }
-
-bool contradicts(const Type& a, const Type& b) {
-  if (a.dtype != b.dtype) return true;
-  const auto may_equal = [](const Size& x, const Size& y) { return !never_equal(x, y); };
-  return a.shape && b.shape && !std::ranges::equal(*a.shape, *b.shape, may_equal);
-}
-
+// Whether the rewrite that began at node `first_new` has made this value.
 bool is_new(Value value, size_t first_new) {
   if (value.producer()) return value.producer()->id() >= first_new;
-  return value.tensor().data && value.name().empty() && !is_read(value);
+  return value.tensor().data && !value.origin() && !value.is_read();
 }
 
-// Keeps the old expression for each size, unless the new one says more.
-void merge_sizes(std::optional<Shape>& fresh, const std::optional<Shape>& old) {
-  if (!fresh) fresh = old;
-  if (!fresh || !old || fresh->size() != old->size()) return;
-  for (size_t i = 0; i < old->size(); ++i) {
-    Size& size = (*fresh)[i];
-    if (!size.is_constant() && ((*old)[i].is_known() || !size.is_known())) size = (*old)[i];
+// Sizes that were measured on `old` at run time are measured on its replacement.
+void move_size_sources(Value old, Value fresh) {
+  auto& sources = old.graph().size_sources;
+  for (int64_t axis = 0; old.has_rank() && fresh.has_rank() && axis < old.rank(); ++axis) {
+    const auto source = old.size(axis).is_constant() ? sources.end() : sources.find(old.size(axis));
+    if (source != sources.end() && source->second.tensor == old) source->second.tensor = fresh;
   }
-}
-
-// A new tensor stands for the old one in every way, down to which unknown sizes it shares with other tensors.
-void take_over(Tensor& fresh, const Tensor& old) {
-  fresh.type.quantization = old.type.quantization;
-  if (fresh.data) return;
-  merge_sizes(fresh.type.shape, old.type.shape);
-  merge_sizes(fresh.elements, old.elements);
 }
 
 }  // namespace
@@ -48,23 +33,29 @@ bool is_pure(const Node& node) {
 
 const std::vector<const Rule*>& RuleIndex::at(Op op) {
   const auto [entry, is_first] = by_root_.try_emplace(op);
-  if (is_first) {
-    std::ranges::copy_if(rules_, std::back_inserter(entry->second), [&](const Rule* rule) {
-      return rule->roots.empty() || std::ranges::contains(rule->roots, op);
-    });
+  for (size_t i = 0; is_first && i < rules_.size(); ++i) {
+    if (rules_[i].roots.empty() || std::ranges::contains(rules_[i].roots, op)) entry->second.push_back(&rules_[i]);
   }
   return entry->second;
+}
+
+Rewriter::Rewriter(Graph& graph, Counts& firings, bool verifies)
+    : graph_(graph), firings_(firings), verifies_(verifies) {
+  graph.conditions.stop_recording();
 }
 
 void Rewriter::run(RuleIndex& rules) {
   if (rules.empty()) return;
   constexpr int64_t kRewritesPerNode = 50;
   budget_ = kRewritesPerNode * (std::ssize(graph_.all_nodes()) + 200);
-  for (bool changed = true; changed; changed = settle(rules)) {
-    pending_ = graph_.schedule();
-    std::ranges::reverse(pending_);
-  }
+  while (sweep(rules)) continue;
   budget_ = INT64_MAX;
+}
+
+bool Rewriter::sweep(RuleIndex& rules) {
+  pending_ = graph_.schedule();
+  std::ranges::reverse(pending_);
+  return settle(rules);
 }
 
 bool Rewriter::settle(RuleIndex& rules) {
@@ -76,14 +67,15 @@ bool Rewriter::settle(RuleIndex& rules) {
     if (node.is_erased() || !(is_pure(node) || node.op == Op::UNIDIRECTIONAL_SEQUENCE_LSTM)) continue;
     const auto fires = [&](const Rule* rule) {
       return (!rule->roots.empty() || node.op != Op::UNIDIRECTIONAL_SEQUENCE_LSTM) &&
-             apply(node, rule->info.name, rule->matcher);
+             apply(node, rule->name, rule->matcher);
     };
     changed = std::ranges::any_of(rules.at(node.op), fires) || changed;
   }
   return changed;
 }
 
-// A node that the builder refuses to make, as for an unknown rank, is no reason to refuse the model.
+// A node that the builder refuses to make, as for an unknown rank, is no reason to refuse the model. A
+// ReadFailure is, and passes.
 Rewrite Rewriter::build(const Node& node, const Matcher& matcher) const {
   try {
     return matcher(node);
@@ -98,7 +90,6 @@ Rewrite Rewriter::build(const Node& node, const Matcher& matcher) const {
 bool Rewriter::apply(Node& node, std::string_view name, const Matcher& matcher) {
   const size_t first_new = graph_.all_nodes().size();
   graph_.build_at({}, node.position);
-  if (!node.origins.empty()) graph_.conditions.source_node = node.origins.back();
   const std::vector<Value> values = build(node, matcher).values;
   const auto can_stand_for = [&](Value value, Value old) {
     if (verifies_ && contradicts(value.type(), old.type())) bug(name, " turns ", old.type(), " into ", value.type());
@@ -119,39 +110,42 @@ bool Rewriter::apply(Node& node, std::string_view name, const Matcher& matcher) 
 void Rewriter::replace(Node& node, const std::vector<Value>& values, size_t first_new) {
   for (size_t i = 0; i < values.size(); ++i) {
     const Value old = node.output(i);
-    if (is_new(values[i], first_new)) take_over(values[i].tensor(), old.tensor());
-    if (values[i].name().empty()) values[i].tensor().name = old.name();
-    if (const Node* producer = values[i].producer()) name_transposed_input(*producer);
+    if (is_new(values[i], first_new)) inherit_type(values[i], old);
+    inherit_origin(values[i], old);
+    move_size_sources(old, values[i]);
     for (const Use use : old.uses()) pending_.push_back(use.node);
     graph_.redirect(old, values[i]);
   }
   graph_.erase(node);
 
-  std::vector<Node*> heirs = nodes_from(first_new);
-  std::vector<Node*> candidates = heirs;
+  std::vector<Node*> added = nodes_from(first_new);
+  std::vector<Node*> candidates = added;
   for (const Value input : node.inputs()) {
     if (input && input.producer()) candidates.push_back(input.producer());
   }
-  Origins origins = erase_unread(std::move(candidates));
-  merge_origins(origins, node.origins);
-  pending_.insert(pending_.end(), heirs.rbegin(), heirs.rend());
-  if (heirs.empty() && values[0].producer()) heirs.push_back(values[0].producer());
-  for (Node* heir : heirs) merge_origins(heir->origins, origins);
+  std::vector<const Node*> removed = erase_unread(std::move(candidates));
+  std::erase_if(removed, [&](const Node* each) { return each->id() >= first_new; });
+  removed.insert(removed.begin(), &node);
+  std::erase_if(added, [](const Node* each) { return each->is_erased(); });
+  inherit_origins(added, removed);
+  // Of two equal nodes, the one that stays computes both.
+  if (Node* equal = added.empty() ? values[0].producer_if(node.op) : nullptr) equal->origin.add(node.origin.all);
+  pending_.insert(pending_.end(), added.rbegin(), added.rend());
 }
 
-Origins Rewriter::erase_unread(std::vector<Node*> candidates) {
-  Origins origins;
+std::vector<const Node*> Rewriter::erase_unread(std::vector<Node*> candidates) {
+  std::vector<const Node*> erased;
   while (!candidates.empty()) {
     Node& node = *candidates.back();
     candidates.pop_back();
-    if (node.is_erased() || std::ranges::any_of(node.outputs(), is_read) || node.has_effects()) continue;
+    if (node.is_erased() || std::ranges::any_of(node.outputs(), &Value::is_read) || node.has_effects()) continue;
     graph_.erase(node);
-    merge_origins(origins, node.origins);
+    erased.push_back(&node);
     for (const Value input : node.inputs()) {
       if (input && input.producer()) candidates.push_back(input.producer());
     }
   }
-  return origins;
+  return erased;
 }
 
 std::vector<Node*> Rewriter::nodes_from(size_t first) const {

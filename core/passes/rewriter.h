@@ -4,35 +4,38 @@
 // next, so a chain collapses in one sweep and the time is linear in the size of the graph.
 #pragma once
 
+#include <set>
 #include <unordered_map>
 
 #include "passes/rule.h"
 
 namespace circlet::passes {
 
-// How often each rule fired.
-using Firings = std::map<std::string, int64_t>;
-
-// Rules by the operator at their root. The rules must outlive it.
+// Rules by the operator at their root.
 class RuleIndex {
  public:
-  explicit RuleIndex(std::vector<const Rule*> rules) : rules_(std::move(rules)) {}
+  explicit RuleIndex(Rules rules) : rules_(std::move(rules)) {}
+  RuleIndex(const RuleIndex&) = delete;
+  RuleIndex& operator=(const RuleIndex&) = delete;
 
   bool empty() const { return rules_.empty(); }
   const std::vector<const Rule*>& at(Op op);
 
  private:
-  std::vector<const Rule*> rules_;
+  Rules rules_;
   std::unordered_map<Op, std::vector<const Rule*>> by_root_;
 };
 
 class Rewriter {
  public:
-  Rewriter(Graph& graph, Firings& firings, bool verifies) : graph_(graph), firings_(firings), verifies_(verifies) {}
+  // `firings` counts the rewrites by rule.
+  Rewriter(Graph& graph, Counts& firings, bool verifies);
 
   Graph& graph() const { return graph_; }
   // Sweeps to a fixed point. Throws, naming the rules, if they keep undoing each other.
   void run(RuleIndex& rules);
+  // Visits every node, and again those that rewrites touch. Returns whether a rule fired.
+  bool sweep(RuleIndex& rules);
   // Visits only the nodes that rewrites have touched. Returns whether a rule fired.
   bool settle(RuleIndex& rules);
   // One rewrite, counted under `name`. Returns whether it matched.
@@ -41,13 +44,13 @@ class Rewriter {
  private:
   Rewrite build(const Node& node, const Matcher& matcher) const;
   void replace(Node& node, const std::vector<Value>& values, size_t first_new);
-  // Erases the candidates that nothing reads, then their producers, and returns the origins of all that went.
-  Origins erase_unread(std::vector<Node*> candidates);
+  // Erases the candidates that nothing reads, then their producers, and returns all that went.
+  std::vector<const Node*> erase_unread(std::vector<Node*> candidates);
   std::vector<Node*> nodes_from(size_t first) const;
   void watch_for_cycle(std::string_view name);
 
   Graph& graph_;
-  Firings& firings_;
+  Counts& firings_;
   bool verifies_;
   std::vector<Node*> pending_;  // The last is visited first.
   int64_t budget_ = INT64_MAX;

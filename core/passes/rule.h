@@ -1,9 +1,8 @@
 // A rule looks at one node and, if it matches, builds the values that replace the node's results. It changes nothing
-// else: the rewriter redirects the uses, hands names and origins on, and erases what has become dead.
+// else: the rewriter redirects the uses, hands origins on, and erases what has become dead.
 #pragma once
 
 #include <functional>
-#include <set>
 
 #include "passes/optimize.h"
 
@@ -30,31 +29,31 @@ enum class Stage : uint8_t {
   Lower,  // Last, on their own, so that nothing puts together again what they take apart.
 };
 
-constexpr int kOnRequest = 3;
-
 // Several rules may share a name, and so a flag. Only the first of them has a description.
 struct Rule {
-  PassInfo info;
+  std::string_view name;
+  std::string_view description;  // One line.
+  int level = kOnRequest;        // The lowest that includes it.
   Stage stage = Stage::Fuse;
   std::vector<Op> roots;  // Empty for every operator.
-  Matcher matcher;        // Empty for an option that acts on the whole model.
+  Matcher matcher;        // Empty for a step that optimize() takes on the whole graph.
+  bool changes_results = false;
+  // An operator that some runtimes lack, which the rule makes or removes. See TargetTraits.
+  std::string_view makes;
+  std::string_view removes;
+  // Other rules that can do the same work. A user who switches this one off is told if they fire.
+  std::vector<std::string_view> overlaps;
 };
 
 using Rules = std::vector<Rule>;
 
-inline PassInfo inexact(std::string_view name, std::string_view description) {
-  return {name, description, kOnRequest, false, true};
-}
-
-// What was asked for, which a few rules adapt to.
+// What a few rules adapt to.
 struct Setup {
-  int level = 2;
+  const RuleRequest& request;
   Format source = Format::Circle;
-  Format target = Format::Circle;
-  std::set<std::string, std::less<>> requested;  // The rules that a flag turns on.
 };
 
-// The families, one file each under rules/. At one node, rules are tried in this order.
+// The families, one file each under rules/ and layout/. At one node, rules are tried in this order.
 Rules folding_rules(const Setup& setup);
 Rules duplicate_rules();
 Rules custom_rules();
@@ -62,9 +61,9 @@ Rules activation_rules();
 Rules norm_rules();
 Rules rope_rules();
 Rules reshape_rules();
-Rules transpose_rules();
+Rules transpose_rules(const Setup& setup);
 Rules slice_rules();
-Rules scale_shift_rules();
+Rules scale_shift_rules(const Setup& setup);
 Rules arithmetic_rules();
 Rules clamp_rules();
 Rules matmul_rules();
@@ -72,5 +71,6 @@ Rules convolution_rules();
 Rules quantization_rules();
 Rules decomposition_rules();
 Rules recurrent_rules();
+Rules layout_rules();
 
 }  // namespace circlet::passes

@@ -1,33 +1,35 @@
-// Which rules a level and a list of flags turn on.
+// Which rules are on: those of the level, adjusted to the target, and last by the user's flags.
 #pragma once
 
 #include "passes/rewriter.h"
 
 namespace circlet::passes {
 
-// Every rule and option, in the order in which they are tried.
+// Every rule, in the order in which they are tried.
 Rules all_rules(const Setup& setup);
 
 class Selection {
  public:
-  // Throws UsageError for a flag that does not exist, and Unsupported for one that Circlet only knows by name.
-  Selection(const OptimizeOptions& options, Format source);
+  explicit Selection(const Setup& setup);
 
+  const RuleRequest& request() const { return request_; }
   bool has(std::string_view name) const { return chosen_.contains(name); }
-  // The text after the flag's `=`.
-  const std::string& value(std::string_view name) const { return chosen_.find(name)->second; }
-  // Whether any rule is on that looks at nodes.
-  bool rewrites() const;
   // The rules that are on, of the stages from `first` to `last`.
   RuleIndex rules(Stage first, Stage last) const;
-  // These rules, whether they are on or not.
-  RuleIndex named(std::initializer_list<std::string_view> names) const;
+  // The rules that `step` cleans up with. One that is not on by itself counts as part of the step, and one that is
+  // switched off is left out.
+  RuleIndex helpers(std::string_view step, std::initializer_list<std::string_view> names) const;
+
+  // Tells the user where a rule that they switched off was needed, or where another has done its work.
+  void explain(Model& model, const Counts& firings) const;
 
  private:
-  void choose_defaults(const Setup& setup, bool nhwc_io);
+  void choose_defaults();
 
+  const RuleRequest& request_;
   Rules rules_;
-  std::map<std::string, std::string, std::less<>> chosen_;
+  std::set<std::string_view> chosen_;
+  bool lost_layout_ = false;
 };
 
 }  // namespace circlet::passes

@@ -3,7 +3,7 @@
 #include <chrono>
 
 #include "ops/encoding.h"
-#include "ops/evaluation.h"
+#include "ops/kernel_call.h"
 #include "run/inputs.h"
 #include "support/limits.h"
 
@@ -19,10 +19,8 @@ struct NodeError : Error {
 };
 
 std::string describe(const Node& node) {
-  const std::vector<SourceNode>& sources = node.graph().model().source_nodes;
-  if (node.origins.empty() || node.origins.back() >= sources.size()) return node.name();
-  const SourceNode& source = sources[node.origins.back()];
-  return cat("'", source.name, "' (", source.op, ")");
+  const SourceNode* source = main_source(node);
+  return source ? cat("'", source->name, "' (", source->op, ")") : node.name();
 }
 
 bool is_true(const Array& condition) {
@@ -33,11 +31,11 @@ bool is_true(const Array& condition) {
 
 Array whole_value(const Tensor& tensor) {
   if (tensor.data)
-    return tensor.sparsity ? densified(tensor.data->load(), *tensor.sparsity, tensor.type) : tensor.data->load();
-  const bool is_empty = tensor.type.is_fixed() && product(*tensor.type.shape) == 0;
-  if (!tensor.type.is_fixed() || !(tensor.is_variable || is_empty))
-    fail("nothing gives the tensor '", tensor.name, "' a value");
-  return ops::filled_like(ops::zero_of(tensor.type), to_dims(*tensor.type.shape));
+    return tensor.sparsity ? densified(tensor.data->load(), *tensor.sparsity, tensor.type()) : tensor.data->load();
+  const bool is_empty = tensor.type().is_fixed() && product(*tensor.type().shape) == 0;
+  if (!tensor.type().is_fixed() || !(tensor.is_variable || is_empty))
+    fail("nothing gives the tensor '", tensor.origin.name, "' a value");
+  return ops::filled_like(ops::zero_of(tensor.type()), to_dims(*tensor.type().shape));
 }
 
 }  // namespace

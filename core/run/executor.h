@@ -9,6 +9,7 @@
 #include <unordered_map>
 
 #include "ir/model.h"
+#include "support/progress.h"
 
 namespace circlet {
 
@@ -16,7 +17,7 @@ struct RunHooks {
   // After each node of any graph. The time of a node that calls subgraphs leaves out that of their nodes.
   std::function<void(const Node& node, std::span<const Array> results, double seconds)> on_node;
   // After each node of the main graph.
-  std::function<void(size_t done, size_t total)> on_progress;
+  Progress on_progress;
 };
 
 struct RunLimits {

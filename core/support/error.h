@@ -22,6 +22,12 @@ struct UsageError : Error {
   using Error::Error;
 };
 
+// A file that could be opened can no longer be read. That is no fault of the model, so it is not an Error: the code
+// that blames an Error on a node, or gives up on a rewrite, lets this pass.
+struct ReadFailure : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
 template <class... Parts>
 [[noreturn]] void fail(const Parts&... parts) {
   throw Error(cat(parts...));

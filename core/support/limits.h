@@ -8,7 +8,7 @@ namespace circlet::limits {
 constexpr int64_t kSourceNodes = 500'000;
 // Of one graph, with those that lowering and rewriting have made.
 constexpr int64_t kNodes = 2'000'000;
-// Groups, or places in a window, that one source node is spelled out for, one by one.
+// Groups, places in a window, or time steps that one node is unrolled into.
 constexpr int64_t kUnrolledSteps = 4096;
 constexpr int kNesting = 32;
 constexpr int kRank = 16;

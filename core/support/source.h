@@ -28,7 +28,7 @@ class Source {
   void read(uint64_t offset, std::span<std::byte> out) const;
 
  private:
-  // Called with a non-empty range that lies within the source.
+  // Called with a non-empty range that lies within the source. Throws ReadFailure.
   virtual void fetch(uint64_t offset, std::span<std::byte> out) const = 0;
 
   std::string name_;

@@ -1,9 +1,11 @@
 #include "support/text.h"
 
+#include <algorithm>
 #include <array>
 #include <cctype>
 #include <charconv>
 #include <cstdio>
+#include <numeric>
 
 namespace circlet {
 namespace {
@@ -40,6 +42,30 @@ std::vector<std::string_view> split_text(std::string_view text, char separator) 
   }
   parts.push_back(text);
   return parts;
+}
+
+std::string closest_word(std::string_view word, const std::vector<std::string>& candidates) {
+  // Levenshtein's distance, one row of its table at a time.
+  const auto distance = [](const std::string& a, const std::string& b) {
+    std::vector<size_t> row(b.size() + 1);
+    std::iota(row.begin(), row.end(), 0);
+    for (const char letter : a) {
+      const std::vector<size_t> above = row;
+      row[0] = above[0] + 1;
+      for (size_t j = 1; j <= b.size(); ++j)
+        row[j] = std::min({above[j] + 1, row[j - 1] + 1, above[j - 1] + (letter == b[j - 1] ? 0 : 1)});
+    }
+    return row.back();
+  };
+  std::string closest;
+  size_t least = 2 + word.size() / 4;
+  for (const std::string& candidate : candidates) {
+    const size_t edits = distance(lower_case(word), lower_case(candidate));
+    if (edits >= least) continue;
+    least = edits;
+    closest = candidate;
+  }
+  return closest;
 }
 
 std::string byte_count_text(uint64_t bytes) {

@@ -49,6 +49,8 @@ std::string cat(const Parts&... parts) {
 std::string lower_case(std::string_view text);
 std::string_view trimmed(std::string_view text);
 std::vector<std::string_view> split_text(std::string_view text, char separator);
+// The candidate that `word` is most likely a misspelling of. Empty if none is close.
+std::string closest_word(std::string_view word, const std::vector<std::string>& candidates);
 // "1.5 MB", in powers of 1000.
 std::string byte_count_text(uint64_t bytes);
 

@@ -62,6 +62,23 @@ test('the graph has shapes on its edges, a panel for a node, and a before and af
   expect(await tab.text('.node-panel')).toMatch(/Source nodes.*\/stem\/norm\/BatchNormalization/s);
 });
 
+test('a convolution leads to its own operator after conversion, and back', async () => {
+  const name = '/stage1/residual/first/conv/Conv';
+  const tab = await fixture.open('src=examples/classifier.onnx');
+  await (await tab.find('[type=search]')).type(name);
+  await tab.page.keyboard.press('Enter');
+  await tab.find('.node-panel', name);
+  await tab.click('After');
+  await tab.find('.node-panel', 'CONV_2D');
+  expect(await tab.text('.node-panel')).toMatch(
+    /stage1.residual.first.conv.weight|Source nodes\/stage1\/residual\/first\/conv\/Conv/,
+  );
+  expect(await tab.text('.node-panel')).not.toMatch(/Source nodes.*\/stem/s);
+  await tab.click('Before');
+  await tab.find('.node-panel', 'kernel_shape');
+  expect(await tab.text('.node-panel')).toContain(name);
+});
+
 test('levels, rules and ONE’s options change the counts and the command', async () => {
   const tab = await fixture.open('src=examples/classifier.onnx&mode=optimize');
   const totals = async () => {

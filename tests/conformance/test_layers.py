@@ -28,6 +28,11 @@ def test_a_folder_of_the_core_includes_only_those_above_it():
     assert [(a, b) for a, b in dependencies() if CORE in a.parents and rank(b) > rank(a)] == []
 
 
+def test_only_the_builder_may_change_a_type():
+    users = [path for path in CORE.rglob("*.[ch]*") if "BuilderAccess" in path.read_text()]
+    assert {path.parent.name for path in users if path != CORE / "ir/graph.h"} == {"builder"}
+
+
 def test_no_folders_form_a_cycle():
     needs = defaultdict(set)
     for path, other in dependencies():

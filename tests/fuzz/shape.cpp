@@ -4,8 +4,10 @@
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace circlet;
   const std::vector<std::string_view> lines = split_text(as_text(data, size), '\n');
-  Json request{{"inputShapes", {{"x", lines[0]}}}};
-  if (lines.size() > 1) request["outputShapes"]["y"] = lines[1];
-  exercise(small_model(), request);
+  expect_error_at_worst([&] {
+    ShapeRequest shapes{.input_shapes = {{"x", parse_shape(lines[0])}}};
+    if (lines.size() > 1) shapes.output_shapes = {{"y", parse_shape(lines[1])}};
+    exercise(small_model(), {shapes});
+  });
   return 0;
 }

@@ -1,11 +1,9 @@
 // What the fuzz targets share. An Error is the right answer to bad input; anything else that is thrown is a finding.
 #pragma once
 
-#include <nlohmann/json.hpp>
-
-#include "api/run.h"
-#include "ir/model.h"
-#include "passes/optimize.h"
+#include "api/flags.h"
+#include "api/json.h"
+#include "api/session.h"
 
 namespace circlet {
 
@@ -27,11 +25,11 @@ inline SourcePtr as_source(std::span<const std::byte> bytes) {
 }
 
 // Inference, optimization and writing, as far as the model gets.
-inline void exercise(const Session& session, const Json& request) {
-  expect_error_at_worst([&] { dump(session.inspect(request)); });
+inline void exercise(const Session& session, const OptimizeOptions& options) {
+  expect_error_at_worst([&] { to_json(session.inspect({options.shapes})); });
   expect_error_at_worst([&] {
     constexpr uint64_t kMostRead = 1 << 20;
-    for (const OutputFile& file : session.convert(request).files) {
+    for (const OutputFile& file : session.convert({options}).files) {
       Bytes head(std::min(file.plan.size(), kMostRead));
       file.plan.read(0, head);
     }
@@ -42,17 +40,17 @@ inline void exercise(const Session& session, const Json& request) {
 inline bool is_small(Model& model) {
   constexpr int64_t kMostElements = 2048;
   return model.graphs.size() == 1 && std::ranges::all_of(model.main().all_tensors(), [](const Tensor& tensor) {
-           return tensor.type.is_fixed() && element_count(to_dims(*tensor.type.shape)) <= kMostElements;
+           return tensor.type().is_fixed() && element_count(to_dims(*tensor.type().shape)) <= kMostElements;
          });
 }
 
 // Every third of the rules that no level includes. Some undo each other.
-inline Json optional_rules(size_t phase) {
-  Json flags = Json::array();
+inline OptimizeOptions optional_rules(size_t phase) {
+  std::vector<std::string> flags;
   for (const PassInfo& pass : list_passes()) {
-    if (pass.level > 2 && !pass.takes_value && ++phase % 3 == 0) flags.push_back(cat("--", pass.name));
+    if (!pass.level && !pass.takes_value && ++phase % 3 == 0) flags.push_back(cat("--", pass.name));
   }
-  return {{"flags", flags}};
+  return {.flags = flags};
 }
 
 // The length picks the options, so that one corpus covers them all.
@@ -60,21 +58,21 @@ inline void exercise_model(const uint8_t* data, size_t size) {
   expect_error_at_worst([&] {
     const Session session(as_source(std::as_bytes(std::span(data, size))),
                           [](const std::string&) { return memory_source("data", Bytes(4096)); });
-    static const std::array requests{Json::object(),
-                                     Json::object(),
-                                     Json{{"format", "tflite"}},
-                                     Json{{"level", 0}},
-                                     Json{{"level", 1}},
-                                     Json{{"format", "onnx"}},
-                                     Json{{"ioLayout", "nhwc"}},
-                                     Json{{"inputShapes", {{"", "2,4,6,4"}}}},
-                                     optional_rules(0),
-                                     optional_rules(1),
-                                     optional_rules(2)};
-    const Json& request = requests[size % requests.size()];
-    exercise(session, request);
-    if (size % 3 == 0) dump(session.graph(request));
-    if (is_small(*session.load(request))) dump(verify(session, request, {}));
+    static const std::vector<OptimizeOptions> requests{{},
+                                                       {},
+                                                       {.format = Format::Tflite},
+                                                       {.level = 0},
+                                                       {.level = 1},
+                                                       {.format = Format::Onnx},
+                                                       {.io_layout = IoLayout::Nhwc},
+                                                       {.shapes = {.input_shapes = {{"", parse_shape("2,4,6,4")}}}},
+                                                       optional_rules(0),
+                                                       optional_rules(1),
+                                                       optional_rules(2)};
+    const OptimizeOptions& options = requests[size % requests.size()];
+    exercise(session, options);
+    if (size % 3 == 0) to_json(session.graph({options}));
+    if (is_small(*session.load(options.shapes))) to_json(session.verify({options}, {}));
   });
 }
 

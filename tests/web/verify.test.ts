@@ -40,7 +40,7 @@ test('the first tensor that differs is found under its transposed name', async (
   const { origin } = await verify({
     reference: runner([1, 2], ['a', 'fused', 'b', 'c'].map(nchw)),
     candidate: runner([1, 3], [nhwc('a', 6), nhwc('b', 7), nhwc('c', 8)]),
-    nhwc: false,
+    changes: [],
     tensors: ['a', 'fused', 'b', 'c', 'y'].map((name) => ({
       name,
       node: `node ${name}`,

@@ -3,12 +3,12 @@
 #include <emscripten/bind.h>
 
 #include <cmath>
-#include <nlohmann/json.hpp>
 
-#include "api/one_config.h"
-#include "api/run.h"
+#include "api/json.h"
+#include "api/session.h"
 #include "arrays.h"
 #include "host.h"
+#include "one/config.h"
 #include "support/window.h"
 
 namespace circlet {
@@ -53,19 +53,38 @@ val describe(const OutputFile& file) {
 
 val describe(const RunResult& run) {
   val operators = val::object();
-  for (const auto& [name, count, seconds] : run.operators) {
+  for (const auto& [name, spent] : run.operators) {
     val time = val::object();
-    time.set("count", static_cast<double>(count));
-    time.set("milliseconds", seconds * 1000);
+    time.set("count", static_cast<double>(spent.count));
+    time.set("milliseconds", spent.milliseconds);
     operators.set(name, time);
   }
   val result = val::object();
   result.set("inputs", arrays_to_host(run.inputs));
   result.set("outputs", arrays_to_host(run.outputs));
   result.set("kept", arrays_to_host(run.kept));
-  result.set("milliseconds", run.seconds * 1000);
+  result.set("milliseconds", run.milliseconds);
   result.set("operators", operators);
   return result;
+}
+
+template <class Request>
+Parsed<Request> parsed_with_config(const std::string& text) {
+  Parsed<Request> parsed = from_json<Request>(text);
+  bool is_rewritten = true;
+  if constexpr (requires { parsed.request.stage; }) is_rewritten = parsed.request.stage == ModelStage::Converted;
+  if (is_rewritten) apply_config(parsed.request.options);
+  return parsed;
+}
+
+template <class Report>
+val json_with_warnings(Report report, const std::vector<ProblemInfo>& warnings) {
+  if constexpr (requires { report.problems.has_value(); }) {
+    if (!warnings.empty()) report.problems = warnings;
+  } else {
+    report.problems.append_range(warnings);
+  }
+  return val(to_json(report));
 }
 
 class BoundSession {
@@ -81,22 +100,29 @@ class BoundSession {
     });
   }
 
-  val inspect(const std::string& request) const {
-    return outcome_of([&] { return val(dump(session_.value().inspect(Json::parse(request)))); });
-  }
-
-  val graph(const std::string& request) const {
-    return outcome_of([&] { return val(dump(session_.value().graph(Json::parse(request)))); });
-  }
-
-  val convert(const std::string& request) {
+  val inspect(const std::string& text) const {
     return outcome_of([&] {
-      Conversion conversion = session_.value().convert(Json::parse(request));
+      const auto [request, warnings] = from_json<InspectOptions>(text);
+      return json_with_warnings(session_.value().inspect(request), warnings);
+    });
+  }
+
+  val graph(const std::string& text) const {
+    return outcome_of([&] {
+      const auto [request, warnings] = parsed_with_config<GraphOptions>(text);
+      return json_with_warnings(session_.value().graph(request), warnings);
+    });
+  }
+
+  val convert(const std::string& text) {
+    return outcome_of([&] {
+      const auto [request, warnings] = parsed_with_config<ConvertOptions>(text);
+      Conversion conversion = session_.value().convert(request);
       outputs_ = std::move(conversion.files);
       val files = val::array();
       for (const OutputFile& file : outputs_) files.call<void>("push", describe(file));
       val result = val::object();
-      result.set("report", conversion.report);
+      result.set("report", json_with_warnings(std::move(conversion.report), warnings));
       result.set("files", files);
       return result;
     });
@@ -117,19 +143,22 @@ class BoundSession {
     });
   }
 
-  val run(const std::string& request, const val& inputs, const val& listener) const {
+  val run(const std::string& text, const val& inputs, const val& listener) const {
     return outcome_of([&] {
-      return describe(
-          run_model(session_.value(), Json::parse(request), arrays_from_host(inputs), progress_to(listener)));
+      const auto [request, warnings] = parsed_with_config<RunOptions>(text);
+      val result = describe(session_.value().run(request, arrays_from_host(inputs), progress_to(listener)));
+      if (!warnings.empty()) result.set("problems", val::global("JSON").call<val>("parse", to_json(warnings)));
+      return result;
     });
   }
 
   // `other` is null to compare with this model after its rewrites.
-  val verify(const std::string& request, const val& inputs, const BoundSession* other, const val& listener) const {
+  val verify(const std::string& text, const val& inputs, const BoundSession* other, const val& listener) const {
     return outcome_of([&] {
       const Session* converted = other ? &other->session_.value() : nullptr;
-      return val(dump(circlet::verify(session_.value(), Json::parse(request), arrays_from_host(inputs), converted,
-                                      progress_to(listener))));
+      const auto [request, warnings] = parsed_with_config<VerifyOptions>(text);
+      return json_with_warnings(
+          session_.value().verify(request, arrays_from_host(inputs), converted, progress_to(listener)), warnings);
     });
   }
 
@@ -151,11 +180,11 @@ class BoundSession {
 };
 
 val read_config(const std::string& text) {
-  return outcome_of([&] { return val(dump(config_json(text))); });
+  return outcome_of([&] { return val(to_json(config_options(text))); });
 }
 
 val passes() {
-  return outcome_of([] { return val(dump(passes_json())); });
+  return outcome_of([] { return val(to_json(list_passes())); });
 }
 
 }  // namespace

@@ -6,6 +6,7 @@ import type {
   GraphView,
   InspectOptions,
   OptimizeOptions,
+  Problem,
   Report,
   VerifyReport,
 } from './types.ts';
@@ -96,6 +97,8 @@ export interface RunResult {
   kept: NamedTensor[];
   milliseconds: number;
   operators: Record<string, { count: number; milliseconds: number }>;
+  /** Warnings about the options, if there are any. */
+  problems?: Problem[];
 }
 
 export interface VerifyOptions extends InputOptions {

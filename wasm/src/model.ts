@@ -32,7 +32,9 @@ import type {
 const NOT_FOR_THE_CORE = new Set(['signal', 'onProgress', 'dataFiles', 'to', 'inputs', 'against']);
 
 function requestOf(options: object): string {
-  return JSON.stringify(Object.fromEntries(Object.entries(options).filter(([key]) => !NOT_FOR_THE_CORE.has(key))));
+  const entries = Object.entries(options).filter(([key]) => !NOT_FOR_THE_CORE.has(key));
+  // JSON would drop a misspelt callback, and the core could not warn of it.
+  return JSON.stringify(Object.fromEntries(entries), (_, value) => (typeof value === 'function' ? null : value));
 }
 
 function formatOf(name: string | undefined): Format | undefined {

@@ -33,7 +33,8 @@ export interface RawInput {
   bytes: Uint8Array;
 }
 
-export type RawRun = Pick<RunResult, 'milliseconds' | 'operators'> & Record<'inputs' | 'outputs' | 'kept', RawTensor[]>;
+export type RawRun = Pick<RunResult, 'milliseconds' | 'operators' | 'problems'> &
+  Record<'inputs' | 'outputs' | 'kept', RawTensor[]>;
 
 /** What a worker does. Requests and reports are JSON. */
 export interface Service {

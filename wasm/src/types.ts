@@ -1,4 +1,5 @@
-// The requests and reports of the API. The core and `circlet --json` speak the same JSON.
+// The requests and reports of the API. The core and `circlet --json` speak the same JSON, and a test
+// holds these types against the core's.
 
 export type Format = 'onnx' | 'circle' | 'tflite';
 
@@ -95,19 +96,37 @@ export interface ConvertOptions extends OptimizeOptions {
   name?: string;
 }
 
+/** One way in which an input or output differs from the source's. It has one of the last three fields. */
+export interface InterfaceChange {
+  side: 'input' | 'output';
+  position: number;
+  name: string;
+  /** It is the source's, transposed by this. */
+  axisOrder?: number[];
+  /** An open size has been given a number. */
+  fixedSize?: { axis: number; symbol: string; size: number };
+  /** The output is this inner tensor of the source. */
+  sourceTensor?: string;
+}
+
 export interface ConvertReport {
   format: Format;
   /** `external` is the layout for more than 2 GB, which onert cannot load. */
   layout: 'inline' | 'external';
   inputs: TensorInfo[];
   outputs: TensorInfo[];
+  /** In the order in which they were made. */
+  interfaceChanges: InterfaceChange[];
   bytes: { before: number; after: number };
   /** Circle's operators, before and after the rewrites. */
   operators: { before: Record<string, number>; after: Record<string, number> };
   /** How often each rule fired. */
   rules: Record<string, number>;
+  /** Those of the result. */
   conditions: Condition[];
   problems: Problem[];
+  /** From `circlet convert --verify`. */
+  verification?: VerifyReport;
 }
 
 export interface PassInfo {
@@ -138,8 +157,12 @@ export interface GraphNode {
   inputs: number[];
   outputs: number[];
   attributes: Record<string, string>;
-  /** The names of the source nodes that it came from. */
+  /** The names of the source nodes that it computes. */
   sources: string[];
+  /** In the converted graph, the main one of those that the source's graph shows. */
+  source?: string;
+  /** Set if it only serves the operator that does the source node's work, as a convolution's PAD does. */
+  auxiliary?: true;
 }
 
 export interface GraphView {
@@ -148,6 +171,8 @@ export interface GraphView {
   tensors: GraphTensor[];
   inputs: number[];
   outputs: number[];
+  /** Warnings about the options, if there are any. */
+  problems?: Problem[];
 }
 
 export interface OutputVerdict {
@@ -168,4 +193,6 @@ export interface VerifyReport {
   outputs: OutputVerdict[];
   /** The first source tensor that differs, its node, and all nodes between it and the tensors that still agree. */
   origin?: { name: string; error: number | null; node: string | null; nodes: string[] };
+  /** Warnings about the options, if there are any. */
+  problems?: Problem[];
 }

@@ -9,6 +9,8 @@ namespace {
 constexpr std::string_view kSourceTable = "ONE_source_table";
 constexpr std::string_view kOpTable = "ONE_op_table";
 
+using SourceIds = std::vector<uint32_t>;
+
 class TableWriter {
  public:
   void add(size_t number) {
@@ -25,10 +27,10 @@ class TableWriter {
 };
 
 // For each operator of the source file, the ids that the file's own table gives it. A damaged table ends early.
-std::map<uint32_t, Origins> parse_op_table(const Constant& table) {
+std::map<uint32_t, SourceIds> parse_op_table(const Constant& table) {
   std::vector<uint32_t> words(table.byte_size() / sizeof(uint32_t));
   table.read(0, std::as_writable_bytes(std::span(words)));
-  std::map<uint32_t, Origins> ids;
+  std::map<uint32_t, SourceIds> ids;
   for (size_t at = 1; at + 2 <= words.size() && words[at + 1] <= words.size() - at - 2; at += 2 + words[at + 1]) {
     const std::span<const uint32_t> own = std::span(words).subspan(at + 2, words[at + 1]);
     ids[words[at]].assign(own.begin(), own.end());
@@ -58,14 +60,15 @@ Metadata source_table(const Model& model) {
 
 Metadata op_table(const Model& model, const std::vector<Node*>& schedule, const Metadata* earlier) {
   const std::map<uint32_t, uint32_t> indices = main_graph_indices(model);
-  std::map<uint32_t, Origins> earlier_ids = earlier ? parse_op_table(earlier->bytes) : std::map<uint32_t, Origins>();
+  std::map<uint32_t, SourceIds> earlier_ids =
+      earlier ? parse_op_table(earlier->bytes) : std::map<uint32_t, SourceIds>();
   TableWriter table;
   table.add(schedule.size());
   for (size_t i = 0; i < schedule.size(); ++i) {
     std::set<uint32_t> ids;
-    for (const uint32_t origin : schedule[i]->origins) {
+    for (const uint32_t origin : schedule[i]->origin.all) {
       if (const auto index = indices.find(origin); index != indices.end()) {
-        ids.insert_range(earlier ? earlier_ids[index->second] : Origins{index->second});
+        ids.insert_range(earlier ? earlier_ids[index->second] : SourceIds{index->second});
       }
     }
     table.add(i);

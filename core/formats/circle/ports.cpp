@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "builder/builder.h"
+#include "builder/movement.h"
 
 namespace circlet::circle {
 namespace {
@@ -10,10 +10,8 @@ namespace {
 Value copy_of(Value x) {
   Graph& graph = x.graph();
   if (x.constant()) return graph.add_constant(*x.constant(), x.type().quantization);
-  graph.build_at(x.producer() ? x.producer()->origins : Origins(), UINT32_MAX);
-  const Value target =
-      x.type().is_fixed() ? integers(graph, to_dims(x.shape())) : make({Op::SHAPE, {{"out_type", DType::INT32}}}, {x});
-  return graph.add_node(Op::RESHAPE, {x, target}, {x.type()}).output();
+  graph.build_at(x.producer() ? x.producer()->origin : NodeOrigin(), UINT32_MAX);
+  return identity_copy(x);
 }
 
 }  // namespace
@@ -28,7 +26,7 @@ void name_outputs(Graph& graph, bool names_matter) {
       value = copy_of(value);
       graph.set_output(i, {name, value});
     }
-    if (named.insert(value).second && !name.empty()) value.tensor().name = name;
+    if (named.insert(value).second && !name.empty()) value.tensor().origin = {name, {}};
   }
 }
 

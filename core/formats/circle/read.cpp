@@ -111,7 +111,7 @@ class GraphReader {
   void define(int32_t index, Value defined) {
     if (values_[index]) fail("tensor '", name(index), "' is defined twice");
     values_[index] = defined;
-    defined.tensor().name = name(index);
+    defined.tensor().origin.name = name(index);
   }
 
   // A tensor that no operator produces is a constant, a variable, or empty.
@@ -184,7 +184,7 @@ class GraphReader {
       add_node(graph_, operation, inputs, declared);
     } catch (const Unsupported&) {
       // The file's own operator needs no rule to be written again.
-      graph_.add_node(std::move(operation), std::move(inputs), declared);
+      add_uninferred(graph_, std::move(operation), std::move(inputs), declared);
     }
     Node& node = graph_.all_nodes().back();
     if (node.outputs().size() != declared.size()) fail("it has no outputs");

@@ -92,7 +92,7 @@ std::string TensorWriter::unique_name(Value value) {
 
 Offset<fb::Tensor> TensorWriter::write(Value value) {
   const Tensor& tensor = value.tensor();
-  const Type& type = tensor.type;
+  const Type& type = tensor.type();
   if (format_ == Format::Tflite && type.dtype < DType::FLOAT32) {
     unsupported("tensor '", display_name(value), "' is ", type.dtype, ", which only Circle has; write a .circle file");
   }

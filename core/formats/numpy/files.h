@@ -1,7 +1,7 @@
 // NumPy's .npy and .npz files.
 #pragma once
 
-#include "ir/array.h"
+#include "ir/constants/array.h"
 #include "support/source.h"
 
 namespace circlet {

@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "formats/numpy/files.h"
-#include "ir/constant.h"
+#include "ir/constants/constant.h"
 #include "support/limits.h"
 
 namespace circlet {

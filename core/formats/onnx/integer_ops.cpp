@@ -5,42 +5,40 @@
 
 #include "builder/builder.h"
 #include "ops/encoding.h"
+#include "ops/traits.h"
 
 namespace circlet::onnx {
 namespace {
 
 using Finder = std::function<Value(Value)>;
 
-// The inputs whose elements an operator only picks from. `x` is a result of it.
-std::vector<size_t> moved_inputs(const Node& node, Value x) {
-  switch (node.op) {
-    case Op::DEPTH_TO_SPACE:
-    case Op::EXPAND_DIMS:
-    case Op::GATHER:
-    case Op::MAX_POOL_2D:
-    case Op::MIRROR_PAD:
-    case Op::RESHAPE:
-    case Op::RESIZE_NEAREST_NEIGHBOR:
-    case Op::SLICE:
-    case Op::SPACE_TO_DEPTH:
-    case Op::SPLIT_V:
-    case Op::SQUEEZE:
-    case Op::STRIDED_SLICE:
-    case Op::TRANSPOSE:
-      return {0};
-    case Op::SPLIT:
-      return {1};
-    case Op::PADV2:
-      return node.input(2).scalar() ? std::vector<size_t>{0} : std::vector<size_t>();
-    case Op::PAD:  // A quantized PAD adds real zeros, and a plain one stored zeros.
-      return is_float(x.dtype()) ? std::vector<size_t>{0} : std::vector<size_t>();
-    case Op::CONCATENATION: {
-      const Permutation all = identity_permutation(std::ssize(node.inputs()));
-      return {all.begin(), all.end()};
-    }
-    default:
-      return {};
+// The inputs whose elements the node only selects from. Empty if it computes anything.
+std::vector<size_t> selected_inputs(const Node& node) {
+  const IntegerKernel kernel = quantization_traits(node.op).kernel;
+  if (kernel == IntegerKernel::Pads) {
+    // Without a fill value, a quantized tensor is padded with real zeros, and plain integers with stored zeros.
+    const bool same_padding = node.input(2) ? node.input(2).scalar().has_value() : is_float(node.output().dtype());
+    return same_padding ? std::vector<size_t>{0} : std::vector<size_t>();
   }
+  std::vector<size_t> inputs;
+  for (size_t i = 0; kernel == IntegerKernel::Selects && i < node.inputs().size(); ++i) {
+    if (is_data_input(node.op, i)) inputs.push_back(i);
+  }
+  return inputs;
+}
+
+// The node's operator on quantized operands. The new node stands for the float one, and for the source node that
+// quantizes its result.
+std::vector<Value> quantized_version(const Node& node, std::vector<Value> inputs, std::vector<Type> encodings = {}) {
+  const std::vector<Value> results = make_all(node, std::move(inputs), std::move(encodings));
+  if (Node* made = results[0].producer(); made && node.origin.main) {
+    made->origin.main = node.origin.main;
+    made->origin.add(node.origin.all);
+  }
+  for (size_t i = 0; i < results.size(); ++i) {
+    if (node.output(i).has_rank()) known_to_be(results[i], node.output(i).shape());
+  }
+  return results;
 }
 
 // A constant of real numbers, or of stored integers, in this encoding.
@@ -50,30 +48,31 @@ Value encoded_constant(Value constant, const Type& encoding) {
                                        encoding.quantization);
 }
 
-Value with_shape_of(Value result, Value original) {
-  if (!result.constant()) result.tensor().type.shape = original.type().shape;
-  return result;
-}
+// Bounds the search of replay_moves(), which branches at each CONCATENATION.
+struct ReplayLimits {
+  int depth;
+  int& nodes_left;
+};
 
-Value replay(Value x, const Finder& source, int depth, int& budget) {
+Value replay(Value x, const Finder& source, ReplayLimits limits) {
   if (const Value found = source(x)) return found;
   const Node* node = x.producer();
-  if (!node || depth == 0 || --budget < 0 || node->activation() != Activation::NONE) return {};
+  if (!node || limits.depth == 0 || limits.nodes_left == 0 || node->activation() != Activation::NONE) return {};
+  --limits.nodes_left;
   std::vector<Value> inputs = node->inputs();
   Value data;
-  for (const size_t index : moved_inputs(*node, x)) {
-    const Value moved = inputs[index] = replay(inputs[index], source, depth - 1, budget);
+  for (const size_t index : selected_inputs(*node)) {
+    const Value moved = replay(inputs[index], source, {limits.depth - 1, limits.nodes_left});
     if (!moved || (data && !same_encoding(data.type(), moved.type()))) return {};
-    data = moved;
+    inputs[index] = data = moved;
   }
-  // Only a constant is moved when converting, and kernels know one scale.
-  if (!data ||
-      (data.type().is_per_axis() && node->op != Op::TRANSPOSE && node->op != Op::RESHAPE && node->op != Op::SLICE))
-    return {};
-  if (node->op == Op::PADV2) inputs[2] = encoded_constant(inputs[2], data.type());
+  // Kernels that move elements know one scale, so a tensor with several can only be moved by folding.
+  const QuantizationTraits traits = quantization_traits(node->op);
+  if (!data || (data.type().is_per_axis() && !traits.folds_per_axis)) return {};
+  if (traits.kernel == IntegerKernel::Pads && node->input(2)) inputs[2] = encoded_constant(inputs[2], data.type());
   const auto which = std::ranges::find(node->outputs(), x) - node->outputs().begin();
-  const Value result = add_node(x.graph(), *node, inputs)[which];
-  return result.type().is_per_axis() && !result.constant() ? Value() : with_shape_of(result, x);
+  const Value result = quantized_version(*node, inputs)[which];
+  return result.type().is_per_axis() && !result.constant() ? Value() : result;
 }
 
 Value dequantized_from(Value real) {
@@ -142,20 +141,21 @@ Value integer_bias(Value bias, const Type& input, const Type& weights) {
   return bias.graph().add_constant(Array::of(units), quantization_of(scales, Dims(scales.size())));
 }
 
-// A convolution or a FULLY_CONNECTED. The weights are its second input, and the bias its last.
-Value weighted_sum(const Node& node, size_t data_index, int64_t output_axis, const Type& encoding) {
-  std::vector<Value> inputs = node.inputs();
-  const Value weights = replay_moves(inputs[1], dequantized_from);
-  const std::optional<DType> dtype = weights.constant() ? kernel_dtype(weights.type(), output_axis) : std::nullopt;
-  const Value x = dtype ? operand(inputs[data_index], *dtype) : Value();
+// A convolution or a FULLY_CONNECTED.
+Value weighted_sum(const Node& node, const Type& encoding) {
+  const LayerInputs layer = layer_inputs(node.op).value();
+  const Value weights = replay_moves(node.input(layer.weights), dequantized_from);
+  const auto dtype = weights.constant() ? kernel_dtype(weights.type(), layer.output_axis) : std::nullopt;
+  const Value x = dtype ? operand(node.input(layer.data), *dtype) : Value();
   if (!x) return {};
-  inputs[data_index] = x;
-  inputs[1] = in_dtype(weights, *dtype);
-  if (Value& bias = inputs.back(); bias) {
-    bias = integer_bias(bias, x.type(), weights.type());
-    if (!bias) return {};
+  std::vector<Value> inputs = node.inputs();
+  inputs[layer.data] = x;
+  inputs[layer.weights] = in_dtype(weights, *dtype);
+  if (node.input(layer.bias)) {
+    inputs[layer.bias] = integer_bias(node.input(layer.bias), x.type(), weights.type());
+    if (!inputs[layer.bias]) return {};
   }
-  return make(node, inputs, shifted(encoding, *dtype));
+  return quantized_version(node, inputs, {shifted(encoding, *dtype).with_shape({})})[0];
 }
 
 // An operator whose float inputs are all quantized alike, and whose kernel rescales the result.
@@ -168,39 +168,24 @@ Value rescaling(const Node& node, const Type& encoding) {
     input = operand(input, encoding.dtype);
     if (!input || scale_of(input.type()) > scale_of(encoding) * kWidestRatio) return {};
   }
-  const bool keeps_scale = node.op == Op::AVERAGE_POOL_2D;
-  return keeps_scale && !same_encoding(inputs[0].type(), encoding) ? Value() : make(node, inputs, encoding);
+  const bool keeps_scale = quantization_traits(node.op).kernel == IntegerKernel::KeepsScale;
+  if (keeps_scale && !same_encoding(inputs[0].type(), encoding)) return {};
+  return quantized_version(node, inputs, {encoding.with_shape({})})[0];
 }
 
-bool is_encoding(const Type& type, float scale, int64_t int8_zero) {
-  return same_encoding(shifted(type, DType::INT8), {DType::INT8, {}, quantization_of({scale}, {int8_zero})});
-}
-
-// In `encoding`, or in that shifted to the other 8-bit type.
+// The node's result in `encoding`, or in that shifted to the other 8-bit type. Empty if no kernel can give it.
 Value integer_operator(const Node& node, const Type& encoding) {
-  switch (node.op) {
-    case Op::CONV_2D:
-    case Op::FULLY_CONNECTED:
-      return weighted_sum(node, 0, 0, encoding);
-    case Op::DEPTHWISE_CONV_2D:
-      return weighted_sum(node, 0, 3, encoding);
-    case Op::TRANSPOSE_CONV:
-      return weighted_sum(node, 2, 0, encoding);
-    case Op::BATCH_MATMUL:
-      return rescaling(node, shifted(encoding, DType::INT8));
-    case Op::ADD:
-    case Op::AVERAGE_POOL_2D:
-    case Op::LEAKY_RELU:
-    case Op::MEAN:
-    case Op::MUL:
-    case Op::PRELU:
-    case Op::SUB:
-      return rescaling(node, encoding);
-    case Op::LOGISTIC:
-    case Op::SOFTMAX:
-      return is_encoding(encoding, 1.0F / 256, INT8_MIN) ? rescaling(node, encoding) : Value();
-    case Op::TANH:
-      return is_encoding(encoding, 1.0F / 128, 0) ? rescaling(node, encoding) : Value();
+  const QuantizationTraits traits = quantization_traits(node.op);
+  switch (traits.kernel) {
+    case IntegerKernel::Weighted:
+      return weighted_sum(node, encoding);
+    case IntegerKernel::Rescales:
+    case IntegerKernel::KeepsScale:
+      return rescaling(node, traits.int8_only ? shifted(encoding, DType::INT8) : encoding);
+    case IntegerKernel::FixedScale: {
+      const Type fixed{DType::INT8, {}, quantization_of({traits.scale}, {traits.zero_point})};
+      return same_encoding(shifted(encoding, DType::INT8), fixed) ? rescaling(node, encoding) : Value();
+    }
     default:
       return {};
   }
@@ -212,15 +197,16 @@ Value computed(Value real, const Type& encoding, bool may_clamp) {
     if (!node) return {};
     if (const Value stored = dequantized_from(x))
       return stored.type().is_per_axis() ? Value() : requantized(stored, encoding);
-    // Clamping and quantizing may be done in either order.
-    if (may_clamp && (node->op == Op::RELU || node->op == Op::RELU6)) {
+    if (may_clamp && quantization_traits(node->op).kernel == IntegerKernel::Clamps) {
       const Value unclamped = computed(node->input(0), encoding, false);
+      // If the lowest stored value stands for 0, quantizing has done a RELU's work already.
       const bool saturates =
           node->op == Op::RELU && encoding.quantization->zero_points[0] == stored_range(encoding.dtype).low;
-      return unclamped && !saturates ? make(node->op, {unclamped}, encoding) : unclamped;
+      if (!unclamped || saturates) return unclamped;
+      return quantized_version(*node, {unclamped}, {encoding.with_shape({})})[0];
     }
     const Value result = integer_operator(*node, encoding);
-    return result ? requantized(with_shape_of(result, x), encoding) : result;
+    return result ? requantized(result, encoding) : result;
   });
 }
 
@@ -228,9 +214,9 @@ Value computed(Value real, const Type& encoding, bool may_clamp) {
 
 Value replay_moves(Value x, const Finder& source) {
   constexpr int kLongestChain = 12;
-  int budget = 256;
+  int nodes_left = 256;
   try {
-    return replay(x, source, kLongestChain, budget);
+    return replay(x, source, {kLongestChain, nodes_left});
   } catch (const Unsupported&) {  // A move would mix up channels that have scales of their own.
     return {};
   }
@@ -239,11 +225,7 @@ Value replay_moves(Value x, const Finder& source) {
 Value computed_in_8_bits(Value real, const Type& encoding) { return computed(real, encoding, true); }
 
 Value dequantize_at_run_time(Value stored) {
-  Graph& graph = stored.graph();
-  const bool folds = std::exchange(graph.folds_eagerly, false);
-  const Value real = make(Op::DEQUANTIZE, {stored}, {DType::FLOAT32});
-  graph.folds_eagerly = folds;
-  return real;
+  return add_node(stored.graph(), Op::DEQUANTIZE, {stored}, {{DType::FLOAT32}})[0];
 }
 
 void rearrange_stored_weights(Graph& graph) {
@@ -255,7 +237,7 @@ void rearrange_stored_weights(Graph& graph) {
       graph.redirect(node.output(), graph.add_constant(dequantized(*stored.constant(), stored.type())));
     }
     if (node.is_erased() || node.outputs().size() != 1 || !dequantized_from(node.input(0)).constant()) continue;
-    graph.build_at(node.origins, node.position);
+    graph.build_at(node.origin, node.position);
     if (const Value moved = replay_moves(node.output(), dequantized_from)) {
       graph.redirect(node.output(), dequantize_at_run_time(moved));
     }

@@ -57,9 +57,9 @@ Value output_value(Import& import, const ValueInfoProto& output, const Binding& 
 
 // What an 8-bit operator gives goes out as it is. Straight from floats, the plain integers round ties as ONNX does.
 Value with_its_scale(const Scope& scope, Value plain) {
-  const Value twin = scope.twin_of(plain);
-  const Node* quantize = twin.producer_if(Op::QUANTIZE);
-  return !twin || (quantize && is_float(quantize->input(0).dtype())) ? plain : twin;
+  const Value quantized = scope.quantized_form(plain);
+  const Node* quantize = quantized.producer_if(Op::QUANTIZE);
+  return !quantized || (quantize && is_float(quantize->input(0).dtype())) ? plain : quantized;
 }
 
 void note_widened_types(Model& model) {
@@ -81,7 +81,6 @@ void lower(const ModelProto& proto, Import& import) {
   model.format = Format::Onnx;
   model.data_files = proto.data_files;
   graph.name = proto.graph.name;
-  graph.folds_eagerly = true;
 
   Scope scope(proto, import);
   const Bindings results = scope.run(add_inputs(proto.graph, import));
@@ -94,7 +93,6 @@ void lower(const ModelProto& proto, Import& import) {
     rearrange_stored_weights(*each);
     each->erase_dead_nodes();
   }
-  for (Graph& each : model.graphs) each.folds_eagerly = false;
   import.finish();
 }
 

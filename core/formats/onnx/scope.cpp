@@ -69,7 +69,7 @@ Scope::Scope(const ModelProto& model, Import& import)
       import_(&import),
       proto_(&model.graph),
       graph_(&import.model().main()),
-      twins_(std::make_shared<std::map<Value, Value>>()) {}
+      quantized_forms_(std::make_shared<std::map<Value, Value>>()) {}
 
 Scope::Scope(Scope& outer, const GraphProto& body) : Scope(outer, body, outer.graph(), nullptr) {}
 
@@ -83,7 +83,7 @@ Scope::Scope(Scope& outer, const GraphProto& body, Graph& graph, Capture capture
       capture_(std::move(capture)),
       function_(outer.function_),
       call_(outer.call_),
-      twins_(outer.twins_) {}
+      quantized_forms_(outer.quantized_forms_) {}
 
 Scope::Scope(Scope& caller, const FunctionProto& function, const NodeProto& call) : Scope(caller, function.body) {
   outer_ = nullptr;
@@ -105,10 +105,10 @@ Binding Scope::constant(const TensorProto& tensor) const {
           tensor.data_type};
 }
 
-Value Scope::twin_of(Value plain) const {
+Value Scope::quantized_form(Value plain) const {
   return replay_moves(plain, [&](Value x) {
-    const auto found = twins_->find(x);
-    return found == twins_->end() ? Value() : found->second;
+    const auto found = quantized_forms_->find(x);
+    return found == quantized_forms_->end() ? Value() : found->second;
   });
 }
 
@@ -160,10 +160,11 @@ Binding Scope::find(const std::string& name) {
 }
 
 void Scope::bind(const std::string& name, Binding binding, bool is_parameter) {
-  if (binding.value && binding.value.name().empty()) binding.value.tensor().name = name;
-  // The twin holds the same integers, and is usually the one that is computed.
-  if (const auto twin = twins_->find(binding.value); twin != twins_->end()) {
-    if (twin->second.name().empty() && twin->second.dtype() == binding.value.dtype()) twin->second.tensor().name = name;
+  if (binding.value && binding.value.name().empty()) binding.value.tensor().origin.name = name;
+  // The quantized form holds the same integers, and is usually the one that is computed.
+  if (const auto form = quantized_forms_->find(binding.value); form != quantized_forms_->end()) {
+    if (form->second.name().empty() && form->second.dtype() == binding.value.dtype())
+      form->second.tensor().origin.name = name;
   }
   if (is_main()) {
     const bool is_tensor = binding.value && (binding.value.dtype() != DType::VARIANT || binding.source_type != 0);

@@ -30,9 +30,9 @@ class Scope {
   Binding constant(const TensorProto& tensor) const;
 
   // A tensor with the same integers as `plain` that also carries their scale; see lowerings/quantization.h.
-  void set_twin(Value plain, Value twin) const { (*twins_)[plain] = twin; }
+  void set_quantized_form(Value plain, Value quantized) const { (*quantized_forms_)[plain] = quantized; }
   // Empty if there is none.
-  Value twin_of(Value plain) const;
+  Value quantized_form(Value plain) const;
   // Whether `value` is an input of the model that one node reads, and nothing else.
   bool is_input_of_one_node(Value value);
 
@@ -59,7 +59,7 @@ class Scope {
   const FunctionProto* function_ = nullptr;
   const NodeProto* call_ = nullptr;
   std::unordered_map<std::string_view, Binding> names_;
-  std::shared_ptr<std::map<Value, Value>> twins_;
+  std::shared_ptr<std::map<Value, Value>> quantized_forms_;
   std::unordered_map<std::string_view, int64_t> input_readers_;  // Counted on first use.
 };
 

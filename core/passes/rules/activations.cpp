@@ -101,7 +101,7 @@ Rewrite leaky(const Node& node, Value x, const Product& slope) {
       slope.divisors.empty() && slope.factors.size() <= 1 && std::ranges::all_of(slope.factors, float_constant);
   if (!is_constant || !is_float32(x) || !same_shape(x, node.output()) || x.rank() > 4) return no_match;
   const Value alpha = slope.factors.empty() ? filled(x.graph(), Dims(x.rank() > 0 ? 1 : 0, 1), slope.coefficient)
-                                            : folded(x.graph(), [&] { return slope.factors[0] * slope.coefficient; });
+                                            : folded(slope.factors[0] * slope.coefficient);
   return activate(make(Op::PRELU, {x, alpha}), node.activation());
 }
 
@@ -183,28 +183,54 @@ Rewrite fuse_gelu_between_layers(const Node& node) {
 }  // namespace
 
 Rules activation_rules() {
-  constexpr Stage kEarly = Stage::Recognize;
   return {
-      {{"fuse_gelu", "`x * (1 + Erf(x / sqrt(2))) / 2` becomes GELU", 1},
-       kEarly,
-       {Op::MUL, Op::DIV},
-       gated_by(erf_gate)},
-      {{"fuse_gelu_tanh", "The tanh form of GELU becomes an approximate GELU", 2},
-       kEarly,
-       {Op::MUL, Op::DIV},
-       gated_by(tanh_gate)},
-      {{"fuse_hardswish", "`x * clamp(x + 3, 0, 6) / 6` becomes HARD_SWISH", 2},
-       kEarly,
-       {Op::MUL, Op::DIV},
-       gated_by(hard_gate)},
-      {{"fuse_prelu", "`relu(x) + alpha * min(x, 0)` becomes PRELU", 1}, kEarly, {Op::ADD, Op::SUB}, fuse_prelu_sum},
-      {{"fuse_prelu", "", 1}, kEarly, {Op::SELECT, Op::SELECT_V2}, fuse_prelu_select},
-      {{"fuse_leaky_relu", "`max(x, alpha * x)` becomes LEAKY_RELU", 2}, kEarly, {Op::MAXIMUM}, fuse_leaky_relu},
-      {{"replace_with_fc_gelu_fc",
-        "Recovers a GELU whose constants were folded into the FULLY_CONNECTED layers around it", 1},
-       kEarly,
-       {Op::FULLY_CONNECTED},
-       fuse_gelu_between_layers},
+      {.name = "fuse_gelu",
+       .description = "`x * (1 + Erf(x / sqrt(2))) / 2` becomes GELU",
+       .level = 1,
+       .stage = Stage::Recognize,
+       .roots = {Op::MUL, Op::DIV},
+       .matcher = gated_by(erf_gate),
+       .makes = "GELU",
+       .removes = "CUSTOM:Erf"},
+      {.name = "fuse_gelu_tanh",
+       .description = "The tanh form of GELU becomes an approximate GELU",
+       .level = 2,
+       .stage = Stage::Recognize,
+       .roots = {Op::MUL, Op::DIV},
+       .matcher = gated_by(tanh_gate),
+       .makes = "GELU"},
+      {.name = "fuse_hardswish",
+       .description = "`x * clamp(x + 3, 0, 6) / 6` becomes HARD_SWISH",
+       .level = 2,
+       .stage = Stage::Recognize,
+       .roots = {Op::MUL, Op::DIV},
+       .matcher = gated_by(hard_gate),
+       .makes = "HARD_SWISH"},
+      {.name = "fuse_prelu",
+       .description = "`relu(x) + alpha * min(x, 0)` becomes PRELU",
+       .level = 1,
+       .stage = Stage::Recognize,
+       .roots = {Op::ADD, Op::SUB},
+       .matcher = fuse_prelu_sum,
+       .makes = "PRELU"},
+      {.name = "fuse_prelu",
+       .level = 1,
+       .stage = Stage::Recognize,
+       .roots = {Op::SELECT, Op::SELECT_V2},
+       .matcher = fuse_prelu_select},
+      {.name = "fuse_leaky_relu",
+       .description = "`max(x, alpha * x)` becomes LEAKY_RELU",
+       .level = 2,
+       .stage = Stage::Recognize,
+       .roots = {Op::MAXIMUM},
+       .matcher = fuse_leaky_relu},
+      {.name = "replace_with_fc_gelu_fc",
+       .description = "Recovers a GELU whose constants were folded into the FULLY_CONNECTED layers around it",
+       .level = 1,
+       .stage = Stage::Recognize,
+       .roots = {Op::FULLY_CONNECTED},
+       .matcher = fuse_gelu_between_layers,
+       .makes = "GELU"},
   };
 }
 

@@ -95,7 +95,7 @@ Rewrite absorb_crop(const Node& node) {
   for (const size_t i : {1, 3}) {
     if (!layer->input(i) || full.size(3) == sizes[3]) continue;
     if (!float_constant(inputs[i]) || !can_replace(inputs[i])) return no_match;
-    inputs[i] = folded(node.graph(), [&] { return slice_axis(inputs[i], i == 1 ? 0 : -1, (*begin)[3], sizes[3]); });
+    inputs[i] = folded(slice_axis(inputs[i], i == 1 ? 0 : -1, (*begin)[3], sizes[3]));
   }
   return remake(*layer, inputs, with_option(*layer, {"padding", *padding}));
 }
@@ -104,7 +104,7 @@ Rewrite absorb_crop(const Node& node) {
 Rewrite separate_activation(const Node& node) {
   if (node.activation() == Activation::NONE || !is_float32(node.output())) return no_match;
   const Value result = remake(node, node.inputs(), with_activation(node, Activation::NONE))[0];
-  result.tensor().type.shape = node.output().type().shape;
+  inherit_type(result, node.output());
   return activate(result, node.activation());
 }
 
@@ -112,24 +112,35 @@ Rewrite separate_activation(const Node& node) {
 
 Rules convolution_rules() {
   return {
-      {{"fuse_pad_with_conv", "A PAD before a convolution becomes its SAME padding", 2},
-       Stage::Fuse,
-       {Op::CONV_2D, Op::DEPTHWISE_CONV_2D},
-       absorb_pad},
-      {{"substitute_padv2_to_pad", "A PADV2 between a RELU and a MAX_POOL_2D becomes PAD", 1},
-       Stage::Fuse,
-       {Op::MAX_POOL_2D},
-       pad_pool_with_zeros},
-      {{"substitute_padv2_to_pad", "", 1}, Stage::Fuse, {Op::PADV2}, pad_with_zeros},
-      {{"fuse_slice_with_tconv", "A TRANSPOSE_CONV absorbs the crop after it", 1},
-       Stage::Fuse,
-       {Op::SLICE, Op::STRIDED_SLICE},
-       absorb_crop},
-      {{"separate_tconv_activation",
-        "Makes the fused activation of a TRANSPOSE_CONV an operator, since onert ignores it", 2},
-       Stage::Lower,
-       {Op::TRANSPOSE_CONV},
-       separate_activation},
+      {.name = "fuse_pad_with_conv",
+       .description = "A PAD before a convolution becomes its SAME padding",
+       .level = 2,
+       .stage = Stage::Fuse,
+       .roots = {Op::CONV_2D, Op::DEPTHWISE_CONV_2D},
+       .matcher = absorb_pad},
+      {.name = "substitute_padv2_to_pad",
+       .description = "A PADV2 between a RELU and a MAX_POOL_2D becomes PAD",
+       .level = 1,
+       .stage = Stage::Fuse,
+       .roots = {Op::MAX_POOL_2D},
+       .matcher = pad_pool_with_zeros},
+      {.name = "substitute_padv2_to_pad",
+       .level = 1,
+       .stage = Stage::Fuse,
+       .roots = {Op::PADV2},
+       .matcher = pad_with_zeros},
+      {.name = "fuse_slice_with_tconv",
+       .description = "A TRANSPOSE_CONV absorbs the crop after it",
+       .level = 1,
+       .stage = Stage::Fuse,
+       .roots = {Op::SLICE, Op::STRIDED_SLICE},
+       .matcher = absorb_crop},
+      {.name = "separate_tconv_activation",
+       .description = "Makes the fused activation of a TRANSPOSE_CONV an operator, since onert ignores it",
+       .level = 2,
+       .stage = Stage::Lower,
+       .roots = {Op::TRANSPOSE_CONV},
+       .matcher = separate_activation},
   };
 }
 

@@ -17,7 +17,7 @@ Matcher on_custom(std::string_view code, size_t inputs, Rewrite (*matcher)(const
 
 Rewrite fold_add(const Node& node) {
   if (!node.input(0).constant() || !node.input(1).constant()) return no_match;
-  return folded(node.graph(), [&] { return node.input(0) + node.input(1); });
+  return folded(node.input(0) + node.input(1));
 }
 
 // ADD broadcasts by itself, so a broadcast to the other operand's shape is skipped.
@@ -40,7 +40,6 @@ Rewrite resolve_batch_matmul(const Node& node) {
 
 Rewrite resolve_matmul(const Node& node) {
   if (node.input(0).rank() != 2 || node.input(1).rank() != 2) return no_match;
-  const Folding folding(node.graph());
   const Value x = custom_flag(node, "transpose_a") ? transpose(node.input(0), {1, 0}) : node.input(0);
   const Value weights = custom_flag(node, "transpose_b") ? node.input(1) : transpose(node.input(1), {1, 0});
   return remake(node, {x, weights, {}}, Op::FULLY_CONNECTED);
@@ -118,21 +117,49 @@ Rewrite resolve_max_pool_with_argmax(const Node& node) {
 }  // namespace
 
 Rules custom_rules() {
-  const auto rule = [](PassInfo info, std::string_view code, size_t inputs, Rewrite (*matcher)(const Node&)) {
-    return Rule{info, Stage::Recognize, {Op::CUSTOM}, on_custom(code, inputs, matcher)};
-  };
   return {
-      rule({"fold_add_v2", "Folds a CUSTOM AddV2 of constants", 1}, "AddV2", 2, fold_add),
-      rule({"resolve_customop_add", "CUSTOM AddV2 becomes ADD", 1}, "AddV2", 2, resolve_add),
-      rule({"resolve_customop_batchmatmul", "CUSTOM BatchMatMulV2 becomes BATCH_MATMUL", 1}, "BatchMatMulV2", 2,
-           resolve_batch_matmul),
-      rule({"resolve_customop_matmul", "CUSTOM MatMul becomes FULLY_CONNECTED", 1}, "MatMul", 2, resolve_matmul),
-      rule({"resolve_customop_max_pool_with_argmax",
-            "CUSTOM MaxPoolWithArgmax becomes MAX_POOL_2D and an ARG_MAX over each window", 1},
-           "MaxPoolWithArgmax", 1, resolve_max_pool_with_argmax),
-      rule({"resolve_customop_splitv", "CUSTOM SplitV becomes SPLIT_V", 1}, "SplitV", 3, resolve_split),
-      rule({"resolve_former_customop", "CUSTOM BroadcastTo becomes BROADCAST_TO", 2}, "BroadcastTo", 2,
-           resolve_broadcast),
+      {.name = "fold_add_v2",
+       .description = "Folds a CUSTOM AddV2 of constants",
+       .level = 1,
+       .stage = Stage::Recognize,
+       .roots = {Op::CUSTOM},
+       .matcher = on_custom("AddV2", 2, fold_add)},
+      {.name = "resolve_customop_add",
+       .description = "CUSTOM AddV2 becomes ADD",
+       .level = 1,
+       .stage = Stage::Recognize,
+       .roots = {Op::CUSTOM},
+       .matcher = on_custom("AddV2", 2, resolve_add)},
+      {.name = "resolve_customop_batchmatmul",
+       .description = "CUSTOM BatchMatMulV2 becomes BATCH_MATMUL",
+       .level = 1,
+       .stage = Stage::Recognize,
+       .roots = {Op::CUSTOM},
+       .matcher = on_custom("BatchMatMulV2", 2, resolve_batch_matmul)},
+      {.name = "resolve_customop_matmul",
+       .description = "CUSTOM MatMul becomes FULLY_CONNECTED",
+       .level = 1,
+       .stage = Stage::Recognize,
+       .roots = {Op::CUSTOM},
+       .matcher = on_custom("MatMul", 2, resolve_matmul)},
+      {.name = "resolve_customop_max_pool_with_argmax",
+       .description = "CUSTOM MaxPoolWithArgmax becomes MAX_POOL_2D and an ARG_MAX over each window",
+       .level = 1,
+       .stage = Stage::Recognize,
+       .roots = {Op::CUSTOM},
+       .matcher = on_custom("MaxPoolWithArgmax", 1, resolve_max_pool_with_argmax)},
+      {.name = "resolve_customop_splitv",
+       .description = "CUSTOM SplitV becomes SPLIT_V",
+       .level = 1,
+       .stage = Stage::Recognize,
+       .roots = {Op::CUSTOM},
+       .matcher = on_custom("SplitV", 3, resolve_split)},
+      {.name = "resolve_former_customop",
+       .description = "CUSTOM BroadcastTo becomes BROADCAST_TO",
+       .level = 2,
+       .stage = Stage::Recognize,
+       .roots = {Op::CUSTOM},
+       .matcher = on_custom("BroadcastTo", 2, resolve_broadcast)},
   };
 }
 

@@ -28,7 +28,6 @@ Value instance_norm(const Node& node) {
   if (x.rank() != 3 && x.rank() != 4) return {};
   const Dims axes = x.rank() == 4 ? Dims{1, 2} : Dims{2};
   const auto per_channel = [&](Value parameter) {
-    const Folding folding(node.graph());
     const Size count = product(parameter.shape());
     return reshape(parameter, x.rank() == 4 ? Shape{count} : Shape{count, 1});
   };
@@ -76,16 +75,41 @@ Value error_function(const Node& node) {
 }  // namespace
 
 Rules decomposition_rules() {
-  const auto rule = [](std::string_view name, std::string_view description, Op root, Value (*formula)(const Node&)) {
-    return Rule{{name, description, kOnRequest}, Stage::Lower, {root}, on_floats(formula)};
-  };
   return {
-      rule("decompose_hardswish", "Spells HARD_SWISH out", Op::HARD_SWISH, hard_swish),
-      rule("decompose_softmax", "Spells SOFTMAX out", Op::SOFTMAX, spelled_softmax),
-      rule("decompose_instnorm", "Spells INSTANCE_NORM out; always on for TFLite", Op::INSTANCE_NORM, instance_norm),
-      rule("decompose_rmsnorm", "Spells RMS_NORM out; always on for TFLite", Op::RMS_NORM, rms_norm),
-      rule("decompose_rope", "Spells ROPE out; always on for TFLite", Op::ROPE, rope),
-      rule("decompose_erf", "Spells CUSTOM Erf out; always on for TFLite and from ONNX", Op::CUSTOM, error_function),
+      {.name = "decompose_hardswish",
+       .description = "Spells HARD_SWISH out",
+       .stage = Stage::Lower,
+       .roots = {Op::HARD_SWISH},
+       .matcher = on_floats(hard_swish)},
+      {.name = "decompose_softmax",
+       .description = "Spells SOFTMAX out",
+       .stage = Stage::Lower,
+       .roots = {Op::SOFTMAX},
+       .matcher = on_floats(spelled_softmax)},
+      {.name = "decompose_instnorm",
+       .description = "Spells INSTANCE_NORM out; always on for TFLite",
+       .stage = Stage::Lower,
+       .roots = {Op::INSTANCE_NORM},
+       .matcher = on_floats(instance_norm),
+       .removes = "INSTANCE_NORM"},
+      {.name = "decompose_rmsnorm",
+       .description = "Spells RMS_NORM out; always on for TFLite",
+       .stage = Stage::Lower,
+       .roots = {Op::RMS_NORM},
+       .matcher = on_floats(rms_norm),
+       .removes = "RMS_NORM"},
+      {.name = "decompose_rope",
+       .description = "Spells ROPE out; always on for TFLite",
+       .stage = Stage::Lower,
+       .roots = {Op::ROPE},
+       .matcher = on_floats(rope),
+       .removes = "ROPE"},
+      {.name = "decompose_erf",
+       .description = "Spells CUSTOM Erf out; always on for TFLite and from ONNX",
+       .stage = Stage::Lower,
+       .roots = {Op::CUSTOM},
+       .matcher = on_floats(error_function),
+       .removes = "CUSTOM:Erf"},
   };
 }
 

@@ -25,7 +25,7 @@ size_t hash_of(const Node& node) {
   return hash;
 }
 
-bool are_twins(const Node& a, const Node& b) {
+bool are_duplicates(const Node& a, const Node& b) {
   const auto same_input = [](Value x, Value y) { return x == y || same_constant(x, y); };
   // A RESHAPE without a target, and an operator without a rule, have only their declared shapes to tell them apart.
   const auto same_result = [](Value x, Value y) {
@@ -48,7 +48,7 @@ class SeenNodes {
     std::erase_if(candidates, [](const Node* other) { return other->is_erased(); });
     for (const Node* other : candidates) {
       if (other == &node) return no_match;
-      if (are_twins(node, *other)) return other->outputs();
+      if (are_duplicates(node, *other)) return other->outputs();
     }
     if (candidates.size() < kMostCandidates) candidates.push_back(&node);
     return no_match;
@@ -62,10 +62,14 @@ class SeenNodes {
 }  // namespace
 
 Rules duplicate_rules() {
-  return {{{"common_subexpression_elimination", "Makes equal operators on equal inputs one", 1},
-           Stage::Recognize,
-           {},
-           SeenNodes()}};
+  return {
+      {.name = "common_subexpression_elimination",
+       .description = "Makes equal operators on equal inputs one",
+       .level = 1,
+       .stage = Stage::Recognize,
+       .matcher = SeenNodes()},
+      {.name = "remove_duplicate_const", .description = "Makes equal constants one tensor", .level = 2},
+  };
 }
 
 }  // namespace circlet::passes

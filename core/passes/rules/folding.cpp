@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "ops/ops.h"
-#include "passes/permute.h"
+#include "passes/match.h"
 
 namespace circlet::passes {
 namespace {
@@ -55,10 +55,39 @@ Rewrite fold_node(const Node& node) {
   return duplicates_weights(node) ? no_match : fold_at_any_size(node);
 }
 
-// Packed weights have rules of their own. A vector is no weight to speak of, and a batch norm may be waiting for it.
-Rewrite fold_any_node(const Node& node) {
-  const bool unpacks = node.op == Op::DEQUANTIZE || node.op == Op::DENSIFY;
-  return unpacks && node.output().rank() > 1 ? no_match : fold_node(node);
+// The flags that fold one operator each.
+struct SingleFold {
+  Op op;
+  std::string_view flag;
+};
+constexpr SingleFold kSingleFolds[] = {
+    {Op::CAST, "fold_cast"},
+    {Op::CUSTOM, "fold_add_v2"},
+    {Op::DENSIFY, "fold_densify"},
+    {Op::DEPTHWISE_CONV_2D, "fold_dwconv"},
+    {Op::DEQUANTIZE, "fold_dequantize"},
+    {Op::FULLY_CONNECTED, "fold_fully_connected"},
+    {Op::GATHER, "fold_gather"},
+    {Op::MUL, "fold_mul"},
+    {Op::RESHAPE, "fold_reshape"},
+    {Op::SHAPE, "fold_shape"},
+    {Op::SPARSE_TO_DENSE, "fold_sparse_to_dense"},
+    {Op::SQUEEZE, "fold_squeeze"},
+    {Op::TRANSPOSE, "fold_transpose"},
+};
+
+// Any operator whose own flag is not switched off.
+Matcher fold_any_node(const Setup& setup) {
+  std::vector<Op> spared;
+  for (const auto& [op, flag] : kSingleFolds) {
+    if (setup.request.switches_off(flag)) spared.push_back(op);
+  }
+  return [spared](const Node& node) {
+    // Packed weights have rules of their own. A vector is no weight to speak of, and a batch norm may be waiting for
+    // it.
+    const bool unpacks_weights = (node.op == Op::DEQUANTIZE || node.op == Op::DENSIFY) && node.output().rank() > 1;
+    return unpacks_weights || std::ranges::contains(spared, node.op) ? no_match : fold_node(node);
+  };
 }
 
 // DEQUANTIZE(GATHER(table, i)) -> GATHER(DEQUANTIZE(table), i)
@@ -67,16 +96,17 @@ Rewrite fold_dequantized_table(const Node& node) {
   if (!lookup || !lookup->input(0).constant() || !same_encoding(lookup->input(0).type(), node.input(0).type())) {
     return no_match;
   }
-  const Rewrite table = fold_at_any_size(*make(Op::DEQUANTIZE, {lookup->input(0)}).producer());
+  const Rewrite table = fold_at_any_size(*add_node(node.graph(), Op::DEQUANTIZE, {lookup->input(0)})[0].producer());
   return table.values.empty() ? no_match : make(*lookup, {table.values[0], lookup->input(1)});
 }
 
-// Unpacking weights makes the file larger. It is done when asked for, and at -O2 only where ONE cannot do without:
-// it cannot write float16 constants, and onert cannot run DENSIFY.
+// Unpacking weights makes the file larger. It is done when asked for, as ONE's O1 does, and otherwise only where the
+// target cannot do without.
 Matcher unpack_weights(const Setup& setup, std::string_view name) {
-  const bool asked = setup.requested.contains(name) || (setup.level == 1 && setup.source != Format::Onnx);
-  return [asked, for_one = setup.target == Format::Circle](const Node& node) -> Rewrite {
-    if (!asked && (!for_one || node.input(0).type().is_quantized())) return no_match;
+  const RuleRequest& request = setup.request;
+  const bool asked = request.switches_on(name) || (request.level == 1 && setup.source != Format::Onnx);
+  return [asked, is_needed = request.target.needs_plain_weights](const Node& node) -> Rewrite {
+    if (!asked && (!is_needed || node.input(0).type().is_quantized())) return no_match;
     const Rewrite constant = fold_at_any_size(node);
     return constant.values.empty() && node.op == Op::DEQUANTIZE ? fold_dequantized_table(node) : constant;
   };
@@ -98,7 +128,7 @@ Rewrite refine_shapes(const Node& node) {
   const std::vector<Inferred> inferred = infer(node, node.inputs(), declared, conditions);
   for (size_t i = 0; i < declared.size(); ++i) {
     const Tensor& old = node.output(i).tensor();
-    if (unknowns(inferred.at(i).type.shape) < unknowns(old.type.shape) ||
+    if (unknowns(inferred.at(i).type.shape) < unknowns(old.type().shape) ||
         unknowns(inferred[i].elements) < unknowns(old.elements)) {
       return remake(node, node.inputs());
     }
@@ -116,38 +146,96 @@ Rewrite fold_reshape_target(const Node& node) {
 }  // namespace
 
 Rules folding_rules(const Setup& setup) {
-  constexpr Stage kEarly = Stage::Recognize;
   return {
-      {{"fold_cast", "Folds a CAST of a constant", 1}, kEarly, {Op::CAST}, fold_node},
-      {{"fold_dwconv", "Folds a DEPTHWISE_CONV_2D of constants", 1}, kEarly, {Op::DEPTHWISE_CONV_2D}, fold_node},
-      {{"fold_fully_connected", "Folds a FULLY_CONNECTED of constants", 1}, kEarly, {Op::FULLY_CONNECTED}, fold_node},
-      {{"fold_gather", "Folds a GATHER of constants", 1}, kEarly, {Op::GATHER}, fold_node},
-      {{"fold_mul", "Folds a MUL of constants", 1}, kEarly, {Op::MUL}, fold_node},
-      {{"fold_reshape", "Folds a RESHAPE of a constant", 1}, kEarly, {Op::RESHAPE}, fold_node},
-      {{"fold_shape", "Folds the SHAPE of a tensor whose sizes are fixed", 1}, kEarly, {Op::SHAPE}, fold_node},
-      {{"fold_sparse_to_dense", "Folds a SPARSE_TO_DENSE of constants", 1}, kEarly, {Op::SPARSE_TO_DENSE}, fold_node},
-      {{"fold_squeeze", "Folds a SQUEEZE of a constant", 1}, kEarly, {Op::SQUEEZE}, fold_node},
-      {{"fold_transpose", "Folds a TRANSPOSE of a constant", 2}, kEarly, {Op::TRANSPOSE}, fold_node},
-      {{"fold_densify", "Stores sparse weights dense", 1},
-       kEarly,
-       {Op::DENSIFY},
-       unpack_weights(setup, "fold_densify")},
-      {{"fold_dequantize", "Stores weights that a DEQUANTIZE reads as float32", 1},
-       kEarly,
-       {Op::DEQUANTIZE},
-       unpack_weights(setup, "fold_dequantize")},
-      {{"fold_constants", "Folds any operator on constants or fixed sizes, unless the file would grow", 2},
-       kEarly,
-       {},
-       fold_any_node},
-      {{"fold_reshape_target", "Gives a RESHAPE with one open size a constant target", 2},
-       kEarly,
-       {Op::RESHAPE},
-       fold_reshape_target},
-      {{"refine_shapes", "Infers sizes again that were unknown until an operand was folded", 1},
-       kEarly,
-       {},
-       refine_shapes},
+      {.name = "fold_cast",
+       .description = "Folds a CAST of a constant",
+       .level = 1,
+       .stage = Stage::Recognize,
+       .roots = {Op::CAST},
+       .matcher = fold_node},
+      {.name = "fold_dwconv",
+       .description = "Folds a DEPTHWISE_CONV_2D of constants",
+       .level = 1,
+       .stage = Stage::Recognize,
+       .roots = {Op::DEPTHWISE_CONV_2D},
+       .matcher = fold_node},
+      {.name = "fold_fully_connected",
+       .description = "Folds a FULLY_CONNECTED of constants",
+       .level = 1,
+       .stage = Stage::Recognize,
+       .roots = {Op::FULLY_CONNECTED},
+       .matcher = fold_node},
+      {.name = "fold_gather",
+       .description = "Folds a GATHER of constants",
+       .level = 1,
+       .stage = Stage::Recognize,
+       .roots = {Op::GATHER},
+       .matcher = fold_node},
+      {.name = "fold_mul",
+       .description = "Folds a MUL of constants",
+       .level = 1,
+       .stage = Stage::Recognize,
+       .roots = {Op::MUL},
+       .matcher = fold_node},
+      {.name = "fold_reshape",
+       .description = "Folds a RESHAPE of a constant",
+       .level = 1,
+       .stage = Stage::Recognize,
+       .roots = {Op::RESHAPE},
+       .matcher = fold_node},
+      {.name = "fold_shape",
+       .description = "Folds the SHAPE of a tensor whose sizes are fixed",
+       .level = 1,
+       .stage = Stage::Recognize,
+       .roots = {Op::SHAPE},
+       .matcher = fold_node},
+      {.name = "fold_sparse_to_dense",
+       .description = "Folds a SPARSE_TO_DENSE of constants",
+       .level = 1,
+       .stage = Stage::Recognize,
+       .roots = {Op::SPARSE_TO_DENSE},
+       .matcher = fold_node},
+      {.name = "fold_squeeze",
+       .description = "Folds a SQUEEZE of a constant",
+       .level = 1,
+       .stage = Stage::Recognize,
+       .roots = {Op::SQUEEZE},
+       .matcher = fold_node},
+      {.name = "fold_transpose",
+       .description = "Folds a TRANSPOSE of a constant",
+       .level = 2,
+       .stage = Stage::Recognize,
+       .roots = {Op::TRANSPOSE},
+       .matcher = fold_node},
+      {.name = "fold_densify",
+       .description = "Stores sparse weights dense",
+       .level = 1,
+       .stage = Stage::Recognize,
+       .roots = {Op::DENSIFY},
+       .matcher = unpack_weights(setup, "fold_densify")},
+      {.name = "fold_dequantize",
+       .description = "Stores weights that a DEQUANTIZE reads as float32",
+       .level = 1,
+       .stage = Stage::Recognize,
+       .roots = {Op::DEQUANTIZE},
+       .matcher = unpack_weights(setup, "fold_dequantize")},
+      {.name = "fold_constants",
+       .description = "Folds any operator on constants or fixed sizes, unless the file would grow",
+       .level = 2,
+       .stage = Stage::Recognize,
+       .matcher = fold_any_node(setup)},
+      {.name = "fold_reshape_target",
+       .description = "Gives a RESHAPE with one open size a constant target",
+       .level = 2,
+       .stage = Stage::Recognize,
+       .roots = {Op::RESHAPE},
+       .matcher = fold_reshape_target,
+       .overlaps = {"remove_redundant_reshape"}},
+      {.name = "refine_shapes",
+       .description = "Infers sizes again that were unknown until an operand was folded",
+       .level = 1,
+       .stage = Stage::Recognize,
+       .matcher = refine_shapes},
   };
 }
 

@@ -69,7 +69,7 @@ Rewrite merge_parallel_layers(const Node& node) {
     const Value right = b->input(i);
     if ((left && !float_constant(left)) || (right && !float_constant(right))) return no_match;
     if (left && right && (!same_shape(left, right) || !(can_replace(left) || can_replace(right)))) return no_match;
-    inputs.push_back(left && right ? folded(node.graph(), [&] { return left + right; }) : left ? left : right);
+    inputs.push_back(left && right ? folded(left + right) : left ? left : right);
   }
   return make(with_activation(*a, node.activation()), inputs);
 }
@@ -90,23 +90,29 @@ Rewrite shuffle_weights(const Node& node) {
 
 Rules matmul_rules() {
   return {
-      {{"replace_non_const_fc_with_batch_matmul", "A FULLY_CONNECTED with computed weights becomes BATCH_MATMUL", 1},
-       Stage::Fuse,
-       {Op::FULLY_CONNECTED},
-       fully_connected_to_matmul},
-      {{"fuse_transpose_with_batch_matmul", "A BATCH_MATMUL absorbs a TRANSPOSE of its right operand", 2},
-       Stage::Fuse,
-       {Op::BATCH_MATMUL},
-       absorb_transpose},
-      {{"fuse_horizontal_fc_layers", "The sum of two FULLY_CONNECTED layers on one input becomes one layer", 1},
-       Stage::Fuse,
-       {Op::ADD},
-       merge_parallel_layers},
-      {{"shuffle_weight_to_16x1float32", "Stores FULLY_CONNECTED weights in blocks of 16 rows, which only onert reads",
-        kOnRequest},
-       Stage::Lower,
-       {Op::FULLY_CONNECTED},
-       shuffle_weights},
+      {.name = "replace_non_const_fc_with_batch_matmul",
+       .description = "A FULLY_CONNECTED with computed weights becomes BATCH_MATMUL",
+       .level = 1,
+       .stage = Stage::Fuse,
+       .roots = {Op::FULLY_CONNECTED},
+       .matcher = fully_connected_to_matmul},
+      {.name = "fuse_transpose_with_batch_matmul",
+       .description = "A BATCH_MATMUL absorbs a TRANSPOSE of its right operand",
+       .level = 2,
+       .stage = Stage::Fuse,
+       .roots = {Op::BATCH_MATMUL},
+       .matcher = absorb_transpose},
+      {.name = "fuse_horizontal_fc_layers",
+       .description = "The sum of two FULLY_CONNECTED layers on one input becomes one layer",
+       .level = 1,
+       .stage = Stage::Fuse,
+       .roots = {Op::ADD},
+       .matcher = merge_parallel_layers},
+      {.name = "shuffle_weight_to_16x1float32",
+       .description = "Stores FULLY_CONNECTED weights in blocks of 16 rows, which only onert reads",
+       .stage = Stage::Lower,
+       .roots = {Op::FULLY_CONNECTED},
+       .matcher = shuffle_weights},
   };
 }
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "passes/algebra.h"
-#include "passes/permute.h"
 
 namespace circlet::passes {
 namespace {
@@ -247,21 +246,32 @@ Rewrite fuse_rms_norm(const Node& node) {
 }  // namespace
 
 Rules norm_rules() {
-  constexpr Stage kEarly = Stage::Recognize;
   return {
-      {{"fuse_group_norm", "Rewrites a group norm on an NCHW image so that it works in NHWC", 2},
-       kEarly,
-       {Op::INSTANCE_NORM},
-       fuse_group_norm},
-      {{"fuse_group_norm", "", 2}, kEarly, {Op::MUL, Op::DIV, Op::ADD}, fuse_spelled_group_norm},
-      {{"fuse_instnorm", "A spelled-out instance norm, with its scale and shift, becomes INSTANCE_NORM", 1},
-       kEarly,
-       {Op::MUL, Op::DIV, Op::ADD},
-       fuse_instance_norm},
-      {{"fuse_rmsnorm", "`x / sqrt(mean(x * x) + epsilon)` becomes RMS_NORM", 2},
-       kEarly,
-       {Op::MUL, Op::DIV},
-       fuse_rms_norm},
+      {.name = "fuse_group_norm",
+       .description = "Rewrites a group norm on an NCHW image so that it works in NHWC",
+       .level = 2,
+       .stage = Stage::Recognize,
+       .roots = {Op::INSTANCE_NORM},
+       .matcher = fuse_group_norm},
+      {.name = "fuse_group_norm",
+       .level = 2,
+       .stage = Stage::Recognize,
+       .roots = {Op::MUL, Op::DIV, Op::ADD},
+       .matcher = fuse_spelled_group_norm},
+      {.name = "fuse_instnorm",
+       .description = "A spelled-out instance norm, with its scale and shift, becomes INSTANCE_NORM",
+       .level = 1,
+       .stage = Stage::Recognize,
+       .roots = {Op::MUL, Op::DIV, Op::ADD},
+       .matcher = fuse_instance_norm,
+       .makes = "INSTANCE_NORM"},
+      {.name = "fuse_rmsnorm",
+       .description = "`x / sqrt(mean(x * x) + epsilon)` becomes RMS_NORM",
+       .level = 2,
+       .stage = Stage::Recognize,
+       .roots = {Op::MUL, Op::DIV},
+       .matcher = fuse_rms_norm,
+       .makes = "RMS_NORM"},
   };
 }
 

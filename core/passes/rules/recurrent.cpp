@@ -2,19 +2,18 @@
 #include <algorithm>
 
 #include "passes/match.h"
+#include "support/limits.h"
 
 namespace circlet::passes {
 namespace {
 
-constexpr int64_t kMostSteps = 4096;
-
 bool has_few_steps(Value x, int64_t time_axis) {
   if (!is_float32(x) || x.rank() != 3 || !x.size(time_axis).is_constant()) return false;
-  return x.size(time_axis).value() > 0 && x.size(time_axis).value() <= kMostSteps;
+  return x.size(time_axis).value() > 0 && x.size(time_axis).value() <= limits::kUnrolledSteps;
 }
 
 std::vector<Value> steps_of(Value x, int64_t time_axis) {
-  return add_node(x.graph(), {Op::UNPACK, {{"num", x.size(time_axis).value()}, {"axis", time_axis}}}, {x});
+  return make_all({Op::UNPACK, {{"num", x.size(time_axis).value()}, {"axis", time_axis}}}, {x});
 }
 
 // The inputs of UNIDIRECTIONAL_SEQUENCE_LSTM. Each group of four is for the input, forget, cell and output gates.
@@ -27,12 +26,11 @@ constexpr size_t kState = 18;
 bool is_plain_lstm(const Node& node) {
   for (size_t i = 1; i < std::max(node.inputs().size(), kState + 2); ++i) {
     const Value input = node.input(i);
-    if (i == kState || i == kState + 1) {
-      if (!input || !input.tensor().is_variable || !input.has_one_use()) return false;
-    } else if (i < kStateWeights + 4 || (i >= kBiases && i < kBiases + 4) ? !float_constant(input)
-                                                                          : static_cast<bool>(input)) {
-      return false;
-    }
+    const bool is_state = i == kState || i == kState + 1;
+    const bool is_gate_parameter = i < kStateWeights + 4 || (i >= kBiases && i < kBiases + 4);
+    if (is_state && !(input && input.tensor().is_variable && input.has_one_use())) return false;
+    if (is_gate_parameter && !float_constant(input)) return false;
+    if (!is_state && !is_gate_parameter && input) return false;
   }
   return node.option<Activation>("fused_activation_function") == Activation::TANH &&
          !node.option<bool>("diagonal_recurrent_tensors");
@@ -43,9 +41,7 @@ Rewrite unroll_lstm(const Node& node) {
   const int64_t time_axis = node.option<bool>("time_major") ? 0 : 1;
   if (!has_few_steps(node.input(0), time_axis) || !is_plain_lstm(node)) return no_match;
   const auto all_gates = [&](size_t first) {
-    return folded(node.graph(), [&] {
-      return concat({node.input(first), node.input(first + 1), node.input(first + 2), node.input(first + 3)}, 0);
-    });
+    return folded(concat({node.input(first), node.input(first + 1), node.input(first + 2), node.input(first + 3)}, 0));
   };
   const Value input_weights = all_gates(kInputWeights);
   const Value state_weights = all_gates(kStateWeights);
@@ -85,15 +81,18 @@ Rewrite unroll_gru(const Node& node) {
 
 Rules recurrent_rules() {
   return {
-      {inexact("unroll_unidirseqlstm",
-               "Unrolls UNIDIRECTIONAL_SEQUENCE_LSTM; its state no longer carries over between runs"),
-       Stage::Lower,
-       {Op::UNIDIRECTIONAL_SEQUENCE_LSTM},
-       unroll_lstm},
-      {{"decompose_gru", "Unrolls Circle's GRU; always on for TFLite", kOnRequest},
-       Stage::Lower,
-       {Op::GRU},
-       unroll_gru},
+      {.name = "unroll_unidirseqlstm",
+       .description = "Unrolls UNIDIRECTIONAL_SEQUENCE_LSTM; its state no longer carries over between runs",
+       .stage = Stage::Lower,
+       .roots = {Op::UNIDIRECTIONAL_SEQUENCE_LSTM},
+       .matcher = unroll_lstm,
+       .changes_results = true},
+      {.name = "decompose_gru",
+       .description = "Unrolls Circle's GRU; always on for TFLite",
+       .stage = Stage::Lower,
+       .roots = {Op::GRU},
+       .matcher = unroll_gru,
+       .removes = "GRU"},
   };
 }
 

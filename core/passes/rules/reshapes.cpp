@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "ops/ops.h"
-#include "passes/permute.h"
+#include "passes/match.h"
 
 namespace circlet::passes {
 namespace {
@@ -102,26 +102,56 @@ Rewrite forward_reshape_past_mean(const Node& node) {
 }  // namespace
 
 Rules reshape_rules() {
-  constexpr Stage kEarly = Stage::Recognize;
   return {
-      {{"remove_unnecessary_reshape",
-        "Removes a RESHAPE to the same shape, and a pair that cancels around elementwise operators", 1},
-       kEarly,
-       {Op::RESHAPE},
-       remove_reshape},
-      {{"remove_unnecessary_reshape", "", 1}, Stage::Fuse, {Op::RESHAPE}, remove_enclosing_reshapes},
-      {{"remove_redundant_reshape", "Makes two reshapes in a row one", 1},
-       kEarly,
-       {Op::RESHAPE, Op::SQUEEZE, Op::EXPAND_DIMS},
-       merge_reshapes},
-      {{"substitute_expand_dims_to_reshape", "EXPAND_DIMS becomes RESHAPE", 1}, kEarly, {Op::EXPAND_DIMS}, to_reshape},
-      {{"substitute_squeeze_to_reshape", "SQUEEZE becomes RESHAPE", 1}, kEarly, {Op::SQUEEZE}, to_reshape},
-      {{"substitute_pack_to_reshape", "A PACK of one tensor becomes RESHAPE", 1}, kEarly, {Op::PACK}, pack_to_reshape},
-      {{"forward_reshape_to_unaryop", "Moves a RESHAPE past an elementwise operator or a MEAN", 1},
-       Stage::Fuse,
-       {},
-       forward_reshape},
-      {{"forward_reshape_to_unaryop", "", 1}, Stage::Fuse, {Op::MEAN}, forward_reshape_past_mean},
+      {.name = "remove_unnecessary_reshape",
+       .description = "Removes a RESHAPE to the same shape, and a pair that cancels around elementwise operators",
+       .level = 1,
+       .stage = Stage::Recognize,
+       .roots = {Op::RESHAPE},
+       .matcher = remove_reshape,
+       .overlaps = {"remove_redundant_reshape", "forward_reshape_to_unaryop"}},
+      {.name = "remove_unnecessary_reshape",
+       .level = 1,
+       .stage = Stage::Fuse,
+       .roots = {Op::RESHAPE},
+       .matcher = remove_enclosing_reshapes},
+      {.name = "remove_redundant_reshape",
+       .description = "Makes two reshapes in a row one",
+       .level = 1,
+       .stage = Stage::Recognize,
+       .roots = {Op::RESHAPE, Op::SQUEEZE, Op::EXPAND_DIMS},
+       .matcher = merge_reshapes,
+       .overlaps = {"remove_unnecessary_reshape"}},
+      {.name = "substitute_expand_dims_to_reshape",
+       .description = "EXPAND_DIMS becomes RESHAPE",
+       .level = 1,
+       .stage = Stage::Recognize,
+       .roots = {Op::EXPAND_DIMS},
+       .matcher = to_reshape,
+       .overlaps = {"remove_redundant_reshape"}},
+      {.name = "substitute_squeeze_to_reshape",
+       .description = "SQUEEZE becomes RESHAPE",
+       .level = 1,
+       .stage = Stage::Recognize,
+       .roots = {Op::SQUEEZE},
+       .matcher = to_reshape,
+       .overlaps = {"remove_redundant_reshape"}},
+      {.name = "substitute_pack_to_reshape",
+       .description = "A PACK of one tensor becomes RESHAPE",
+       .level = 1,
+       .stage = Stage::Recognize,
+       .roots = {Op::PACK},
+       .matcher = pack_to_reshape},
+      {.name = "forward_reshape_to_unaryop",
+       .description = "Moves a RESHAPE past an elementwise operator or a MEAN",
+       .level = 1,
+       .stage = Stage::Fuse,
+       .matcher = forward_reshape},
+      {.name = "forward_reshape_to_unaryop",
+       .level = 1,
+       .stage = Stage::Fuse,
+       .roots = {Op::MEAN},
+       .matcher = forward_reshape_past_mean},
   };
 }
 

@@ -41,10 +41,13 @@ Rewrite fuse_rope(const Node& node) {
 }  // namespace
 
 Rules rope_rules() {
-  return {{{"fuse_rope", "A spelled-out rotary embedding becomes ROPE", kOnRequest},
-           Stage::Recognize,
-           {Op::ADD},
-           fuse_rope}};
+  return {
+      {.name = "fuse_rope",
+       .description = "A spelled-out rotary embedding becomes ROPE",
+       .stage = Stage::Recognize,
+       .roots = {Op::ADD},
+       .matcher = fuse_rope},
+  };
 }
 
 }  // namespace circlet::passes

@@ -48,32 +48,23 @@ std::optional<Affine> affine_of(const Node& node, int64_t axis) {
   return x == node.input(0) ? Affine{x, {}, shift->scaled(0, number(-1))} : Affine{x, number(-1), shift};
 }
 
-// Where a layer keeps what.
+// A convolution, a FULLY_CONNECTED or a normalization.
 struct Layer {
   const Node* node;
   std::optional<size_t> bias;
-  int64_t weights_axis;  // Of the weights, input 1: the one that runs over the result's channels.
-  int64_t result_axis;
+  int64_t weights_axis = 0;  // Of the weights, input 1: the one that runs over the result's channels.
+  int64_t result_axis = -1;
 };
 
 std::optional<Layer> layer_of(Value result, Op op) {
   const Node* node = only_made_by(result, op);
   if (!node || !result.has_rank() || result.rank() == 0 || !is_float32(result)) return std::nullopt;
-  switch (op) {
-    case Op::DEPTHWISE_CONV_2D:
-      return Layer{node, 2, 3, -1};
-    case Op::TRANSPOSE_CONV:
-      return Layer{node, 3, 0, -1};
-    case Op::INSTANCE_NORM:
-      return Layer{node, 2, 0, result.rank() == 3 ? 1 : -1};
-    case Op::RMS_NORM:
-      return Layer{node, {}, 0, -1};
-    case Op::FULLY_CONNECTED:
-      if (node->option<WeightsFormat>("weights_format") != WeightsFormat::DEFAULT) return std::nullopt;
-      [[fallthrough]];
-    default:
-      return Layer{node, 2, 0, -1};
-  }
+  if (op == Op::INSTANCE_NORM) return Layer{.node = node, .bias = 2, .result_axis = result.rank() == 3 ? 1 : -1};
+  if (op == Op::RMS_NORM) return Layer{.node = node};
+  if (op == Op::FULLY_CONNECTED && node->option<WeightsFormat>("weights_format") != WeightsFormat::DEFAULT)
+    return std::nullopt;
+  const LayerInputs inputs = layer_inputs(op).value();
+  return Layer{.node = node, .bias = inputs.bias, .weights_axis = inputs.output_axis};
 }
 
 Rewrite absorb(const Layer& layer, const Affine& affine, Activation activation) {
@@ -100,8 +91,7 @@ Rewrite absorb(const Layer& layer, const Affine& affine, Activation activation) 
   }
 
   const Value result = remake(node, inputs)[0];
-  result.tensor().type.shape = node.output().shape();
-  return activate(result, activation);
+  return activate(known_to_be(result, node.output().shape()), activation);
 }
 
 // layer(x) * scale, or layer(x) + shift
@@ -119,6 +109,17 @@ std::optional<Affine> batch_norm_of(const Node& sum) {
   const auto scale = product ? affine_of(*product, -1) : std::nullopt;
   const auto shift = scale ? affine_of(sum, -1) : std::nullopt;
   return shift ? std::optional(Affine{scale->x, scale->scale, shift->shift}) : std::nullopt;
+}
+
+// Absorbing a batch norm's MUL, and then its ADD, would fuse it even where its own rule is switched off. `layer` is
+// the end of both rules' names.
+Matcher scale_into(Op op, const Setup& setup, std::string_view layer) {
+  const bool keeps_batch_norms = setup.request.switches_off(cat("fuse_batchnorm_with_", layer)) &&
+                                 !setup.request.switches_on(cat("fuse_mul_with_", layer));
+  return [keeps_batch_norms, absorb_scale = into(op)](const Node& node) {
+    const Node* next = keeps_batch_norms ? only_reader(node.output()) : nullptr;
+    return next && next->op == Op::ADD && batch_norm_of(*next) ? no_match : absorb_scale(node);
+  };
 }
 
 Matcher batch_norm_into(Op op) {
@@ -163,8 +164,7 @@ Rewrite absorb_input_shift(const Node& node) {
   if (!affine || (node.input(2) && !float_constant(node.input(2)))) return no_match;
   const Value weights = node.input(1);
   const Value shift = node.graph().add_constant(affine->shift->broadcast({1, weights.size(1).value()}));
-  const Value bias =
-      folded(node.graph(), [&] { return reshape(fully_connected(shift, weights, node.input(2)), {weights.size(0)}); });
+  const Value bias = folded(reshape(fully_connected(shift, weights, node.input(2)), {weights.size(0)}));
   return remake(node, {affine->x, weights, bias});
 }
 
@@ -215,56 +215,139 @@ Rewrite batch_norm_to_depthwise(const Node& node) {
 
 }  // namespace
 
-Rules scale_shift_rules() {
-  const auto scale = [](PassInfo info, Op layer) { return Rule{info, Stage::Fuse, {Op::MUL, Op::DIV}, into(layer)}; };
-  const auto shift = [](PassInfo info, Op layer) { return Rule{info, Stage::Fuse, {Op::ADD, Op::SUB}, into(layer)}; };
-  const auto both = [](PassInfo info, Op layer) { return Rule{info, Stage::Fuse, {Op::ADD}, batch_norm_into(layer)}; };
+Rules scale_shift_rules(const Setup& setup) {
   return {
-      scale({"fuse_mul_with_conv", "A CONV_2D absorbs the scale after it", 1}, Op::CONV_2D),
-      scale({"fuse_mul_with_dwconv", "A DEPTHWISE_CONV_2D absorbs the scale after it", 2}, Op::DEPTHWISE_CONV_2D),
-      scale({"fuse_mul_with_tconv", "A TRANSPOSE_CONV absorbs the scale after it", 2}, Op::TRANSPOSE_CONV),
-      scale({"fuse_mul_with_fullyconnected", "A FULLY_CONNECTED absorbs the scale after it", 1}, Op::FULLY_CONNECTED),
-      scale({"fuse_mul_with_rmsnorm", "An RMS_NORM absorbs the scale after it", 2}, Op::RMS_NORM),
-      scale({"fuse_instnorm", "", 1}, Op::INSTANCE_NORM),
-      shift({"fuse_add_with_conv", "A CONV_2D absorbs the shift after it", 1}, Op::CONV_2D),
-      shift({"fuse_add_with_dwconv", "A DEPTHWISE_CONV_2D absorbs the shift after it", 2}, Op::DEPTHWISE_CONV_2D),
-      shift({"fuse_add_with_tconv", "A TRANSPOSE_CONV absorbs the shift after it", 1}, Op::TRANSPOSE_CONV),
-      shift({"fuse_add_with_fully_connected", "A FULLY_CONNECTED absorbs the shift after it", 1}, Op::FULLY_CONNECTED),
-      shift({"fuse_instnorm", "", 1}, Op::INSTANCE_NORM),
-      both({"fuse_batchnorm_with_conv", "A CONV_2D absorbs the MUL and ADD after it", 1}, Op::CONV_2D),
-      both({"fuse_batchnorm_with_dwconv", "A DEPTHWISE_CONV_2D absorbs the MUL and ADD after it", 1},
-           Op::DEPTHWISE_CONV_2D),
-      both({"fuse_batchnorm_with_tconv", "A TRANSPOSE_CONV absorbs the MUL and ADD after it", 1}, Op::TRANSPOSE_CONV),
-      {{"fuse_mul_to_fullyconnected_weights", "A FULLY_CONNECTED absorbs the scale before it", 1},
-       Stage::Fuse,
-       {Op::FULLY_CONNECTED},
-       absorb_input_scale},
-      {{"fuse_mul_to_conv_weights", "A CONV_2D absorbs the scale before it", 2},
-       Stage::Fuse,
-       {Op::CONV_2D},
-       absorb_input_scale},
-      {{"fuse_add_to_fullyconnected_bias", "A FULLY_CONNECTED absorbs the shift before it", 1},
-       Stage::Fuse,
-       {Op::FULLY_CONNECTED},
-       absorb_input_shift},
-      {inexact("make_batchnorm_gamma_positive", "Sets the negative scales of a batch norm before a RELU to 1e-10"),
-       Stage::Recognize,
-       {Op::ADD},
-       make_scale_positive},
-      {{"fuse_preactivation_batchnorm", "Moves a batch norm before a RELU into the convolutions on either side",
-        kOnRequest},
-       Stage::Fuse,
-       {Op::ADD},
-       fuse_preactivation},
-      {{"fuse_preactivation_batchnorm", "", kOnRequest},
-       Stage::Fuse,
-       {Op::CONV_2D, Op::FULLY_CONNECTED},
-       absorb_input_scale},
-      {{"replace_cw_mul_add_with_depthwise_conv", "A MUL and ADD for each channel become a DEPTHWISE_CONV_2D",
-        kOnRequest},
-       Stage::Lower,
-       {Op::ADD},
-       batch_norm_to_depthwise},
+      {.name = "fuse_mul_with_conv",
+       .description = "A CONV_2D absorbs the scale after it",
+       .level = 1,
+       .stage = Stage::Fuse,
+       .roots = {Op::MUL, Op::DIV},
+       .matcher = scale_into(Op::CONV_2D, setup, "conv"),
+       .overlaps = {"fuse_batchnorm_with_conv"}},
+      {.name = "fuse_mul_with_dwconv",
+       .description = "A DEPTHWISE_CONV_2D absorbs the scale after it",
+       .level = 2,
+       .stage = Stage::Fuse,
+       .roots = {Op::MUL, Op::DIV},
+       .matcher = scale_into(Op::DEPTHWISE_CONV_2D, setup, "dwconv"),
+       .overlaps = {"fuse_batchnorm_with_dwconv"}},
+      {.name = "fuse_mul_with_tconv",
+       .description = "A TRANSPOSE_CONV absorbs the scale after it",
+       .level = 2,
+       .stage = Stage::Fuse,
+       .roots = {Op::MUL, Op::DIV},
+       .matcher = scale_into(Op::TRANSPOSE_CONV, setup, "tconv"),
+       .overlaps = {"fuse_batchnorm_with_tconv"}},
+      {.name = "fuse_mul_with_fullyconnected",
+       .description = "A FULLY_CONNECTED absorbs the scale after it",
+       .level = 1,
+       .stage = Stage::Fuse,
+       .roots = {Op::MUL, Op::DIV},
+       .matcher = into(Op::FULLY_CONNECTED)},
+      {.name = "fuse_mul_with_rmsnorm",
+       .description = "An RMS_NORM absorbs the scale after it",
+       .level = 2,
+       .stage = Stage::Fuse,
+       .roots = {Op::MUL, Op::DIV},
+       .matcher = into(Op::RMS_NORM)},
+      {.name = "fuse_instnorm",
+       .level = 1,
+       .stage = Stage::Fuse,
+       .roots = {Op::MUL, Op::DIV},
+       .matcher = into(Op::INSTANCE_NORM)},
+      {.name = "fuse_add_with_conv",
+       .description = "A CONV_2D absorbs the shift after it",
+       .level = 1,
+       .stage = Stage::Fuse,
+       .roots = {Op::ADD, Op::SUB},
+       .matcher = into(Op::CONV_2D),
+       .overlaps = {"fuse_batchnorm_with_conv"}},
+      {.name = "fuse_add_with_dwconv",
+       .description = "A DEPTHWISE_CONV_2D absorbs the shift after it",
+       .level = 2,
+       .stage = Stage::Fuse,
+       .roots = {Op::ADD, Op::SUB},
+       .matcher = into(Op::DEPTHWISE_CONV_2D),
+       .overlaps = {"fuse_batchnorm_with_dwconv"}},
+      {.name = "fuse_add_with_tconv",
+       .description = "A TRANSPOSE_CONV absorbs the shift after it",
+       .level = 1,
+       .stage = Stage::Fuse,
+       .roots = {Op::ADD, Op::SUB},
+       .matcher = into(Op::TRANSPOSE_CONV),
+       .overlaps = {"fuse_batchnorm_with_tconv"}},
+      {.name = "fuse_add_with_fully_connected",
+       .description = "A FULLY_CONNECTED absorbs the shift after it",
+       .level = 1,
+       .stage = Stage::Fuse,
+       .roots = {Op::ADD, Op::SUB},
+       .matcher = into(Op::FULLY_CONNECTED)},
+      {.name = "fuse_instnorm",
+       .level = 1,
+       .stage = Stage::Fuse,
+       .roots = {Op::ADD, Op::SUB},
+       .matcher = into(Op::INSTANCE_NORM)},
+      {.name = "fuse_batchnorm_with_conv",
+       .description = "A CONV_2D absorbs the MUL and ADD after it",
+       .level = 1,
+       .stage = Stage::Fuse,
+       .roots = {Op::ADD},
+       .matcher = batch_norm_into(Op::CONV_2D),
+       .overlaps = {"fuse_mul_with_conv"}},
+      {.name = "fuse_batchnorm_with_dwconv",
+       .description = "A DEPTHWISE_CONV_2D absorbs the MUL and ADD after it",
+       .level = 1,
+       .stage = Stage::Fuse,
+       .roots = {Op::ADD},
+       .matcher = batch_norm_into(Op::DEPTHWISE_CONV_2D),
+       .overlaps = {"fuse_mul_with_dwconv"}},
+      {.name = "fuse_batchnorm_with_tconv",
+       .description = "A TRANSPOSE_CONV absorbs the MUL and ADD after it",
+       .level = 1,
+       .stage = Stage::Fuse,
+       .roots = {Op::ADD},
+       .matcher = batch_norm_into(Op::TRANSPOSE_CONV),
+       .overlaps = {"fuse_mul_with_tconv"}},
+      {.name = "fuse_mul_to_fullyconnected_weights",
+       .description = "A FULLY_CONNECTED absorbs the scale before it",
+       .level = 1,
+       .stage = Stage::Fuse,
+       .roots = {Op::FULLY_CONNECTED},
+       .matcher = absorb_input_scale,
+       .overlaps = {"fuse_preactivation_batchnorm"}},
+      {.name = "fuse_mul_to_conv_weights",
+       .description = "A CONV_2D absorbs the scale before it",
+       .level = 2,
+       .stage = Stage::Fuse,
+       .roots = {Op::CONV_2D},
+       .matcher = absorb_input_scale,
+       .overlaps = {"fuse_preactivation_batchnorm"}},
+      {.name = "fuse_add_to_fullyconnected_bias",
+       .description = "A FULLY_CONNECTED absorbs the shift before it",
+       .level = 1,
+       .stage = Stage::Fuse,
+       .roots = {Op::FULLY_CONNECTED},
+       .matcher = absorb_input_shift},
+      {.name = "make_batchnorm_gamma_positive",
+       .description = "Sets the negative scales of a batch norm before a RELU to 1e-10",
+       .stage = Stage::Recognize,
+       .roots = {Op::ADD},
+       .matcher = make_scale_positive,
+       .changes_results = true},
+      {.name = "fuse_preactivation_batchnorm",
+       .description = "Moves a batch norm before a RELU into the convolutions on either side",
+       .stage = Stage::Fuse,
+       .roots = {Op::ADD},
+       .matcher = fuse_preactivation},
+      {.name = "fuse_preactivation_batchnorm",
+       .stage = Stage::Fuse,
+       .roots = {Op::CONV_2D, Op::FULLY_CONNECTED},
+       .matcher = absorb_input_scale},
+      {.name = "replace_cw_mul_add_with_depthwise_conv",
+       .description = "A MUL and ADD for each channel become a DEPTHWISE_CONV_2D",
+       .stage = Stage::Lower,
+       .roots = {Op::ADD},
+       .matcher = batch_norm_to_depthwise},
   };
 }
 

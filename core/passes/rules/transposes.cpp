@@ -1,8 +1,9 @@
-// Local rules on TRANSPOSE. Choosing a layout for a whole stretch of the graph is the business of layout.cpp.
+// Local rules on TRANSPOSE. Choosing a layout for a whole stretch of the graph is the business of layout/.
 #include <algorithm>
 
 #include "ops/ops.h"
-#include "passes/permute.h"
+#include "passes/layout/permute.h"
+#include "passes/layout/reshape_order.h"
 
 namespace circlet::passes {
 namespace {
@@ -64,45 +65,67 @@ Rewrite forward_transpose(const Node& node) {
     if (!order && (!same_shape(input, node.output()) || node.op == Op::DEQUANTIZE)) return no_match;
     order = own;
   }
-  const auto passage = order ? passage_from_inputs(node, inverse(*order)) : std::nullopt;
-  return passage && !passage->data.empty() && !is_identity(*order) ? permuted_results(node, *passage) : no_match;
+  const auto change = order && !is_identity(*order) ? change_for_inputs(node, inverse(*order)) : std::nullopt;
+  return change && !change->transposed_inputs.empty() ? in_changed_layout(node, *change) : no_match;
 }
 
 // mean(transpose(x)) -> mean(x), where the axes that remain keep their order
 Rewrite fuse_transpose_with_mean(const Node& node) {
   const auto order = permutation_of(maker(node.input(0)));
-  const auto passage =
-      order && !node.option<bool>("keep_dims") ? passage_from_inputs(node, inverse(*order)) : std::nullopt;
-  return passage && !passage->data.empty() && is_identity(passage->out) ? permuted_results(node, *passage) : no_match;
+  const auto change =
+      order && !node.option<bool>("keep_dims") ? change_for_inputs(node, inverse(*order)) : std::nullopt;
+  if (!change || change->transposed_inputs.empty() || !is_identity(change->result_order)) return no_match;
+  return in_changed_layout(node, *change);
+}
+
+Matcher within_rank(const Setup& setup, Rewrite (*matcher)(const Node&)) {
+  return [matcher, highest = setup.request.target.highest_layout_rank](const Node& node) {
+    return has_rank_within(node, highest) ? matcher(node) : no_match;
+  };
 }
 
 }  // namespace
 
-Rules transpose_rules() {
-  constexpr Stage kEarly = Stage::Recognize;
+Rules transpose_rules(const Setup& setup) {
   return {
-      {{"remove_redundant_transpose", "Makes two transposes in a row one, or none", 1},
-       kEarly,
-       {Op::TRANSPOSE},
-       merge_transposes},
-      {{"remove_redundant_transpose", "", 1}, kEarly, {Op::SHAPE}, measure_before_transpose},
-      {{"remove_unnecessary_transpose",
-        "TRANSPOSE, RESHAPE, TRANSPOSE that keep the elements in order become one RESHAPE", 1},
-       Stage::Fuse,
-       {Op::TRANSPOSE},
-       remove_transposes_around_reshape},
-      {{"substitute_transpose_to_reshape", "A TRANSPOSE that only moves axes of size 1 becomes RESHAPE", 1},
-       Stage::Fuse,
-       {Op::TRANSPOSE},
-       transpose_to_reshape},
-      {{"forward_transpose_op", "Moves a TRANSPOSE past an elementwise operator", 1},
-       Stage::Fuse,
-       {},
-       forward_transpose},
-      {{"fuse_transpose_with_mean", "A MEAN absorbs the TRANSPOSE before it", 1},
-       Stage::Fuse,
-       {Op::MEAN},
-       fuse_transpose_with_mean},
+      {.name = "remove_redundant_transpose",
+       .description = "Makes two transposes in a row one, or none",
+       .level = 1,
+       .stage = Stage::Recognize,
+       .roots = {Op::TRANSPOSE},
+       .matcher = merge_transposes,
+       .overlaps = {"forward_transpose_op", "remove_unnecessary_transpose"}},
+      {.name = "remove_redundant_transpose",
+       .level = 1,
+       .stage = Stage::Recognize,
+       .roots = {Op::SHAPE},
+       .matcher = measure_before_transpose},
+      {.name = "remove_unnecessary_transpose",
+       .description = "TRANSPOSE, RESHAPE, TRANSPOSE that keep the elements in order become one RESHAPE",
+       .level = 1,
+       .stage = Stage::Fuse,
+       .roots = {Op::TRANSPOSE},
+       .matcher = remove_transposes_around_reshape,
+       .overlaps = {"convert_nchw_to_nhwc"}},
+      {.name = "substitute_transpose_to_reshape",
+       .description = "A TRANSPOSE that only moves axes of size 1 becomes RESHAPE",
+       .level = 1,
+       .stage = Stage::Fuse,
+       .roots = {Op::TRANSPOSE},
+       .matcher = transpose_to_reshape},
+      {.name = "forward_transpose_op",
+       .description = "Moves a TRANSPOSE past an elementwise operator",
+       .level = 1,
+       .stage = Stage::Fuse,
+       .matcher = within_rank(setup, forward_transpose),
+       .overlaps = {"convert_nchw_to_nhwc"}},
+      {.name = "fuse_transpose_with_mean",
+       .description = "A MEAN absorbs the TRANSPOSE before it",
+       .level = 1,
+       .stage = Stage::Fuse,
+       .roots = {Op::MEAN},
+       .matcher = within_rank(setup, fuse_transpose_with_mean),
+       .overlaps = {"convert_nchw_to_nhwc"}},
   };
 }
 

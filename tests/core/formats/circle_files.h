@@ -17,7 +17,7 @@ inline std::unique_ptr<Model> read_back(const SourcePtr& file, const ShapeReques
   return ModelFile(file, {}).read(request);
 }
 
-inline ShapeRequest input_shape(std::string_view shape) { return {.inputs = {{"", parse_shape(shape)}}}; }
+inline ShapeRequest input_shape(std::string_view shape) { return {.input_shapes = {{"", parse_shape(shape)}}}; }
 
 inline std::string output_shape(const Model& model) { return to_text(model.main().outputs()[0].value.shape()); }
 

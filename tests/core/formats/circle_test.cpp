@@ -1,3 +1,4 @@
+#include "builder/builder.h"
 #include "formats/circle_files.h"
 #include "model_generated.h"
 
@@ -133,7 +134,7 @@ TEST(CircleFile, RefusesCirclesOwnOperatorsAsTflite) {
 
 TEST(CircleFile, CallsAnOperatorThatHasLostItsOutputAnError) {
   const auto model = parse_model("input x: float32[2]\ny = ABS(x)\noutput y");
-  model->main().add_node(Op::NEG, model->main().inputs(), {});
+  add_uninferred(model->main(), Op::NEG, model->main().inputs(), {});
   EXPECT_TRUE(mentions(read_back(file_of(*model))->problems.at(0).message, "it has no outputs"));
 }
 

@@ -53,8 +53,8 @@ TEST(Declarations, FillInOnlyWhileTheInputsAreAsDeclared) {
 }
 
 TEST(OutputShapes, FixAnInputSymbolThatTheyShare) {
-  const auto model =
-      read_back(file_of("input x: float32[n, 4]\ny = ABS(x)\noutput y"), {.outputs = {{"y", parse_shape("3,4")}}});
+  const auto model = read_back(file_of("input x: float32[n, 4]\ny = ABS(x)\noutput y"),
+                               {.output_shapes = {{"y", parse_shape("3,4")}}});
   EXPECT_EQ(to_text(model->main().inputs()[0].shape()), "[3, 4]");
 }
 

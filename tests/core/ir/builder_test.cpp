@@ -35,12 +35,25 @@ TEST(Builder, LeavesOneOpenSizeOfAReshapeToTheRuntime) {
   EXPECT_EQ(to_text(*model), "input x: float32[n, 2, 3]\ny = RESHAPE(x, [-1, 6])\noutput y\n");
 }
 
-TEST(Builder, FoldsEagerlyUnlessTheResultWouldBeLarge) {
+TEST(Builder, FoldsUnlessTheResultWouldBeLarge) {
   Model model;
   Graph& graph = model.main();
-  graph.folds_eagerly = true;
   EXPECT_EQ((scalar(graph, 2) * 4).scalar(), 8);
   EXPECT_EQ(broadcast_to(scalar(graph, 1), {1000, 1000}).constant(), nullptr);
+}
+
+TEST(Builder, AddsANodeWhenAskedForOne) {
+  Model model;
+  EXPECT_NE(add_node(model.main(), Op::NEG, {scalar(model.main(), 2)})[0].producer(), nullptr);
+}
+
+TEST(Builder, RefinesATypeButNeverContradictsIt) {
+  static_assert(!std::is_assignable_v<decltype(Value().tensor().type()), Type>);
+  static_assert(!std::is_move_assignable_v<Tensor>);
+  const auto model = parse_model("input x: float32[?, 3]");
+  const Value y = abs(model->main().inputs()[0]);
+  EXPECT_EQ(to_text(known_to_be(y, {2, 3}).type()), "float32[2, 3]");
+  EXPECT_TRUE(mentions(error_of([&] { known_to_be(y, {2, 4}); }), "must be [2, 4]"));
 }
 
 TEST(Graph, KeepsItsUsesThroughRedirectAndErase) {

@@ -1,5 +1,5 @@
 #include "harness.h"
-#include "ir/requirements.h"
+#include "ir/sizes/requirements.h"
 
 namespace circlet {
 namespace {

@@ -1,4 +1,4 @@
-#include "ir/constant.h"
+#include "ir/constants/constant.h"
 
 #include <cstring>
 #include <numeric>

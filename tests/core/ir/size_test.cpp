@@ -1,4 +1,4 @@
-#include "ir/size.h"
+#include "ir/sizes/size.h"
 
 #include <gtest/gtest.h>
 

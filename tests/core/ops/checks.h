@@ -2,7 +2,7 @@
 #pragma once
 
 #include "harness.h"
-#include "ir/array.h"
+#include "ir/constants/array.h"
 
 namespace circlet {
 

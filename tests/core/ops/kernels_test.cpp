@@ -2,8 +2,8 @@
 #include <random>
 
 #include "ops/checks.h"
-#include "run/compare.h"
 #include "run/executor.h"
+#include "verify/compare.h"
 
 namespace circlet {
 namespace {

@@ -41,8 +41,8 @@ TEST(Registry, SaysHowAPermutationMovesThroughAnOperator) {
   EXPECT_EQ(roles("CONCATENATION([1], [2], [3])"), (std::vector{Data, Data, Data}));
   EXPECT_EQ(roles("PADV2([1], int32[1, 2]{1, 1}, 0)"), (std::vector{Data, PerAxis, Other}));
   EXPECT_EQ(roles("SPLIT(0, [1, 2]) num_splits=2", 2), (std::vector{Axes, Data}));
-  EXPECT_TRUE(roles("GATHER([1, 2], 0)").empty());
-  EXPECT_TRUE(roles("SOFTMAX(float32[2]) beta=1").empty());
+  EXPECT_TRUE(roles("GATHER([1, 2], int32[1, 1]{0})").empty());
+  EXPECT_EQ(axis_effect(Op::SOFTMAX), AxisEffect::LastAxis);
   EXPECT_TRUE(is_elementwise(Op::QUANTIZE));
   EXPECT_FALSE(is_elementwise(Op::CUMSUM));
 }
@@ -60,7 +60,6 @@ TEST(Fold, StreamsATensorThatIsLargerThanMemory) {
   const auto source = std::make_shared<CountingSource>(kSide * kSide * sizeof(float));
   Model model;
   Graph& graph = model.main();
-  graph.folds_eagerly = true;
   Value x = graph.add_constant({DType::FLOAT32, {kSide, kSide}, SourceRange{source, 0, source->size()}});
   x = make(Op::ADD, {x, filled(graph, {kSide, 1}, 1)});
   x = make(Op::MUL, {scalar(graph, 3), x});

@@ -7,20 +7,23 @@
 #include <sstream>
 
 #include "run/executor.h"
+#include "targets/target.h"
 
 namespace circlet {
 namespace {
 
 struct Values {
   std::vector<Array> outputs;
-  std::map<std::string, Array> named;
+  std::map<std::string, Array> named;  // By origin, and in the source's layout.
 };
 
 Values values_of(Model& model, const std::vector<Array>& inputs) {
   Values values;
   const auto record = [&](const Node& node, std::span<const Array> results, double) {
     for (size_t i = 0; i < results.size() && &node.graph() == &model.main(); ++i) {
-      if (!node.output(i).name().empty()) values.named[node.output(i).name()] = results[i];
+      const auto& [name, order] = node.output(i).origin();
+      if (!name.empty())
+        values.named[name] = order.empty() ? results[i] : Constant(results[i]).transposed(inverse(order)).load();
     }
   };
   values.outputs = run(model, inputs, {.on_node = record});
@@ -38,17 +41,14 @@ void expect_close(const Array& got, const Array& wanted, const std::string& name
   for (size_t i = 0; i < a.size(); ++i) ASSERT_NEAR(a[i], b[i], tolerance) << name << ", element " << i;
 }
 
-// What the tensor of this name must hold, if the source says.
-Array promised_by(const std::string& name, const std::map<std::string, Array>& source) {
-  if (source.contains(name)) return source.at(name);
-  const size_t mark = name.rfind("/transposed_");
-  if (mark == std::string::npos || !source.contains(name.substr(0, mark))) return {};
-  Permutation order;
-  for (const char digit : name.substr(name.rfind('_') + 1)) order.push_back(digit - '0');
-  return Constant(source.at(name.substr(0, mark))).transposed(order).load();
-}
-
 }  // namespace
+
+Firings optimize(Model& model, const Rewrites& rewrites) {
+  RuleRequest request = settings_of({.level = rewrites.level, .flags = rewrites.flags}).rules;
+  request.target = traits_of(default_target(rewrites.format), model.format);
+  request.verifies = rewrites.verifies;
+  return optimize(model, request);
+}
 
 std::vector<Array> inputs_for(const Model& model) {
   std::minstd_rand random(7);
@@ -68,7 +68,7 @@ std::vector<Array> inputs_for(const Model& model) {
   return inputs;
 }
 
-Firings optimize_and_compare(Model& model, const OptimizeOptions& options) {
+Firings optimize_and_compare(Model& model, const Rewrites& options) {
   const std::vector<Array> inputs = inputs_for(model);
   const std::vector<Output> outputs = model.main().outputs();
   const Values before = values_of(model, inputs);
@@ -79,7 +79,7 @@ Firings optimize_and_compare(Model& model, const OptimizeOptions& options) {
     expect_close(after.outputs.at(i), before.outputs[i], outputs[i].name);
   }
   for (const auto& [name, array] : after.named) {
-    if (const Array promised = promised_by(name, before.named)) expect_close(array, promised, name);
+    if (before.named.contains(name)) expect_close(array, before.named.at(name), name);
   }
   return firings;
 }

@@ -22,7 +22,7 @@ class RandomGraph {
       graph_.build_at({}, static_cast<uint32_t>(values_.size()));
       const Value x = chance(5) ? any() : values_.back();
       const Value y = x.rank() == 0 ? arithmetic(x) : chance(3) ? layer(x) : chance(2) ? arithmetic(x) : movement(x);
-      if (y.name().empty()) y.tensor().name = cat("t", values_.size());
+      if (y.name().empty()) y.tensor().origin.name = cat("t", values_.size());
       values_.push_back(y);
     }
     graph_.add_output("y", values_.back());
@@ -178,13 +178,11 @@ class RandomGraph {
 
 // Each rule that keeps the results and the interface, with even odds.
 std::vector<std::string> random_flags(unsigned seed) {
-  static const std::vector<PassInfo> passes = list_passes();
   std::mt19937 random(seed);
   std::vector<std::string> flags;
-  for (const PassInfo& pass : passes) {
-    const bool is_rewrite = pass.level <= 2 || pass.name.starts_with("decompose_") ||
-                            pass.name.starts_with("replace_") || pass.name == "expand_broadcast_const" ||
-                            pass.name == "fuse_preactivation_batchnorm";
+  for (const PassInfo& pass : list_passes()) {
+    const bool is_rewrite = pass.level || pass.name.starts_with("decompose_") || pass.name.starts_with("replace_") ||
+                            pass.name == "expand_broadcast_const" || pass.name == "fuse_preactivation_batchnorm";
     if (is_rewrite && random() % 2 == 0) flags.push_back(cat("--", pass.name));
   }
   return flags;
@@ -195,16 +193,19 @@ TEST(RandomGraphs, KeepTheirValuesUnderEveryRuleSet) {
   const char* seeds = std::getenv("CIRCLET_SEEDS");
   std::set<std::string> fired;
   for (unsigned seed = 1; seed <= (seeds ? std::stoul(seeds) : 200) && !HasFailure(); ++seed) {
-    for (const OptimizeOptions& options :
-         {OptimizeOptions{.level = 1, .verifies = true}, OptimizeOptions{.verifies = true},
-          OptimizeOptions{.target = Format::Tflite, .verifies = true}, only(random_flags(seed))}) {
+    for (const Rewrites& options : {Rewrites{.level = 1, .verifies = true}, Rewrites{.verifies = true},
+                                    Rewrites{.format = Format::Tflite, .verifies = true}, only(random_flags(seed))}) {
       Model model;
       const RandomGraph graph(model, seed * 7919);
       SCOPED_TRACE(cat("seed ", seed, ", -O", options.level, " ", join(options.flags, " "), "\n",
                        to_text(model, {.types = true})));
       Firings firings;
       ASSERT_NO_THROW(firings = optimize_and_compare(model, options));
-      for (const auto& [name, count] : firings) fired.insert(name);
+      for (const auto& [name, count] : firings) {
+        fired.insert(name);
+        if (options.level == 0)
+          EXPECT_TRUE(name.starts_with("resolve_") || std::ranges::contains(options.flags, "--" + name)) << name;
+      }
     }
   }
   EXPECT_GE(fired.size(), 35) << "the graphs no longer exercise the rules: " << join(fired);

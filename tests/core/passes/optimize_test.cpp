@@ -2,7 +2,6 @@
 #include "builder/math.h"
 #include "passes/compare.h"
 #include "passes/rewriter.h"
-#include "run/executor.h"
 
 namespace circlet {
 namespace {
@@ -18,13 +17,13 @@ constexpr std::string_view kNchwConv = R"(
 
 TEST(Optimize, ChangesNothingAtLevelZero) {
   const auto model = parse_model(cat(kNchwConv, "\ndead = ABS(x)"));
-  EXPECT_EQ(optimize(*model, {.level = 0}), Firings());
+  EXPECT_EQ(optimize(*model, Rewrites{.level = 0}), Firings());
   EXPECT_EQ(operator_counts(*model).at("ABS"), 1);
 }
 
 TEST(Optimize, LetsTheLastFlagWin) {
   const auto fuses = [](std::vector<std::string> flags) {
-    return optimize(*parse_model(kNchwConv), {.flags = std::move(flags)}).contains("fuse_activation_function");
+    return optimize(*parse_model(kNchwConv), Rewrites{.flags = std::move(flags)}).contains("fuse_activation_function");
   };
   EXPECT_FALSE(fuses({"--fuse_activation_function", "--no-fuse_activation_function"}));
   EXPECT_TRUE(
@@ -32,7 +31,7 @@ TEST(Optimize, LetsTheLastFlagWin) {
 }
 
 TEST(Optimize, RefusesFlagsByName) {
-  const auto complaint = [](const char* flag) { return error_of([&] { check_options(only({flag})); }); };
+  const auto complaint = [](const char* flag) { return error_of([&] { settings_of({.flags = {flag}}); }); };
   EXPECT_TRUE(mentions(complaint("--fuse_everything"), "no flag --fuse_everything"));
   EXPECT_TRUE(mentions(complaint("--change_outputs"), "needs a value"));
   EXPECT_TRUE(mentions(complaint("--fuse_gelu=1"), "takes no value"));
@@ -42,50 +41,49 @@ TEST(Optimize, RefusesFlagsByName) {
   }
 }
 
-TEST(Optimize, HandsNamesAndOriginsOn) {
+TEST(Optimize, HandsOriginsOn) {
   const auto model = parse_model(kNchwConv);
-  optimize_and_compare(*model, {.flags = {"--generate_profile_data"}, .verifies = true});
+  optimize_and_compare(*model, {.verifies = true});
   const Node& conv = *model->main().schedule().at(1);
-  EXPECT_EQ(conv.output().name(), "y/transposed_0231");
-  EXPECT_TRUE(std::ranges::includes(conv.origins, Origins{1, 3, 4}));
-  EXPECT_TRUE(model->writes_origins);
+  EXPECT_EQ(conv.output().origin().name, "y");
+  EXPECT_EQ(conv.output().origin().axis_order, (Permutation{0, 2, 3, 1}));
+  EXPECT_EQ(display_name(conv.output()), "y/transposed_0231");
+  EXPECT_EQ(conv.origin.main, 1);
+  EXPECT_EQ(conv.origin.all, (std::vector<uint32_t>{1, 3, 4}));
 }
 
-TEST(Optimize, MakesInputsAndOutputsNhwc) {
-  const auto source = parse_model(kNchwConv);
-  const Array x = inputs_for(*source)[0];
-  const auto to_nhwc = [](const Array& array) { return Constant(array).transposed({0, 2, 3, 1}).load(); };
-  const auto model = parse_model(kNchwConv);
-  optimize(*model, {.nhwc_io = true, .verifies = true});
-  EXPECT_EQ(operator_counts(*model), (Firings{{"CONV_2D", 1}}));
-  EXPECT_EQ(model->main().inputs()[0].name(), "x");
-  EXPECT_EQ(model->main().outputs()[0].name, "y");
-  const std::vector<float> got = run(*model, {{to_nhwc(x)}})[0].to_vector<float>();
-  const std::vector<float> wanted = to_nhwc(run(*source, {{x}})[0]).to_vector<float>();
-  for (size_t i = 0; i < wanted.size(); ++i) EXPECT_NEAR(got.at(i), wanted[i], 1e-5);
-}
+constexpr std::string_view kBatchNorm = R"(
+  input x: float32[1, 4, 5, 2]
+  a = CONV_2D(x, float32[3, 1, 1, 2], float32[3]) padding=VALID stride_w=1 stride_h=1
+  b = MUL(a, float32[3])
+  y = ADD(b, float32[3])
+  output y)";
 
-TEST(Optimize, WarnsThatEdgeLayoutsNeedTheLayoutPass) {
-  const auto model = parse_model(kNchwConv);
-  EXPECT_EQ(optimize(*model, only({"--nchw_to_nhwc_input_shape", "--nchw_to_nhwc_output_shape"})), Firings());
-  EXPECT_EQ(model->problems.size(), 1);
-  optimize(*model, only({"--mute_warnings"}));
+TEST(SwitchedOff, ABatchNormIsNotFusedPieceByPiece) {
+  const auto model = parse_model(kBatchNorm);
+  optimize(*model, Rewrites{.flags = {"--no-fuse_batchnorm_with_conv"}});
+  EXPECT_EQ(operator_counts(*model), (Counts{{"ADD", 1}, {"CONV_2D", 1}, {"MUL", 1}}));
   EXPECT_TRUE(model->problems.empty());
 }
 
-TEST(Optimize, FixesTheBatch) {
-  const auto model = parse_model(kNchwConv);
-  optimize(*model, only({"--dynamic_batch_to_single_batch"}));
-  EXPECT_EQ(to_text(model->main().outputs()[0].value.type()), "float32[1, 3, 4, 5]");
-  EXPECT_EQ(optimize(*model, only({"--dynamic_batch_to_single_batch"})), Firings());
+TEST(SwitchedOff, AnotherRuleThatDoesTheWorkIsNamed) {
+  const auto model = parse_model(kBatchNorm);
+  optimize(*model, Rewrites{.flags = {"--no-fuse_batchnorm_with_conv", "--fuse_mul_with_conv"}});
+  EXPECT_TRUE(mentions(model->problems.at(0).message, "--no-fuse_mul_with_conv stops that too"));
 }
 
-TEST(Optimize, ChangesTheOutputs) {
+TEST(SwitchedOff, TheGeneralFolderSparesTheOperator) {
+  const auto model =
+      parse_model("input x: float32[2]\nc = CAST(int32[2]) out_data_type=FLOAT32\ny = ADD(x, c)\noutput y");
+  optimize(*model, Rewrites{.flags = {"--no-fold_cast"}});
+  EXPECT_TRUE(operator_counts(*model).contains("CAST"));
+}
+
+TEST(SwitchedOff, AStepThatNeedsTheRuleIsOffTooAndSaysSo) {
   const auto model = parse_model(kNchwConv);
-  EXPECT_TRUE(mentions(error_of([&] { optimize(*model, only({"--change_outputs=z"})); }), "no such tensor"));
-  optimize(*model, only({"--change_outputs=b"}));
-  EXPECT_EQ(model->main().outputs()[0].name, "b");
-  EXPECT_EQ(operator_counts(*model), (Firings{{"CONV_2D", 1}, {"TRANSPOSE", 1}}));
+  const Firings firings = optimize(*model, Rewrites{.flags = {"--no-remove_redundant_transpose"}});
+  EXPECT_FALSE(firings.contains("convert_nchw_to_nhwc"));
+  EXPECT_TRUE(mentions(model->problems.at(0).message, "convert_nchw_to_nhwc needs remove_redundant_transpose"));
 }
 
 TEST(Optimize, LeavesNoCircleOperatorInTflite) {
@@ -94,7 +92,7 @@ TEST(Optimize, LeavesNoCircleOperatorInTflite) {
     a = INSTANCE_NORM(x, float32[2], float32[2]) epsilon=0.001
     y = RMS_NORM(a, float32[2]) epsilon=0.001
     output y)");
-  optimize_and_compare(*model, {.level = 0, .target = Format::Tflite, .verifies = true});
+  optimize_and_compare(*model, {.level = 0, .format = Format::Tflite, .verifies = true});
   for (const Node* node : model->main().schedule()) EXPECT_FALSE(is_circle_only(node->op));
 }
 
@@ -103,7 +101,7 @@ TEST(Optimize, KeepsQuantizedWeightsUnlessAsked) {
     const auto model =
         parse_model("input x: float32[4]\nw = DEQUANTIZE(int8[4, 4] scale=[0.5])\ny = ADD(x, w)\noutput y");
     model->format = source;
-    return optimize(*model, {.level = level}).contains("fold_dequantize");
+    return optimize(*model, Rewrites{.level = level}).contains("fold_dequantize");
   };
   EXPECT_TRUE(folds(Format::Tflite, 1));
   EXPECT_FALSE(folds(Format::Tflite, 2));
@@ -115,13 +113,13 @@ TEST(Optimize, CanKeepTheActivationOfATransposedConvolution) {
     input x: float32[1, 2, 2, 1]
     y = TRANSPOSE_CONV([1, 4, 4, 1], float32[1, 2, 2, 1], x) stride_w=2 stride_h=2 fused_activation_function=RELU
     output y)");
-  EXPECT_EQ(optimize(*model, {.flags = {"--exp_disable_sep_transposeconv_actfunc"}}), Firings());
+  EXPECT_EQ(optimize(*model, Rewrites{.flags = {"--exp_disable_sep_transposeconv_actfunc"}}), Firings());
 }
 
 TEST(Optimize, DoesNotMoveTheReadOfAVariable) {
   const auto model = parse_model("input x: float32[2, 2]\na = RESHAPE(x, [4])\ny = RESHAPE(a, [1, 4])\noutput y");
   model->main().inputs()[0].tensor().is_variable = true;
-  EXPECT_EQ(optimize(*model, {}), Firings());
+  EXPECT_EQ(optimize(*model, Rewrites{}), Firings());
 }
 
 TEST(Optimize, RewritesSubgraphs) {
@@ -140,11 +138,13 @@ TEST(Optimize, RewritesSubgraphs) {
 
 TEST(Rewriter, NamesRulesThatUndoEachOther) {
   using namespace passes;
-  const Rule there{
-      {"there", "", 1}, Stage::Fuse, {Op::SQUARE}, [](const Node& node) { return node.input(0) * node.input(0); }};
-  const Rule back{{"back", "", 1}, Stage::Fuse, {Op::MUL}, [](const Node& node) { return square(node.input(0)); }};
+  const Rule there{.name = "there", .roots = {Op::SQUARE}, .matcher = [](const Node& node) {
+                     return node.input(0) * node.input(0);
+                   }};
+  const Rule back{
+      .name = "back", .roots = {Op::MUL}, .matcher = [](const Node& node) { return square(node.input(0)); }};
   const auto model = parse_model("input x: float32[2]\ny = SQUARE(x)\noutput y");
-  RuleIndex rules({&there, &back});
+  RuleIndex rules({there, back});
   Firings firings;
   EXPECT_TRUE(mentions(error_of([&] { Rewriter(model->main(), firings, false).run(rules); }),
                        "back, there keep undoing each other"));
@@ -152,20 +152,35 @@ TEST(Rewriter, NamesRulesThatUndoEachOther) {
 
 TEST(Rewriter, DropsWhatARuleBuiltBeforeItGaveUp) {
   using namespace passes;
-  const Rule hesitant{{"hesitant", "", 1}, Stage::Fuse, {Op::ABS}, [](const Node& node) {
+  const Rule hesitant{.name = "hesitant", .roots = {Op::ABS}, .matcher = [](const Node& node) {
                         exp(node.input(0));
                         return no_match;
                       }};
   const auto model = parse_model("input x: float32[2]\ny = ABS(x)\noutput y");
-  RuleIndex rules({&hesitant});
+  RuleIndex rules({hesitant});
   Firings firings;
   Rewriter(model->main(), firings, true).run(rules);
   EXPECT_EQ(operator_counts(*model), (Firings{{"ABS", 1}}));
 }
 
+TEST(Rewriter, DoesNotTakeAFailedReadForNoMatch) {
+  class FailingDisk final : public Source {
+   public:
+    FailingDisk() : Source("disk", 8) {}
+
+   private:
+    void fetch(uint64_t, std::span<std::byte>) const override { throw ReadFailure("input/output error"); }
+  };
+  const auto model = parse_model("input x: float32[2]");
+  Graph& graph = model->main();
+  const Value addend = graph.add_constant({DType::FLOAT32, {2}, SourceRange{std::make_shared<FailingDisk>(), 0, 8}});
+  graph.add_output("y", graph.inputs()[0] + addend);
+  EXPECT_THROW(optimize(*model, Rewrites{.level = 0, .flags = {"--remove_unnecessary_add"}}), ReadFailure);
+}
+
 TEST(Rewriter, VerifierFindsAWrongType) {
   const auto model = parse_model("input x: float32[2]\ny = ABS(x)\noutput y");
-  model->main().outputs()[0].value.tensor().type.shape = Shape{3};
+  add_uninferred(model->main(), Op::NEG, model->main().inputs(), {{DType::FLOAT32, Shape{3}}});
   EXPECT_THROW(passes::verify_graph(model->main()), std::logic_error);
 }
 

@@ -66,7 +66,7 @@ std::string result_of(const Case& given) {
   SCOPED_TRACE(given.header + "\n" + given.graph);
   const std::unique_ptr<Model> model = parse_model(given.graph);
   const std::string before = to_text(*model);
-  const OptimizeOptions options = only(given.flags());
+  const Rewrites options = only(given.flags());
   const bool compares = !changes_results(options.flags) && !given.is_unchanged();
   const Firings firings = compares ? optimize_and_compare(*model, options) : optimize(*model, options);
   if (given.is_unchanged()) {
@@ -93,18 +93,36 @@ TEST_P(Rules, GiveTheExpectedGraphsAndTheSameValues) {
 
 INSTANTIATE_TEST_SUITE_P(Cases, Rules, testing::ValuesIn(kFiles), [](const auto& info) { return info.param; });
 
+// The tests above and in special_rules_test.cpp run each of these cases, and check that it fires or does not.
 TEST(RuleCases, ShowEachRuleFiringAndNotFiring) {
-  // The text form has no variables, sparse constants or custom options, and some options are no rewrites.
-  const std::string elsewhere = repository_file("tests/core/passes/special_rules_test.cpp") +
-                                repository_file("tests/core/passes/optimize_test.cpp");
-  std::set<std::string> flags[2];
+  std::set<std::string> firing;
+  std::set<std::string> not_firing;
   for (const std::string& file : kFiles) {
-    for (const Case& given : cases_in(file)) flags[given.is_unchanged() ? 0 : 1].insert_range(given.flags());
+    for (const Case& given : cases_in(file)) (given.is_unchanged() ? not_firing : firing).insert_range(given.flags());
   }
-  for (const PassInfo& pass : list_passes()) {
-    const std::string flag = cat("--", pass.name);
-    EXPECT_TRUE((flags[0].contains(flag) && flags[1].contains(flag)) || elsewhere.contains(flag)) << flag;
+  for (const SpecialCase& special : special_cases()) {
+    firing.insert("--" + special.rule);
+    not_firing.insert("--" + special.rule);
   }
+  for (const RuleSummary& rule : list_rules()) {
+    EXPECT_TRUE(firing.contains(cat("--", rule.name))) << rule.name << " has no case in which it fires";
+    EXPECT_TRUE(not_firing.contains(cat("--", rule.name))) << rule.name << " has no case in which it must not fire";
+  }
+}
+
+// On every case's graph, each rule that fires at -O2 is switched off in turn.
+TEST(RuleCases, NeverFireARuleThatIsSwitchedOff) {
+  std::set<std::string> tried;
+  for (const std::string& file : kFiles) {
+    for (const Case& given : cases_in(file)) {
+      for (const auto& [rule, count] : optimize(*parse_model(given.graph), Rewrites())) {
+        tried.insert(rule);
+        const Firings firings = optimize(*parse_model(given.graph), Rewrites{.flags = {"--no-" + rule}});
+        EXPECT_FALSE(firings.contains(rule)) << rule << " fires on\n" << given.graph;
+      }
+    }
+  }
+  EXPECT_GE(tried.size(), 70);
 }
 
 TEST(RuleTable, InTheDocsIsCurrent) {
@@ -112,8 +130,8 @@ TEST(RuleTable, InTheDocsIsCurrent) {
   const std::string page = repository_file("docs/optimizing.md");
   std::string text = page.substr(0, page.find(head)) + head;
   for (const PassInfo& pass : list_passes()) {
-    text += cat("| `--", pass.name, pass.takes_value ? "=VALUE" : "", "` | ", pass.level <= 2 ? cat(pass.level) : "",
-                " | ", pass.description, pass.changes_results ? ". **Changes the results**" : "", " |\n");
+    text += cat("| `--", pass.name, pass.takes_value ? "=VALUE" : "", "` | ", pass.level ? cat(*pass.level) : "", " | ",
+                pass.description, pass.changes_results ? ". **Changes the results**" : "", " |\n");
   }
   expect_repository_file("docs/optimizing.md", text);
 }

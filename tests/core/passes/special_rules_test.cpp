@@ -45,19 +45,15 @@ TEST(CustomRules, ResolveMatrixProducts) {
 
   const auto batched = ending_in(custom("BatchMatMulV2", {{"adj_y", {1}}}),
                                  "input a: float32[n, 2, 3]\ninput b: float32[n, 4, 3]\noutput a, b");
-  EXPECT_EQ(optimize(*batched, only({"--resolve_customop_matmul"})), Firings());
   optimize_and_compare(*batched, only({"--resolve_customop_batchmatmul"}));
   EXPECT_EQ(operator_counts(*batched), (Firings{{"BATCH_MATMUL", 1}}));
 }
 
-TEST(CustomRules, ResolveSplitVOnlyWithConstantSizes) {
+TEST(CustomRules, ResolveSplitV) {
   const Operation split = custom("SplitV", {{"num_split", {2}}});
   const auto fixed = ending_in(split, "input x: float32[2, 5]\noutput x, int64[2]{2, 3}, 1");
   optimize_and_compare(*fixed, only({"--resolve_customop_splitv"}));
   EXPECT_EQ(operator_counts(*fixed), (Firings{{"SPLIT_V", 1}}));
-
-  const auto open = ending_in(split, "input x: float32[2, 5]\ninput sizes: int64[2]\noutput x, sizes, 1");
-  EXPECT_EQ(optimize(*open, only({"--resolve_customop_splitv"})), Firings());
 }
 
 TEST(CustomRules, MaxPoolWithArgmaxGivesTheFirstLargestElementOfEachWindow) {
@@ -69,9 +65,6 @@ TEST(CustomRules, MaxPoolWithArgmaxGivesTheFirstLargestElementOfEachWindow) {
       run(*model, {{Array::of<float>({1, 7, 2, 7, -3, -5, 9, 0, 4, 1, -4, -2}, {1, 2, 3, 2})}});
   EXPECT_EQ(outputs[1].to_vector<float>(), (std::vector<float>{9, 7, -3, -2}));
   EXPECT_EQ(outputs[2].to_vector<int64_t>(), (Dims{6, 1, 4, 11}));
-
-  const auto open = ending_in(pool, "input x: float32[1, h, 3, 2]\noutput x", results);
-  EXPECT_EQ(optimize(*open, only({"--resolve_customop_max_pool_with_argmax"})), Firings());
 }
 
 std::unique_ptr<Model> lstm(std::string_view input, bool time_major) {
@@ -102,10 +95,6 @@ TEST(UnrollLstm, KeepsTheValuesOfAFirstRun) {
   }
 }
 
-TEST(UnrollLstm, LeavesAnOpenLengthAlone) {
-  EXPECT_EQ(optimize(*lstm("float32[2, steps, 2]", false), only({"--unroll_unidirseqlstm"})), Firings());
-}
-
 std::unique_ptr<Model> sparse_sum() {
   auto model = parse_model("input x: float32[2, 2]");
   Graph& graph = model->main();
@@ -113,13 +102,13 @@ std::unique_ptr<Model> sparse_sum() {
   weights.tensor().data = Array::of<float>({5, 7});
   weights.tensor().sparsity = std::make_shared<Sparsity>(
       Sparsity{{0, 1}, {}, {{.dense_size = 2}, {.compressed = true, .segments = {0, 1, 2}, .indices = {1, 0}}}});
-  graph.add_output("y", make(Op::ADD, {graph.inputs()[0], make(Op::DENSIFY, {weights})}));
+  graph.add_output("y", make(Op::ADD, {graph.inputs()[0], add_node(graph, Op::DENSIFY, {weights})[0]}));
   return model;
 }
 
 TEST(FoldDensify, StoresTheWeightsDenseUnlessLiteRtCanRunThemSparse) {
   EXPECT_EQ(optimize_and_compare(*sparse_sum(), only({"--fold_densify"})), (Firings{{"fold_densify", 1}}));
-  EXPECT_EQ(optimize(*sparse_sum(), {.target = Format::Tflite}), Firings());
+  EXPECT_EQ(optimize(*sparse_sum(), Rewrites{.format = Format::Tflite}), Firings());
 }
 
 TEST(ShuffleWeights, LaysSixteenRowsSideBySide) {
@@ -130,14 +119,11 @@ TEST(ShuffleWeights, LaysSixteenRowsSideBySide) {
   const std::vector<float> before = weights();
   EXPECT_EQ(optimize(*model, only({"--shuffle_weight_to_16x1float32"})).size(), 1);
   for (size_t i = 0; i < before.size(); ++i) EXPECT_EQ(weights()[i], before[i % 16 * 2 + i / 16]);
-
-  const auto odd = parse_model("input x: float32[1, 2]\ny = FULLY_CONNECTED(x, float32[17, 2], _)\noutput y");
-  EXPECT_EQ(optimize(*odd, only({"--shuffle_weight_to_16x1float32"})), Firings());
 }
 
 TEST(DecomposeErf, IsAsAccurateAsFloat32Allows) {
   const auto model = parse_model("input x: float32[n]\ny = CUSTOM:Erf(x) -> float32[n]\noutput y");
-  optimize(*model, {.level = 0, .target = Format::Tflite});
+  optimize(*model, Rewrites{.level = 0, .format = Format::Tflite});
   ASSERT_FALSE(operator_counts(*model).contains("CUSTOM:Erf"));
   std::vector<float> xs{1e-20F, -1e30F, INFINITY};
   for (int i = -6000; i <= 6000; ++i) xs.push_back(static_cast<float>(i) / 1000);
@@ -146,5 +132,42 @@ TEST(DecomposeErf, IsAsAccurateAsFloat32Allows) {
   EXPECT_NEAR(ys[0] / std::erf(xs[0]), 1, 1e-6);
 }
 
+TEST(SpecialCases, FireOnOneGraphAndNotOnTheOther) {
+  for (const auto& [rule, matching, other] : special_cases()) {
+    EXPECT_TRUE(optimize(*matching(), only({"--" + rule})).contains(rule)) << rule;
+    EXPECT_EQ(optimize(*other(), only({"--" + rule})), Firings()) << rule;
+  }
+}
+
 }  // namespace
+
+std::vector<SpecialCase> special_cases() {
+  const auto text = [](std::string graph) { return [graph] { return parse_model(graph); }; };
+  const auto ending = [](Operation operation, std::string graph, std::vector<Type> results = {}) {
+    return [=] { return ending_in(operation, graph, results); };
+  };
+  const auto matmul = ending(custom("MatMul", {}), "input a: float32[2, 3]\noutput a, float32[3, 4]");
+  const auto batch_matmul =
+      ending(custom("BatchMatMulV2", {}), "input a: float32[5, 2, 3]\noutput a, float32[5, 3, 4]");
+  const Operation split = custom("SplitV", {{"num_split", {2}}});
+  const Operation pool = custom("MaxPoolWithArgmax", {{"ksize", {1, 2, 2, 1}}, {"strides", {1, 2, 2, 1}}}, "SAME");
+  const std::vector<Type> pooled{{DType::FLOAT32, Shape{1, 1, 2, 2}, {}}, {DType::INT64, Shape{1, 1, 2, 2}, {}}};
+  return {
+      {"resolve_customop_matmul", matmul, batch_matmul},
+      {"resolve_customop_batchmatmul", batch_matmul, matmul},
+      {"resolve_customop_splitv", ending(split, "input x: float32[2, 5]\noutput x, int64[2]{2, 3}, 1"),
+       ending(split, "input x: float32[2, 5]\ninput sizes: int64[2]\noutput x, sizes, 1")},
+      {"resolve_customop_max_pool_with_argmax", ending(pool, "input x: float32[1, 2, 3, 2]\noutput x", pooled),
+       ending(pool, "input x: float32[1, h, 3, 2]\noutput x", pooled)},
+      {"unroll_unidirseqlstm", [] { return lstm("float32[2, 6, 2]", false); },
+       [] { return lstm("float32[2, steps, 2]", false); }},
+      {"fold_densify", sparse_sum, text("input x: float32[2]\ny = DENSIFY(x)\noutput y")},
+      {"shuffle_weight_to_16x1float32",
+       text("input x: float32[1, 2]\ny = FULLY_CONNECTED(x, float32[16, 2], _)\noutput y"),
+       text("input x: float32[1, 2]\ny = FULLY_CONNECTED(x, float32[17, 2], _)\noutput y")},
+      {"decompose_erf", text("input x: float32[2]\ny = CUSTOM:Erf(x) -> float32[2]\noutput y"),
+       text("input x: float32[2]\ny = CUSTOM:Erfc(x) -> float32[2]\noutput y")},
+  };
+}
+
 }  // namespace circlet

@@ -1,7 +1,8 @@
 // Activation functions, and Softmax with its relatives.
 #include <cmath>
 
-#include "formats/onnx/lowerings/indices.h"
+#include "builder/indices.h"
+#include "formats/onnx/lowering.h"
 
 namespace circlet::onnx {
 namespace {

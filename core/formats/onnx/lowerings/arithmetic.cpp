@@ -2,7 +2,8 @@
 #include <cfloat>
 #include <cmath>
 
-#include "formats/onnx/lowerings/indices.h"
+#include "builder/indices.h"
+#include "formats/onnx/lowering.h"
 
 namespace circlet::onnx {
 namespace {

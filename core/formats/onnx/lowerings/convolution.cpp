@@ -11,10 +11,9 @@ namespace {
 struct Operands {
   Value x, filter, bias;
   int64_t groups;
-  Encoding result;
 
   bool is_depthwise() const { return groups > 1 && filter.size(-1) == 1; }
-  Operands with_unit_height() const { return {unsqueeze(x, {1}), unsqueeze(filter, {1}), bias, groups, result}; }
+  Operands with_unit_height() const { return {unsqueeze(x, {1}), unsqueeze(filter, {1}), bias, groups}; }
 };
 
 // ONE has no grouped convolution, so each group gets its own.
@@ -44,11 +43,10 @@ Value convolve_2d(Operands in, Window window) {
                        {"dilation_h_factor", window[0].dilation},
                        {"dilation_w_factor", window[1].dilation}});
   if (!in.is_depthwise()) {
-    return by_groups(
-        in, [&](Value x, Value filter, Value bias) { return make_encoded(operation, {x, filter, bias}, in.result); });
+    return by_groups(in, [&](Value x, Value filter, Value bias) { return make(operation, {x, filter, bias}); });
   }
   operation.options.set({"depth_multiplier", in.filter.size(0).value() / in.groups});
-  return make_encoded(operation, {in.x, transpose(in.filter, {3, 1, 2, 0}), in.bias}, in.result);
+  return make(operation, {in.x, transpose(in.filter, {3, 1, 2, 0}), in.bias});
 }
 
 Value convolve_any(const Operands& in, Window window);
@@ -56,10 +54,11 @@ Value convolve_any(const Operands& in, Window window);
 // ONE does not import CONV_3D. Each tap along the first axis is a convolution of one dimension less, with that axis
 // in the batch.
 Value sum_over_depth(const Operands& in, const Window& window) {
-  if (in.x.type().is_quantized()) unsupported("a quantized convolution can have at most two spatial axes");
   int64_t planes_per_window = 1;
-  for (const Slide& slide : std::span(window).first(window.size() - 2))
-    allow_unrolling(planes_per_window *= slide.kernel, "planes of its filter");
+  for (const Slide& slide : std::span(window).first(window.size() - 2)) {
+    planes_per_window *= slide.kernel;
+    allow_unrolling(planes_per_window, "planes of its filter");
+  }
   Window depth{window[0]};
   const Window rest(window.begin() + 1, window.end());
   const Value padded = pad_for(in.x, depth);
@@ -70,7 +69,7 @@ Value sum_over_depth(const Operands& in, const Window& window) {
     const Value planes = reshape(take_tap(padded, 1, depth[0], tap), merged);
     const Value filter = squeeze(slice_axis(in.filter, 1, tap, 1), {1});
     const Value bias = sum ? zeros_like(in.x, filter.size(0)) : in.bias;
-    const Value term = convolve_any({planes, filter, bias, in.groups, in.result}, rest);
+    const Value term = convolve_any({planes, filter, bias, in.groups}, rest);
     sum = sum ? sum + term : term;
   }
   return reshape(sum, joined({batch, depth[0].output}, sizes_between(sum.shape(), 1, sum.rank())));
@@ -129,7 +128,7 @@ Value transposed_2d(Operands in, const Window& window) {
                                                  {"stride_h", window[0].stride},
                                                  {"stride_w", window[1].stride}});
   const Value whole = by_groups(in, [&](Value x, Value filter, Value bias) {
-    return known_to_be(make_encoded(operation, {shape, filter, x, bias}, in.result), made);
+    return known_to_be(make(operation, {shape, filter, x, bias}), made);
   });
   return slice(whole, begin, kept);
 }
@@ -195,15 +194,15 @@ const Family kConvolutions{
 
 }  // namespace
 
-Value convolve(Lowering& g, Value x, Value filter, Value bias, const Encoding& result) {
+Value convolve(Lowering& g, Value x, Value filter, Value bias) {
   const int64_t groups = group_count(g, x, filter);
   const Window window = sliding_window(g, spatial_sizes(x), kernel_of(g, filter));
   check_channels(g, x, filter.size(1) * groups, filter.size(0), groups);
   if (!bias) bias = zeros_like(x, filter.size(0));
-  return channels_first(convolve_any({channels_last(x), channels_last(filter), bias, groups, result}, window));
+  return channels_first(convolve_any({channels_last(x), channels_last(filter), bias, groups}, window));
 }
 
-Value convolve_transposed(Lowering& g, Value x, Value filter, Value bias, const Encoding& result) {
+Value convolve_transposed(Lowering& g, Value x, Value filter, Value bias) {
   const int64_t groups = group_count(g, x, filter);
   const Shape kernel = spatial_sizes(filter);
   const Window window = transposed_window(g, spatial_sizes(x), kernel_of(g, filter));
@@ -217,7 +216,7 @@ Value convolve_transposed(Lowering& g, Value x, Value filter, Value bias, const 
     filter = move_axis(reshape(filter, {groups, inputs, filter.size(1) * product(kernel)}), 1, -1);
     filter = reshape(filter, joined(joined({outputs}, kernel), {inputs}));
   }
-  const Operands in{channels_last(x), filter, bias ? bias : zeros_like(x, outputs), groups, result};
+  const Operands in{channels_last(x), filter, bias ? bias : zeros_like(x, outputs), groups};
   const bool is_dilated = std::ranges::any_of(window, [](const Slide& slide) { return slide.extent() > slide.kernel; });
   if (window.size() > 2 || is_dilated || in.is_depthwise()) return channels_first(transposed_as_plain(in, window));
   if (window.size() == 2) return channels_first(transposed_2d(in, window));

@@ -1,7 +1,7 @@
 // NonMaxSuppression. Circle's operator takes one class of one image, so it runs once for each.
 #include <cmath>
 
-#include "formats/onnx/lowerings/indices.h"
+#include "builder/indices.h"
 #include "formats/onnx/lowerings/repeat.h"
 
 namespace circlet::onnx {
@@ -45,8 +45,8 @@ Results non_max_suppression(Lowering& g) {
     const Value order = gather(outer(ranked.positions), run.index, 0);
     const Value sorted_boxes = gather(gather(outer(boxes), floor_div(run.index, outer(classes)), 0), order, 0);
     const Shape& shape = outer(places).shape();
-    const std::vector<Value> kept = add_node(run.graph, Op::NON_MAX_SUPPRESSION_V4,
-                                             {sorted_boxes, gather(outer(ranks), run.index, 0),
+    const std::vector<Value> kept =
+        make_all(Op::NON_MAX_SUPPRESSION_V4, {sorted_boxes, gather(outer(ranks), run.index, 0),
                                               size_value(run.graph, shape[0]), outer(overlap), scalar(run.graph, 0)});
     return LoopResults{
         .scanned = {select(less(outer(places), kept[1]), gather(order, known_to_be(kept[0], shape), 0), -1)}};

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <cctype>
 
-#include "formats/onnx/lowerings/indices.h"
+#include "builder/indices.h"
 #include "formats/onnx/lowerings/linear.h"
 
 namespace circlet::onnx {

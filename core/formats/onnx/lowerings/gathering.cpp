@@ -1,5 +1,6 @@
 // Picking elements by index, by rank or by a condition.
-#include "formats/onnx/lowerings/indices.h"
+#include "builder/indices.h"
+#include "formats/onnx/lowering.h"
 
 namespace circlet::onnx {
 namespace {
@@ -72,7 +73,7 @@ Results unique(Lowering& g) {
   const Value keys = width == 1 ? flatten(items) : lexicographic_ranks(reshape(items, {total, width}));
 
   // UNIQUE numbers the distinct keys in the order in which they first appear.
-  const std::vector<Value> found = add_node(graph, Op::UNIQUE, {keys});
+  const std::vector<Value> found = make_all(Op::UNIQUE, {keys});
   const Size& distinct = found[0].size(0);
   Value groups = found[1];
   if (g.integer("sorted", 1) != 0) {

@@ -1,7 +1,8 @@
 // Operators whose results follow from sizes and positions.
 #include <algorithm>
 
-#include "formats/onnx/lowerings/indices.h"
+#include "builder/indices.h"
+#include "formats/onnx/lowering.h"
 
 namespace circlet::onnx {
 namespace {

@@ -1,8 +1,9 @@
 // Comparisons, logic on booleans and on bits, and casts.
 #include <cmath>
 
+#include "builder/indices.h"
 #include "formats/onnx/element_types.h"
-#include "formats/onnx/lowerings/indices.h"
+#include "formats/onnx/lowering.h"
 
 namespace circlet::onnx {
 namespace {

@@ -1,5 +1,5 @@
 // Loop and Scan.
-#include "formats/onnx/lowerings/indices.h"
+#include "builder/indices.h"
 #include "formats/onnx/lowerings/repeat.h"
 #include "formats/onnx/lowerings/subgraph.h"
 

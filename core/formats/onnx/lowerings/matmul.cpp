@@ -1,5 +1,5 @@
 // Matrix products.
-#include "formats/onnx/lowerings/indices.h"
+#include "builder/indices.h"
 #include "formats/onnx/lowerings/linear.h"
 
 namespace circlet::onnx {
@@ -74,13 +74,13 @@ const Family kMatrixProducts{
 
 }  // namespace
 
-Value matmul(Value a, Value b, const Encoding& result) {
+Value matmul(Value a, Value b) {
   if (a.rank() == 0 || b.rank() == 0) fail("a scalar is no operand of a matrix product");
-  if (b.rank() == 1) return squeeze(matmul(a, unsqueeze(b, {1}), result), {-1});
-  if (a.rank() == 1) return squeeze(matmul(unsqueeze(a, {0}), b, result), {-2});
+  if (b.rank() == 1) return squeeze(matmul(a, unsqueeze(b, {1})), {-1});
+  if (a.rank() == 1) return squeeze(matmul(unsqueeze(a, {0}), b), {-2});
   a.graph().conditions.equal(a.size(-1), b.size(-2), "the inner sizes of the product");
-  if (!is_weight_matrix(b)) return make_encoded(Op::BATCH_MATMUL, {a, b}, result);
-  return make_encoded({Op::FULLY_CONNECTED, {{"keep_num_dims", a.rank() != 2}}}, {a, transpose(b, {1, 0}), {}}, result);
+  if (!is_weight_matrix(b)) return batch_matmul(a, b);
+  return fully_connected(a, transpose(b, {1, 0}));
 }
 
 }  // namespace circlet::onnx

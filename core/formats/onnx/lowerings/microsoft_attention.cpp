@@ -1,8 +1,8 @@
 // The com.microsoft operators that ONNX Runtime's transformer optimizer writes.
 #include <limits>
 
+#include "builder/indices.h"
 #include "formats/onnx/lowerings/attention.h"
-#include "formats/onnx/lowerings/indices.h"
 #include "formats/onnx/lowerings/linear.h"
 #include "formats/onnx/lowerings/normalization.h"
 #include "formats/onnx/lowerings/quantization.h"

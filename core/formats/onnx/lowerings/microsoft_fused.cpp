@@ -1,5 +1,5 @@
 // The com.microsoft operators into which ONNX Runtime's optimizer fuses plain ones. They are taken apart again.
-#include "formats/onnx/lowerings/indices.h"
+#include "builder/indices.h"
 #include "formats/onnx/lowerings/linear.h"
 #include "formats/onnx/lowerings/normalization.h"
 

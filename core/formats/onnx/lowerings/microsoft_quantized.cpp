@@ -1,5 +1,5 @@
 // The com.microsoft operators that ONNX Runtime's quantizer writes.
-#include "formats/onnx/lowerings/indices.h"
+#include "builder/indices.h"
 #include "formats/onnx/lowerings/linear.h"
 #include "formats/onnx/lowerings/normalization.h"
 #include "formats/onnx/lowerings/quantization.h"

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "formats/onnx/lowerings/indices.h"
+#include "builder/indices.h"
 
 namespace circlet::onnx {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "builder/indices.h"
 #include "formats/onnx/integer_ops.h"
-#include "formats/onnx/lowerings/indices.h"
 #include "formats/onnx/lowerings/linear.h"
 #include "formats/onnx/scope.h"
 #include "ops/encoding.h"
@@ -58,12 +58,12 @@ Value with_scale(const Lowering& g, Value stored, const Type& encoding) {
     return data->count() > 1 ? g.graph().add_constant(*data, encoding.quantization) : Value();
   }
   if (encoding.is_per_axis()) return {};
-  if (!stored.producer() && stored.uses().empty() && g.scope().is_input_of_one_node(stored)) {
-    stored.tensor().type.quantization = encoding.quantization;
+  if (!stored.producer() && !stored.is_read() && g.scope().is_input_of_one_node(stored)) {
+    declare_quantization(stored, encoding.quantization);
     return stored;
   }
-  const Value twin = g.scope().twin_of(stored);
-  return twin && same_encoding(twin.type(), encoding) ? twin : Value();
+  const Value scaled = g.scope().quantized_form(stored);
+  return scaled && same_encoding(scaled.type(), encoding) ? scaled : Value();
 }
 
 Value less_zero_point(const Lowering& g, Value stored, Value zero_point, int64_t axis) {
@@ -152,20 +152,20 @@ Value quantize(const Lowering& g, Value real, const Affine& affine, int64_t onnx
   if (!narrow || !is_integer(*narrow)) unsupported("Circlet cannot quantize to ", type_name(onnx_type));
   g.set_source_dtype(0, onnx_type);
   real = cast(real, DType::FLOAT32);
-  Value twin;
+  Value scaled;
   if (const auto encoding = encoding_for(real, *narrow, affine);
       encoding && !encoding->is_per_axis() && !real.constant()) {
-    twin = computed_in_8_bits(real, *encoding);
-    if (twin)
-      real = dequantize_at_run_time(twin);
+    scaled = computed_in_8_bits(real, *encoding);
+    if (scaled)
+      real = dequantize_at_run_time(scaled);
     else
-      twin = make(Op::QUANTIZE, {real}, *encoding);
+      scaled = make(Op::QUANTIZE, {real}, *encoding);
   }
   Value levels = round(real / spread(affine.scale, real, affine));
   if (affine.zero_point) levels = levels + spread(affine.zero_point, real, affine);
   const Interval range = stored_range(*narrow);
   const Value plain = cast(clip(levels, range.low, range.high), widened(*narrow));
-  if (twin) g.scope().set_twin(plain, twin);
+  if (scaled) g.scope().set_quantized_form(plain, scaled);
   return plain;
 }
 

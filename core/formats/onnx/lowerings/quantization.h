@@ -1,8 +1,8 @@
 // Between real numbers and ONNX's quantized tensors.
 //
 // In ONNX those are plain integers, and each operator is told their scale; in Circle the scale belongs to the tensor.
-// So quantize() gives the plain integers, and remembers a twin that carries the scale. dequantize() goes on from the
-// twin if there is one, and the plain integers are then never computed.
+// So quantize() gives the plain integers, and remembers their quantized form: the same integers with the scale
+// attached. dequantize() goes on from that if there is one, and the plain integers are then never computed.
 #pragma once
 
 #include "formats/onnx/lowering.h"

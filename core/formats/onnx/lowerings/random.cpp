@@ -1,7 +1,8 @@
 // Random numbers. They follow the same distributions as the source's, but are not the same numbers.
 #include <bit>
 
-#include "formats/onnx/lowerings/indices.h"
+#include "builder/indices.h"
+#include "formats/onnx/lowering.h"
 
 namespace circlet::onnx {
 namespace {

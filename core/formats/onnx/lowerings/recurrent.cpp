@@ -4,7 +4,7 @@
 // a layer that is given its initial state and returns its last.
 #include <algorithm>
 
-#include "formats/onnx/lowerings/indices.h"
+#include "builder/indices.h"
 #include "formats/onnx/lowerings/quantization.h"
 #include "formats/onnx/lowerings/repeat.h"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "formats/onnx/lowerings/indices.h"
+#include "builder/indices.h"
 #include "formats/onnx/lowerings/subgraph.h"
 
 namespace circlet::onnx {

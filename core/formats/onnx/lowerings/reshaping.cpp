@@ -1,7 +1,8 @@
 // Operators that rearrange, join, part or repeat whole tensors.
 #include <algorithm>
 
-#include "formats/onnx/lowerings/indices.h"
+#include "builder/indices.h"
+#include "formats/onnx/lowering.h"
 
 namespace circlet::onnx {
 namespace {
@@ -41,7 +42,7 @@ Results reshape_to(Lowering& g) {
     return make(Op::RESHAPE, {x, sizes_value(g.graph(), target)});
   if (zero_copies) target = with_copied_sizes(x.shape(), target);
   if (g.has_input(1)) target = g.import().retarget(x, target, g.input_name(1));
-  return reshape(x, resolve_reshape(x.shape(), target, zero_copies, g.conditions()));
+  return reshape(x, resolve_reshape(x.shape(), target, g.conditions()));
 }
 
 Results flatten_at(Lowering& g) {

@@ -1,7 +1,8 @@
 // Reading a tensor between its elements. Positions are floats, in elements.
 #pragma once
 
-#include "formats/onnx/lowerings/indices.h"
+#include "builder/indices.h"
+#include "formats/onnx/lowering.h"
 
 namespace circlet::onnx {
 

@@ -2,7 +2,8 @@
 #include <cmath>
 #include <numbers>
 
-#include "formats/onnx/lowerings/indices.h"
+#include "builder/indices.h"
+#include "formats/onnx/lowering.h"
 
 namespace circlet::onnx {
 namespace {

@@ -1,7 +1,8 @@
 // Cutting a tensor's edges off, and adding to them.
 #include <algorithm>
 
-#include "formats/onnx/lowerings/indices.h"
+#include "builder/indices.h"
+#include "formats/onnx/lowering.h"
 
 namespace circlet::onnx {
 namespace {

@@ -8,9 +8,9 @@
 namespace circlet::onnx {
 namespace {
 
-void anchor_open_sizes(Value value) {
+void note_size_sources(Value value) {
   for (int64_t axis = 0; value.has_rank() && axis < value.rank(); ++axis) {
-    if (!value.size(axis).is_constant()) value.graph().anchors.try_emplace(value.size(axis), value, axis);
+    if (!value.size(axis).is_constant()) value.graph().size_sources.try_emplace(value.size(axis), value, axis);
   }
 }
 
@@ -18,14 +18,13 @@ void anchor_open_sizes(Value value) {
 
 Subgraph::Subgraph(Graph& outer, std::string name) : outer_(outer), graph_(outer.model().add_graph()) {
   graph_.name = std::move(name);
-  graph_.folds_eagerly = true;
   const uint32_t source_node = outer.conditions.source_node;
-  graph_.build_at({source_node}, source_node);
+  graph_.build_at(NodeOrigin::of(source_node), source_node);
 }
 
 Value Subgraph::parameter(Type type) {
   const Value value = graph_.add_tensor(std::move(type));
-  anchor_open_sizes(value);
+  note_size_sources(value);
   return value;
 }
 
@@ -41,7 +40,7 @@ Value Subgraph::capture(Value outer) {
     if (outer.has_rank()) offer_sizes(outer.shape());
     if (outer.elements()) offer_sizes(*outer.elements());
   }
-  inner.tensor().name = outer.name();
+  inner.tensor().origin.name = outer.name();
   inner.tensor().resized = outer.tensor().resized;
   return inner;
 }
@@ -49,7 +48,7 @@ Value Subgraph::capture(Value outer) {
 void Subgraph::offer_sizes(const Shape& sizes) {
   for (const Size& size : sizes) {
     for (const Size& leaf : leaves(size)) {
-      if (graph_.anchors.contains(leaf) || graph_.computed_sizes.contains(leaf)) continue;
+      if (graph_.size_sources.contains(leaf) || graph_.computed_sizes.contains(leaf)) continue;
       const Value value = graph_.add_tensor({DType::INT32, Shape{1}});
       value.tensor().elements = Shape{leaf};
       graph_.computed_sizes[leaf] = value;
@@ -61,11 +60,10 @@ void Subgraph::offer_sizes(const Shape& sizes) {
 std::vector<Subgraph::Argument> Subgraph::arguments_for(const std::vector<Value>& results) {
   for (const Value result : results) ++result.tensor().output_uses;
   graph_.erase_dead_nodes();
-  const auto is_read = [](Value value) { return !value.uses().empty() || value.is_output(); };
   std::vector<Argument> needed;
-  std::ranges::copy_if(arguments_, std::back_inserter(needed), is_read, &Argument::inner);
+  std::ranges::copy_if(arguments_, std::back_inserter(needed), &Value::is_read, &Argument::inner);
   for (const auto& [size, inner] : sizes_) {
-    if (is_read(inner)) needed.push_back({sizes_value(outer_, {size}), inner});
+    if (inner.is_read()) needed.push_back({sizes_value(outer_, {size}), inner});
   }
   for (const Value result : results) --result.tensor().output_uses;
   return needed;
@@ -73,13 +71,13 @@ std::vector<Subgraph::Argument> Subgraph::arguments_for(const std::vector<Value>
 
 void Subgraph::close(const std::vector<Value>& inputs, const std::vector<Value>& results) {
   // Parameters that did not become inputs must not be measured later.
-  graph_.anchors.clear();
+  graph_.size_sources.clear();
   graph_.computed_shapes.clear();
   graph_.computed_sizes.clear();
   for (size_t i = 0; i < inputs.size(); ++i) {
     graph_.add_input({}, {});
     graph_.set_input(i, inputs[i]);
-    if (inputs[i].name().empty()) inputs[i].tensor().name = cat(graph_.name, "/input_", i);
+    if (inputs[i].name().empty()) inputs[i].tensor().origin.name = cat(graph_.name, "/input_", i);
   }
   for (size_t i = 0; i < results.size(); ++i) graph_.add_output(cat(graph_.name, "/output_", i), results[i]);
 }
@@ -88,8 +86,8 @@ std::vector<Value> call_subgraphs(Graph& graph, Operation operation, std::vector
                                   const std::vector<Type>& types) {
   const std::vector<Value> results = add_node(graph, std::move(operation), std::move(inputs), types);
   for (size_t i = 0; i < results.size(); ++i) {
-    results[i].tensor().type = types[i];
-    anchor_open_sizes(results[i]);
+    if (types[i].shape) known_to_be(results[i], *types[i].shape);
+    note_size_sources(results[i]);
   }
   return results;
 }

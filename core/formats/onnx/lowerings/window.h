@@ -1,7 +1,8 @@
 // The geometry of a sliding window. ONNX pads each side by any amount; Circle knows only SAME and VALID.
 #pragma once
 
-#include "formats/onnx/lowerings/indices.h"
+#include "builder/indices.h"
+#include "formats/onnx/lowering.h"
 
 namespace circlet::onnx {
 

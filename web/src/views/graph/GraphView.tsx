@@ -19,7 +19,7 @@ interface ExplorerProps {
   tree: ScopeTree;
   bench: Bench;
   status: ReactNode;
-  /** Is told the selected node's name. */
+  /** Is told the name of the selected node, or of its main source node. */
   selection: RefObject<string | null>;
 }
 
@@ -28,7 +28,7 @@ function Explorer({ tree, bench, status, selection }: ExplorerProps) {
   const { selected, reveal, select } = explorer;
   const { problems } = bench.report;
   useEffect(() => {
-    selection.current = selected?.node.name ?? null;
+    selection.current = selected ? (selected.node.source ?? selected.node.name) : null;
   }, [selection, selected]);
   return (
     <>

@@ -35,9 +35,9 @@ const runLength = 40;
 const mostTerminals = 12;
 const deepestScope = 16;
 
-function scopeOf({ name, sources }: GraphNode): string[] {
+function scopeOf({ name, source }: GraphNode): string[] {
   // TensorFlow joins the names of fused nodes with `;`.
-  const [first = ''] = (sources[0] ?? name).split(';');
+  const [first = ''] = (source ?? name).split(';');
   return first.split('/').filter(Boolean).slice(0, -1).slice(0, deepestScope);
 }
 

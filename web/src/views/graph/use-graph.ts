@@ -47,8 +47,8 @@ export function useExplorer(tree: ScopeTree, focus: Bench['focus']) {
 
   const find = useEffectEvent((name: string) => {
     const { leaves } = tree.root;
-    const leaf =
-      leaves.find(({ node }) => node.name === name) ?? leaves.find(({ node }) => node.sources.includes(name));
+    const heirs = leaves.filter(({ node }) => node.sources.includes(name));
+    const leaf = leaves.find(({ node }) => node.name === name) ?? heirs.find(({ node }) => !node.auxiliary) ?? heirs[0];
     if (leaf) reveal(leaf);
   });
   useEffect(() => {

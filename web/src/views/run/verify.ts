@@ -1,5 +1,11 @@
 // Runs two things on the same inputs, compares their outputs, and on a mismatch finds where it begins.
-import type { NamedTensor, OutputVerdict, TensorInfo, VerifyReport } from '../../../../wasm/src/index.ts';
+import type {
+  InterfaceChange,
+  NamedTensor,
+  OutputVerdict,
+  TensorInfo,
+  VerifyReport,
+} from '../../../../wasm/src/index.ts';
 import { compare, verdictOf } from './compare.ts';
 import { channelsLast } from './tensors.ts';
 
@@ -14,8 +20,8 @@ export interface Runner {
 export interface Comparison {
   reference: Runner;
   candidate: Runner;
-  /** Whether the candidate's outputs are NHWC where the reference's are NCHW. */
-  nhwc: boolean;
+  /** How the candidate's inputs and outputs differ from the reference's. */
+  changes: InterfaceChange[];
   /** The source's tensors at the inputs' shapes, in the order in which they are computed. */
   tensors: TensorInfo[];
 }
@@ -66,12 +72,28 @@ function isComparable(expected: NamedTensor, actual?: NamedTensor): boolean {
   return expected.dtype.includes('float') === actual?.dtype.includes('float');
 }
 
+/** A tensor of the source's interface, in the layout that the converted model has there. */
+export function inChangedLayout(
+  tensor: NamedTensor,
+  changes: InterfaceChange[],
+  side: InterfaceChange['side'],
+  position: number,
+) {
+  const isNhwc = changes.some((change) => change.side === side && change.position === position && change.axisOrder);
+  return isNhwc ? channelsLast(tensor) : tensor;
+}
+
 export async function verify(comparison: Comparison): Promise<VerifyReport> {
-  const { reference, candidate, nhwc, tensors } = comparison;
+  const { reference, candidate, changes, tensors } = comparison;
   const isHalf = tensors.some(({ dtype, constant }) => dtype === 'float16' && !constant);
-  const want = (await reference.run([])).outputs;
+  const moved = changes.flatMap(({ sourceTensor }) => sourceTensor ?? []);
+  const { outputs: own, kept } = await reference.run(moved);
+  const want =
+    moved.length > 0 ? moved.flatMap((name) => [...kept, ...own].find((each) => each.name === name) ?? []) : own;
   const got = (await candidate.run([])).outputs;
-  const outputs = want.map((each, index) => compare(nhwc ? channelsLast(each) : each, got[index], isHalf));
+  const outputs = want.map((each, index) =>
+    compare(inChangedLayout(each, changes, 'output', index), got[index], isHalf),
+  );
   const verdict = verdictOf(outputs);
   const origin = verdict === 'differs' ? await findOrigin(comparison, outputs, isHalf) : undefined;
   return { compared: [reference.title, candidate.title], verdict, outputs, origin };

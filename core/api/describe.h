@@ -1,0 +1,17 @@
+// Making reports of a model.
+#pragma once
+
+#include "api/pipeline.h"
+#include "api/reports.h"
+
+namespace circlet {
+
+TensorInfo describe_tensor(const std::string& name, const std::string& dtype, Value value);
+Report describe_source(Model& model, bool with_tensors);
+ConvertReport describe_conversion(const Product& product, Format format, uint64_t source_bytes);
+
+// The graphs that the page draws.
+GraphView source_graph(const Model& model);
+GraphView converted_graph(const Model& model);
+
+}  // namespace circlet

@@ -1,0 +1,87 @@
+#include "api/pipeline.h"
+
+#include "api/explain.h"
+#include "api/flags.h"
+#include "api/obstacles.h"
+#include "formats/circle/writer.h"
+#include "formats/onnx/shape_writer.h"
+#include "targets/fit.h"
+
+namespace circlet {
+namespace {
+
+void check_onnx_request(const ModelFile& file, const OptimizeOptions& options) {
+  if (!file.onnx())
+    fail("only an ONNX model can be written as ONNX, and this one is ",
+         file.format() == Format::Circle ? "Circle" : "TFLite");
+  if (options.io_layout || !options.flags.empty())
+    misuse("an ONNX result is the same graph with its shapes written in, so rewrites do not apply to it");
+}
+
+std::unique_ptr<Model> read(const ModelFile& file, const ShapeRequest& shapes, Demand demand) {
+  std::unique_ptr<Model> model = file.read(shapes);
+  explain_errors(*model, file, shapes);
+  if (demand == Demand::Everything) require_data_files(*model);
+  if (demand >= Demand::Shapes) require_no_errors(*model);
+  if (demand == Demand::Everything) require_lowered(*model);
+  return model;
+}
+
+// The source's own nodes are written again, so it does not matter whether they can be lowered.
+void write_onnx(Product& product, const ModelFile& file, const std::string& name) {
+  require_data_files(*product.model);
+  require_no_errors(*product.model);
+  onnx::Written written = onnx::write_with_shapes(file.source(), file.data_files(), *product.model, name + ".data");
+  product.files.push_back({name, std::move(written.model)});
+  if (written.data.size() > 0) product.files.push_back({name + ".data", std::move(written.data)});
+}
+
+void write_circle(Product& product, Format format, const std::string& name) {
+  circle::Written written = circle::write(*product.model, format);
+  product.files.push_back({name, std::move(written.plan)});
+  product.has_external_layout = written.external;
+  if (!written.external) return;
+  product.model->report(Severity::Warning, {},
+                        "the result is over 2 GB, so its weights follow the FlatBuffer. ONE's compiler and LiteRT read "
+                        "that layout, but onert cannot load it");
+}
+
+}  // namespace
+
+Product run_pipeline(const ModelFile& file, const OptimizeOptions& options, const Goal& goal) {
+  Settings settings = goal.last == Step::Read ? Settings() : settings_of(options);
+  const bool writes_onnx = goal.last == Step::Write && options.format == Format::Onnx;
+  if (writes_onnx) check_onnx_request(file, options);
+  const Target& target = default_target(options.format);
+  settings.rules.target = traits_of(target, file.format());
+
+  // Read, and bind the shapes.
+  Product product{.model = read(file, options.shapes, writes_onnx ? Demand::Nothing : goal.demand)};
+  Model& model = *product.model;
+  if (writes_onnx) write_onnx(product, file, goal.file_name);
+  if (writes_onnx || goal.last == Step::Read) return product;
+  product.operators_before = operator_counts(model);
+
+  // Edit.
+  for (const std::string& warning : settings.warnings) model.report(Severity::Warning, {}, warning);
+  product.firings = edit(model, settings.edits);
+  if (goal.last == Step::Edit) return product;
+
+  // Optimize.
+  product.firings.merge(optimize(model, settings.rules));
+
+  // Quantize. Circlet has no quantizer yet, so a model keeps the precision that it came in.
+
+  // Fit to the target.
+  fit_to_target(model, target);
+  if (settings.mutes_warnings)
+    std::erase_if(model.problems, [](const Problem& problem) { return problem.severity <= Severity::Warning; });
+  if (goal.last == Step::Fit) return product;
+
+  // Write.
+  model.writes_origins = settings.writes_origins;
+  write_circle(product, options.format, goal.file_name);
+  return product;
+}
+
+}  // namespace circlet

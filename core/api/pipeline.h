@@ -1,0 +1,41 @@
+// The one way that a model takes. Every command and every call of the API follows it, some only part of the way.
+#pragma once
+
+#include "api/model_file.h"
+#include "api/requests.h"
+#include "formats/write_plan.h"
+
+namespace circlet {
+
+enum class Step : uint8_t { Read, Edit, Fit, Write };
+
+// What must be in order before the model goes on from reading. Each includes those before it.
+enum class Demand : uint8_t {
+  Nothing,     // Errors stay in the model's problems, for a shape check to report.
+  Shapes,      // No errors. The weights may be missing, and nodes may be opaque, as in a drawing.
+  Everything,  // The model can be run or written.
+};
+
+struct Goal {
+  Step last;
+  Demand demand = Demand::Everything;
+  std::string file_name;  // For Step::Write.
+};
+
+struct OutputFile {
+  std::string name;
+  WritePlan plan;
+};
+
+struct Product {
+  std::unique_ptr<Model> model;
+  Counts operators_before;
+  Counts firings;  // Of edits and rules.
+  // The model, then its data file if it has one. No weights have been read yet: that happens as the plans are.
+  std::vector<OutputFile> files;
+  bool has_external_layout = false;
+};
+
+Product run_pipeline(const ModelFile& file, const OptimizeOptions& options, const Goal& goal);
+
+}  // namespace circlet

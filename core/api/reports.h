@@ -1,0 +1,134 @@
+// The answers. In JSON, a member's key is its name in camel case, and an empty std::optional is left out.
+// wasm/src/types.ts documents each, and a test keeps the two in step.
+#pragma once
+
+#include <variant>
+
+#include "verify/verification.h"
+
+namespace circlet {
+
+// A number, an expression, or nothing if it depends on data.
+using SizeInfo = std::variant<std::monostate, int64_t, std::string>;
+
+struct TensorInfo {
+  std::string name;
+  std::string dtype;
+  Nullable<std::vector<SizeInfo>> shape;
+  std::optional<bool> constant;
+  std::optional<std::string> node;
+};
+
+struct ConditionInfo {
+  std::string holds;
+  std::string node;
+  std::vector<std::string> symbols;
+};
+
+struct Report {
+  Format format;
+  std::vector<TensorInfo> inputs;
+  std::vector<TensorInfo> outputs;
+  std::vector<TensorInfo> tensors;
+  Counts operators;
+  std::vector<ConditionInfo> conditions;
+  std::vector<ProblemInfo> problems;
+  int64_t parameters = 0;
+  SizeInfo multiply_adds;
+  std::vector<DataFile> data_files;
+};
+
+template <class T>
+struct BeforeAndAfter {
+  T before;
+  T after;
+};
+
+struct InterfaceChangeInfo {
+  Side side;
+  uint64_t position;
+  std::string name;
+  std::optional<Permutation> axis_order;
+  std::optional<InterfaceChange::SizeFixed> fixed_size;
+  std::optional<std::string> source_tensor;
+};
+
+struct ConvertReport {
+  enum class Layout : uint8_t { Inline, External };
+
+  Format format;
+  Layout layout;
+  std::vector<TensorInfo> inputs;
+  std::vector<TensorInfo> outputs;
+  std::vector<InterfaceChangeInfo> interface_changes;
+  BeforeAndAfter<uint64_t> bytes;
+  BeforeAndAfter<Counts> operators;
+  Counts rules;
+  std::vector<ConditionInfo> conditions;
+  std::vector<ProblemInfo> problems;
+  std::optional<VerifyReport> verification;
+};
+
+struct PassInfo {
+  std::string name;
+  std::string description;
+  Nullable<int64_t> level;
+  bool takes_value = false;
+  bool changes_results = false;
+};
+
+struct QuantizationInfo {
+  std::vector<float> scales;
+  std::vector<int64_t> zero_points;
+  int64_t axis;
+};
+
+struct GraphTensor {
+  TensorInfo info;
+  std::optional<uint64_t> bytes;
+  std::optional<std::vector<double>> preview;
+  std::optional<QuantizationInfo> quantization;
+};
+
+struct GraphNode {
+  std::string name;
+  std::string operator_;
+  Dims inputs;
+  Dims outputs;
+  std::vector<std::pair<std::string, std::string>> attributes;
+  std::vector<std::string> sources;
+  std::optional<std::string> source;
+  std::optional<bool> auxiliary;
+};
+
+struct GraphView {
+  std::vector<GraphNode> nodes;
+  std::vector<GraphTensor> tensors;
+  Dims inputs;
+  Dims outputs;
+  std::optional<std::vector<ProblemInfo>> problems;
+};
+
+// What `circlet run --json` prints.
+struct ArraySummary {
+  std::string name;
+  std::string dtype;
+  Dims shape;
+  std::optional<std::array<double, 2>> range;
+  std::optional<std::string> file;
+};
+
+struct RunSummary {
+  std::vector<ArraySummary> inputs;
+  std::vector<ArraySummary> outputs;
+  double milliseconds;
+  OperatorTimes operators;
+};
+
+// What a configuration of ONE's stands for.
+struct LevelAndFlags {
+  int64_t level = 2;
+  std::vector<std::string> flags;
+};
+
+}  // namespace circlet

@@ -1,0 +1,51 @@
+// What can be asked of a model. In JSON, a member's key is its name in camel case, and the members of `shapes` and
+// `options` stand beside the others. wasm/src/types.ts documents each, and a test keeps the two in step.
+#pragma once
+
+#include "formats/shape_request.h"
+#include "verify/verification.h"
+
+namespace circlet {
+
+enum class IoLayout : uint8_t { Nhwc };
+enum class ModelStage : uint8_t { Source, Converted };
+
+struct InspectOptions {
+  ShapeRequest shapes;
+  bool tensors = true;
+};
+
+struct OptimizeOptions {
+  ShapeRequest shapes;
+  Format format = Format::Circle;
+  std::optional<int64_t> level;
+  std::vector<std::string> flags;  // "--fuse_instnorm", "--no-fuse_gelu", "--change_outputs=a,b". Later ones win.
+  std::string config;              // apply_config() turns it into a level and flags, before the pipeline runs.
+  std::optional<IoLayout> io_layout;
+};
+
+struct ConvertOptions {
+  OptimizeOptions options;
+  std::optional<std::string> name;
+};
+
+struct GraphOptions {
+  OptimizeOptions options;
+  ModelStage stage = ModelStage::Source;
+};
+
+struct RunOptions {
+  OptimizeOptions options;
+  int64_t seed = 0;
+  ModelStage stage = ModelStage::Source;
+  std::vector<std::string> keep;
+  int64_t repeat = 1;
+};
+
+struct VerifyOptions {
+  OptimizeOptions options;
+  int64_t seed = 0;
+  double tolerance = kDefaultTolerance;
+};
+
+}  // namespace circlet

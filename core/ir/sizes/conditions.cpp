@@ -1,0 +1,159 @@
+#include "ir/sizes/conditions.h"
+
+#include <algorithm>
+
+namespace circlet {
+namespace {
+
+using Relation = Condition::Relation;
+
+const Size& simpler(const Size& a, const Size& b) {
+  return std::pair(!b.is_known(), b.complexity()) < std::pair(!a.is_known(), a.complexity()) ? b : a;
+}
+
+// Raises the lower bound of the only symbol past the values that break the condition. Later rules can then prove
+// more: that the height after a VALID convolution is not -1, say. Returns whether it rose.
+bool raise_lower_bound(const Condition& condition) {
+  constexpr int64_t kFurthest = 1 << 12;
+  const std::vector<Size> symbols = leaves(condition.left - condition.right);
+  if (symbols.size() != 1 || !symbols[0].is_known()) return false;
+  const Atom& symbol = *symbols[0].atom();
+  for (int64_t value = symbol.range.low; value < kFurthest; ++value) {
+    const auto lookup = [&](const Atom& atom) {
+      return atom.name == symbol.name ? std::optional<Size>(value) : std::nullopt;
+    };
+    if (condition.substituted(lookup).never_holds()) continue;
+    const bool rises = value > symbol.range.low;
+    symbol.range.low = value;
+    return rises;
+  }
+  return false;
+}
+
+}  // namespace
+
+bool Condition::always_holds() const {
+  if (left == right) return true;
+  switch (relation) {
+    case Relation::Equal:
+      return false;
+    case Relation::AtLeast:
+      return always_at_least(left, right);
+    case Relation::EqualOrLeftIsOne:
+      return left == 1;
+    case Relation::Broadcasts:
+      return left == 1 || right == 1;
+  }
+}
+
+bool Condition::never_holds() const {
+  switch (relation) {
+    case Relation::Equal:
+      return never_equal(left, right);
+    case Relation::AtLeast:
+      return always_at_least(right, left + 1);
+    case Relation::EqualOrLeftIsOne:
+      return never_equal(left, right) && never_equal(left, 1);
+    case Relation::Broadcasts:
+      return never_equal(left, right) && never_equal(left, 1) && never_equal(right, 1);
+  }
+}
+
+Condition Condition::substituted(const Substitution& lookup) const {
+  return {relation, substitute(left, lookup), substitute(right, lookup), subject, source_node, raised_bound};
+}
+
+std::string Condition::complaint() const {
+  switch (relation) {
+    case Relation::Equal:
+      return cat(subject, ": ", left, " and ", right, " must be equal");
+    case Relation::AtLeast:
+      return cat(subject, ": ", left, " must be at least ", right);
+    default:
+      return cat(subject, ": ", left, " and ", right, " must be equal, or one of them 1");
+  }
+}
+
+Subject Subject::axis(int64_t index) {
+  Subject subject("axis");
+  subject.index = index;
+  return subject;
+}
+
+void Conditions::require(Relation relation, const Size& left, const Size& right, Subject subject) {
+  Condition condition{relation, left, right, {}, source_node};
+  if (condition.always_holds()) return;
+  auto& askers = askers_[static_cast<size_t>(relation)];
+  const Size difference = left - right;
+  if (const auto earlier = askers.find(difference); earlier != askers.end()) {
+    if (is_recording_ && earlier->second.back() != source_node) earlier->second.push_back(source_node);
+    return;
+  }
+  condition.subject = subject.index < 0 ? subject.text : cat(subject.text, " ", subject.index);
+  if (condition.never_holds()) throw Mismatch(condition);
+  if (!is_recording_) return;
+  askers[difference] = {source_node};
+  condition.raised_bound = unconditional && relation == Relation::AtLeast && raise_lower_bound(condition);
+  recorded_.push_back(std::move(condition));
+}
+
+void Conditions::substitute(const Substitution& lookup) {
+  std::vector<Condition> remaining;
+  for (const Condition& before : recorded_) {
+    const Condition after = before.substituted(lookup);
+    if (after.never_holds()) throw Mismatch(after);
+    if (after.always_holds() && (!after.raised_bound || (after.left - after.right).is_constant())) continue;
+    auto& askers = askers_[static_cast<size_t>(before.relation)];
+    const std::vector<uint32_t> nodes = askers.at(before.left - before.right);
+    if (after.left != before.left || after.right != before.right) askers[after.left - after.right].append_range(nodes);
+    remaining.push_back(after);
+  }
+  recorded_ = std::move(remaining);
+}
+
+void Conditions::forget(const std::set<uint32_t>& source_nodes) {
+  std::vector<Condition> remaining;
+  for (Condition& condition : recorded_) {
+    const auto& askers = askers_[static_cast<size_t>(condition.relation)].at(condition.left - condition.right);
+    const auto kept = std::ranges::find_if(askers, [&](uint32_t node) { return !source_nodes.contains(node); });
+    if (kept != askers.end()) condition.source_node = *kept;
+    if (kept != askers.end() || condition.raised_bound) remaining.push_back(std::move(condition));
+  }
+  recorded_ = std::move(remaining);
+}
+
+Size Conditions::equal(const Size& a, const Size& b, Subject subject) {
+  require(Relation::Equal, a, b, subject);
+  return simpler(a, b);
+}
+
+void Conditions::at_least(const Size& size, const Size& least, Subject subject) {
+  require(Relation::AtLeast, size, least, subject);
+}
+
+Size Conditions::broadcast(const Size& a, const Size& b, Subject subject) {
+  if (a == b || b == 1) return a;
+  if (a == 1) return b;
+  const bool a_repeats = !never_equal(a, 1);
+  const bool b_repeats = !never_equal(b, 1);
+  if (a_repeats && b_repeats) {
+    require(Relation::Broadcasts, a, b, subject);
+    // An empty side wins over a 1.
+    return bounds(a).low > 0 && bounds(b).low > 0 ? max(a, b) : Size::unknown();
+  }
+  if (b_repeats) return broadcast(b, a, subject);
+  require(Relation::EqualOrLeftIsOne, a, b, subject);
+  return a_repeats ? b : simpler(a, b);
+}
+
+Shape Conditions::broadcast(const Shape& a, const Shape& b) {
+  Shape result(std::max(a.size(), b.size()));
+  for (size_t back = 1; back <= result.size(); ++back) {
+    const size_t axis = result.size() - back;
+    result[axis] = broadcast(back <= a.size() ? a[a.size() - back] : 1, back <= b.size() ? b[b.size() - back] : 1,
+                             Subject::axis(static_cast<int64_t>(axis)));
+  }
+  return result;
+}
+
+}  // namespace circlet

@@ -1,0 +1,40 @@
+#include "ir/sizes/shape.h"
+
+#include <algorithm>
+
+namespace circlet {
+
+Dims to_dims(const Shape& shape) {
+  Dims dims;
+  dims.reserve(shape.size());
+  for (const Size& size : shape) dims.push_back(size.value());
+  return dims;
+}
+
+bool is_fixed(const Shape& shape) { return std::ranges::all_of(shape, &Size::is_constant); }
+
+bool is_known(const Shape& shape) { return std::ranges::all_of(shape, &Size::is_known); }
+
+Size product(std::span<const Size> sizes) {
+  Size result = 1;
+  for (const Size& size : sizes) result = result * size;
+  return result;
+}
+
+Shape unknown_shape(int64_t rank) {
+  Shape shape(rank);
+  for (Size& size : shape) size = Size::unknown();
+  return shape;
+}
+
+Shape sizes_between(const Shape& shape, int64_t first, int64_t last) {
+  if (first < 0 || first > last || last > std::ssize(shape)) fail("the shape ", shape, " has too few axes");
+  return {shape.begin() + first, shape.begin() + last};
+}
+
+Shape joined(Shape first, const Shape& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+}  // namespace circlet

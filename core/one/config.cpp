@@ -1,0 +1,173 @@
+#include "one/config.h"
+
+#include <algorithm>
+
+#include "one/ini.h"
+
+namespace circlet {
+namespace {
+
+using namespace ini;
+
+constexpr std::string_view kTools[] = {"one-import-onnx", "one-import-tflite", "one-optimize"};
+// Circlet does what these ask for anyway, or they speak of ONE's own machinery.
+constexpr std::string_view kIgnoredKeys[] = {
+    "unroll_rnn", "unroll_lstm", "keep_io_order", "save_intermediate", "experimental_disable_batchmatmul_unfold",
+    "force_ext",  "disable_ext", "verbose"};
+
+std::optional<PassInfo> pass_named(std::string_view name) {
+  const std::vector<PassInfo>& passes = list_passes();
+  const auto pass = std::ranges::find(passes, name, &PassInfo::name);
+  return pass == passes.end() ? std::nullopt : std::optional(*pass);
+}
+
+OneStep read_step(const Sections& sections, const std::string& tool) {
+  OneStep step(tool);
+  for (const Entry& entry : section_named(sections, tool)) {
+    const std::string value = entry.value.value_or("");
+    const auto pass = pass_named(entry.key);
+    if (entry.key == "input_path" || entry.key == "output_path") {
+      (entry.key == "input_path" ? step.input : step.output) = value;
+    } else if (std::ranges::contains(kIgnoredKeys, entry.key)) {
+      continue;
+    } else if (!pass) {
+      fail("line ", entry.line, " of the configuration: [", tool, "] has no key '", entry.key,
+           "'; `circlet passes` lists the rules");
+    } else if (!pass->takes_value) {
+      step.options.flags.push_back(cat(is_on(entry) ? "--" : "--no-", entry.key));
+    } else if (!value.empty()) {
+      step.options.flags.push_back(cat("--", entry.key, "=", value));
+    }
+  }
+  return step;
+}
+
+std::vector<OneStep> read_steps(const Sections& sections) {
+  std::set<std::string> tools;
+  int level = 0;
+  for (const Entry& entry : section_named(sections, "onecc")) {
+    if (entry.key == "include") {
+      // Of several groups, the last takes effect.
+      const std::string groups = entry.value.value_or("");
+      if (!groups.empty()) level = level_of_group(std::string_view(groups).substr(groups.find_last_of(" \t,") + 1));
+    } else if (is_on(entry)) {
+      tools.insert(OneStep(entry.key).tool);
+    }
+  }
+  std::vector<OneStep> steps;
+  for (const std::string_view tool : kTools) {
+    if (tools.contains(std::string(tool))) steps.push_back(read_step(sections, std::string(tool)));
+  }
+  if (steps.empty()) fail("the configuration's [onecc] section switches no step on");
+  if (steps.back().tool == "one-optimize") steps.back().options.level = level;
+  return steps;
+}
+
+// Split as a shell would, but with nothing expanded.
+std::vector<std::string> words_of(std::string_view text) {
+  std::vector<std::string> words(1);
+  char quote = 0;
+  for (const std::string_view whole : split_text(text, '\n')) {
+    std::string_view line = trimmed(whole).starts_with('#') ? "" : trimmed(whole);
+    if (line.ends_with('\\')) line.remove_suffix(1);
+    for (const char letter : cat(line, ' ')) {
+      if (quote ? letter == quote : letter == '"' || letter == '\'') {
+        quote = quote ? '\0' : letter;
+      } else if (quote || (letter != ' ' && letter != '\t')) {
+        words.back() += letter;
+      } else if (!words.back().empty()) {
+        words.emplace_back();
+      }
+    }
+  }
+  std::erase(words, "");
+  return words;
+}
+
+LevelAndFlags command_options(std::string_view text) {
+  LevelAndFlags options = OneStep("one-optimize").options;
+  const std::vector<std::string> words = words_of(text);
+  bool names_tool = false;
+  for (auto word = words.begin(); word != words.end(); ++word) {
+    const auto next = [&] {
+      if (word + 1 == words.end()) misuse(*word, " needs a value");
+      return *++word;
+    };
+    const std::string name = word->substr(0, word->find('='));
+    const std::string program = word->substr(word->find_last_of('/') + 1);
+    const auto pass = pass_named(name.starts_with("--") ? name.substr(2) : name);
+    if (name == "-C" || name == "--config") misuse("the command reads a .cfg file; give that file's text instead");
+    if (name == "-i" || name == "-o" || name == "--input_path" || name == "--output_path") {
+      if (name == *word) next();
+    } else if (word->starts_with("-O")) {
+      options.level = level_of_group(*word == "-O" ? next() : word->substr(2));
+    } else if (*word == "-p") {
+      options.flags.emplace_back("--generate_profile_data");
+    } else if (pass || word->starts_with("--")) {
+      const std::string flag = cat(word->starts_with("--") ? "" : "--", *word);
+      options.flags.push_back(pass && pass->takes_value && name == *word ? cat(flag, "=", next()) : flag);
+    } else if (program == "circle2circle" || program == "onecc" || program == "circlet") {
+      names_tool = true;
+    } else if (*word == "quantize" || (program.starts_with("one-") && !program.contains('.'))) {
+      names_tool = !OneStep(*word == "quantize" ? "one-quantize" : program).tool.empty();
+    } else if (*word != "-V" && (word->starts_with('-') || (!names_tool && *word != "$"))) {
+      misuse("'", *word, "' is neither a flag nor one of ONE's commands");
+    }
+  }
+  return options;
+}
+
+LevelAndFlags file_options(std::string_view text) {
+  const Sections sections = parse_sections(text);
+  // A file such as ONE's O1.cfg has no [onecc].
+  if (!sections.contains("onecc")) return read_step(sections, "one-optimize").options;
+  LevelAndFlags options;
+  for (const OneStep& step : read_steps(sections)) {
+    options.level = step.options.level;
+    options.flags.insert(options.flags.end(), step.options.flags.begin(), step.options.flags.end());
+  }
+  return options;
+}
+
+}  // namespace
+
+OneStep::OneStep(std::string name) : tool(std::move(name)) {
+  if (!std::ranges::contains(kTools, tool)) {
+    unsupported("Circlet has no ", tool, " step. It has ", join(kTools),
+                "; switch the others off, and run them with ONE");
+  }
+  options.level = 0;
+  if (tool == "one-import-onnx")
+    options.flags = {"--fold_constants", "--fuse_activation_function", "--fuse_add_with_fully_connected"};
+  if (tool == "one-optimize") options.flags = {"--separate_tconv_activation"};
+}
+
+int level_of_group(std::string_view name) {
+  const std::string_view digit = name.starts_with('O') || name.starts_with('o') ? name.substr(1) : name;
+  if (digit != "0" && digit != "1" && digit != "2")
+    misuse("there is no group of rules '", name, "'; Circlet has O0, O1 and O2");
+  return digit[0] - '0';
+}
+
+std::vector<OneStep> onecc_steps(std::string_view text) { return read_steps(parse_sections(text)); }
+
+OneStep onecc_step(std::string_view text, const std::string& tool) { return read_step(parse_sections(text), tool); }
+
+LevelAndFlags config_options(std::string_view given) {
+  const std::string text = plain_text(given);
+  const auto opens_section = [](std::string_view line) { return trimmed(line).starts_with('['); };
+  LevelAndFlags options =
+      std::ranges::any_of(split_text(text, '\n'), opens_section) ? file_options(text) : command_options(text);
+  settings_of({.level = options.level, .flags = options.flags});  // Throws for a flag that does not exist.
+  return options;
+}
+
+void apply_config(OptimizeOptions& options) {
+  const std::string text = std::exchange(options.config, {});
+  if (trimmed(text).empty()) return;
+  const LevelAndFlags configured = config_options(text);
+  options.level = options.level.value_or(configured.level);
+  options.flags.insert_range(options.flags.begin(), configured.flags);
+}
+
+}  // namespace circlet

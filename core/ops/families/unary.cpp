@@ -1,0 +1,113 @@
+// Functions of one tensor, element by element.
+#include <cmath>
+
+#include "kernels/vector_math.h"
+#include "ops/families/elementwise.h"
+
+namespace circlet::ops {
+namespace {
+
+using Loop = void (*)(const float*, float*, ptrdiff_t);
+
+template <class Body>
+Arrays mapped(const KernelCall& op, Body loop) {
+  const Array x = op.floats(0);
+  Array result = op.allocate();
+  loop(x.data<float>(), result.data<float>(), static_cast<ptrdiff_t>(x.count()));
+  return result;
+}
+
+template <class Function>
+Arrays each_float(const KernelCall& op, Function function) {
+  return mapped(
+      op, [=](const float* from, float* to, ptrdiff_t count) { std::transform(from, from + count, to, function); });
+}
+
+template <auto function>
+void each(const float* from, float* to, ptrdiff_t count) {
+  std::transform(from, from + count, to, function);
+}
+
+template <int low, int high>
+void clamp_loop(const float* from, float* to, ptrdiff_t count) {
+  map_clamp(from, to, count, {low, high == INT32_MAX ? Clamp().high : static_cast<float>(high)});
+}
+
+Arrays either(const KernelCall& op, Loop on_floats, int64_t (*on_integers)(int64_t)) {
+  if (op.input().dtype() == DType::FLOAT32) return mapped(op, on_floats);
+  const Array x = op.array(0, DType::INT64);
+  Array result = op.allocate(DType::INT64);
+  std::transform(x.data<int64_t>(), x.data<int64_t>() + x.count(), result.data<int64_t>(), on_integers);
+  return result;
+}
+
+// An operator on real numbers.
+Entry real(OpKey op, Kernel kernel, QuantizationTraits quantization = {}) {
+  return elementwise({.op = op, .shape = same_as_input, .evaluator = reals(kernel), .quantization = quantization});
+}
+
+template <Loop loop>
+Entry real(OpKey op, QuantizationTraits quantization = {}) {
+  return real(op, [](const KernelCall& call) { return mapped(call, loop); }, quantization);
+}
+
+// An operator that takes integers too.
+template <Loop on_floats, auto on_integers>
+Entry number(Op op, QuantizationTraits quantization = {}) {
+  const Kernel kernel = [](const KernelCall& call) { return either(call, on_floats, on_integers); };
+  return elementwise({.op = op, .shape = same_as_input, .evaluator = numbers(kernel), .quantization = quantization});
+}
+
+Arrays gelu(const KernelCall& op) { return mapped(op, op.option<bool>("approximate") ? map_tanh_gelu : map_gelu); }
+
+Arrays leaky_relu(const KernelCall& op) {
+  return each_float(op, [alpha = op.option<float>("alpha")](float x) { return x > 0 ? x : x * alpha; });
+}
+
+// Rounds to one of 2^bits levels, whose range is shifted so that 0 is among them.
+Arrays fake_quant(const KernelCall& op) {
+  const auto low = op.option<float>("min");
+  const float levels = std::exp2(static_cast<float>(op.option("num_bits"))) - (op.option<bool>("narrow_range") ? 2 : 1);
+  const float step = (op.option<float>("max") - low) / levels;
+  const float zero = Clamp{0, levels}(std::round(-low / step));
+  const Clamp range{-zero * step, (levels - zero) * step};
+  return each_float(op, [=](float x) { return std::round((range(x) - range.low) * (1 / step)) * step + range.low; });
+}
+
+constexpr auto kSame = [](int64_t x) { return x; };
+constexpr auto kSign = []<class T>(T x) { return x > 0 ? T{1} : x < 0 ? T{-1} : x; };
+constexpr auto kSquare = [](auto x) { return wrapping_mul(x, x); };
+constexpr auto kNot = []<class T>(T x) { return static_cast<T>(x == 0); };
+
+const Family kUnaryFamily{
+    number<each<[](float x) { return std::abs(x); }>, [](int64_t x) { return wrapping_mul(x, kSign(x)); }>(Op::ABS),
+    number<each<[](float x) { return -x; }>, [](int64_t x) { return wrapping_mul(x, int64_t{-1}); }>(Op::NEG),
+    number<each<kSign>, kSign>(Op::SIGN),
+    number<each<kSquare>, kSquare>(Op::SQUARE),
+    number<each<kNot>, kNot>(Op::LOGICAL_NOT),
+    number<each<[](float x) { return std::floor(x); }>, kSame>(Op::FLOOR),
+    number<each<[](float x) { return std::ceil(x); }>, kSame>(Op::CEIL),
+    number<each<[](float x) { return std::nearbyint(x); }>, kSame>(Op::ROUND),
+    number<clamp_loop<0, INT32_MAX>, [](int64_t x) { return std::max<int64_t>(x, 0); }>(Op::RELU, {.kernel = Clamps}),
+    real<clamp_loop<0, 6>>(Op::RELU6, {.kernel = Clamps}),
+    real<clamp_loop<0, 1>>(Op::RELU_0_TO_1),
+    real<clamp_loop<-1, 1>>(Op::RELU_N1_TO_1),
+    real<each<[](float x) { return std::sqrt(x); }>>(Op::SQRT),
+    real<each<[](float x) { return 1 / std::sqrt(x); }>>(Op::RSQRT),
+    real<each<[](float x) { return std::sin(x); }>>(Op::SIN),
+    real<each<[](float x) { return std::cos(x); }>>(Op::COS),
+    real<each<[](float x) { return std::log(x); }>>(Op::LOG),
+    real<each<[](float x) { return std::exp(x); }>>(Op::EXP),
+    real<each<[](float x) { return x < 0 ? std::expm1(x) : x; }>>(Op::ELU),
+    real<map_tanh>(Op::TANH, {.kernel = FixedScale, .scale = 1.0F / 128, .zero_point = 0}),
+    real<map_logistic>(Op::LOGISTIC, {.kernel = FixedScale, .scale = 1.0F / 256, .zero_point = INT8_MIN}),
+    real<map_hard_swish>(Op::HARD_SWISH),
+    real<map_erf>("Erf"),
+    real<map_erf>("FlexErf"),
+    real(Op::GELU, gelu),
+    real(Op::LEAKY_RELU, leaky_relu, {.kernel = Rescales}),
+    real(Op::FAKE_QUANT, fake_quant),
+};
+
+}  // namespace
+}  // namespace circlet::ops
