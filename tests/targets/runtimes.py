@@ -7,11 +7,14 @@
 """
 
 import ctypes.util
+import faulthandler
 import functools
+import importlib
 import multiprocessing
 import os
 import re
 import resource
+import signal
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -27,6 +30,8 @@ Arrays = list[Array]
 Result = tuple[Arrays, list[str]]  # The outputs, and what was left to LiteRT's own kernels.
 
 CHROMIUM = Path("/usr/lib/chromium")  # Debian's. It brings a Vulkan loader and a software device.
+MODULES = {"tflite-micro": "tflite_micro", "onert": "onert"}
+TIMEOUT = 20  # Seconds for one file.
 MICRO_ARENA = 1 << 24
 NARROWER = {"int64": "int32", "float64": "float32", "float16": "float32"}
 CHATTER = re.compile(r"INFO|VERBOSE|WARNING|Warning|[IW]\d{4} |└|===|third_party|.*not supported by GPU delegate:|\s*$")
@@ -169,24 +174,43 @@ def difference(got: Arrays, want: Arrays, tolerance: float) -> str:
     return ""
 
 
+def answer(name: str, request: tuple[Path, Arrays]) -> Result | str:
+    try:
+        return RUNNERS[name](*request)
+    except Exception as error:  # Each runtime has its own classes.
+        return str(error) or type(error).__name__
+
+
 def serve(name: str, pipe: Connection, log: Path) -> None:
+    """A kernel may write out of bounds even where its result is right, so each file gets a copy of this process.
+
+    Not so on the GPU, whose device takes long to start and does not survive a fork.
+    """
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    faulthandler.disable()
     with log.open("ab") as file:
         os.dup2(file.fileno(), 1)
         os.dup2(file.fileno(), 2)
+    importlib.import_module(MODULES.get(name, "ai_edge_litert.interpreter"))
     while True:
         request = pipe.recv()
-        try:
-            pipe.send(RUNNERS[name](*request))
-        except Exception as error:  # Each runtime has its own classes.
-            pipe.send(str(error) or type(error).__name__)
+        if name == "litert-gpu":
+            pipe.send(answer(name, request))
+        elif child := os.fork():
+            if os.waitpid(child, 0)[1]:
+                pipe.send("(crashes)")
+        else:
+            signal.signal(signal.SIGALRM, signal.SIG_DFL)
+            signal.alarm(TIMEOUT + 1)
+            pipe.send(answer(name, request))
+            os._exit(0)
 
 
 class Runtime:
     """One of RUNNERS. Its process serves file after file, and is replaced when it dies."""
 
-    def __init__(self, name: str, timeout: float = 20) -> None:
-        self.name, self.timeout = name, timeout
+    def __init__(self, name: str) -> None:
+        self.name = name
         self._folder = tempfile.TemporaryDirectory()
         self._log = Path(self._folder.name, "log")
         self._process: Any = None
@@ -204,28 +228,23 @@ class Runtime:
         path.unlink(missing_ok=True)  # The last one may still be mapped.
         path.write_bytes(as_circle(file) if self.name == "onert" else file)
         self._log.write_bytes(b"")
-        answer = self._ask(path, inputs)
+        reply = self._ask(path, inputs)
         lines = self._log.read_text(errors="replace").splitlines()
         said = [LOG_PREFIX.sub("", line).strip() for line in lines if not CHATTER.match(line)]
-        if isinstance(answer, str):
-            return Outcome("refused", " ".join(" ".join([*said[:3], answer]).split()))
-        outputs, left = answer
-        if any("Validation error" in line for line in said):  # A shader was skipped, and the caller is not told.
+        if isinstance(reply, str):
+            return Outcome("refused", " ".join(" ".join([*said[:3], reply]).split()))
+        outputs, left = reply
+        if not left and any("Validation error" in line for line in said):  # A shader is skipped without an error.
             return Outcome("wrong", " ".join(said[:2]), outputs)
         return Outcome("fallback" if left else "runs", " ".join([*left, *said[:3]]), outputs)
 
     def judge(self, model: Model, file: bytes | None = None) -> Outcome:
         """Runs the model, or a file that was converted from it, and compares with the model's expected outputs."""
-        was_used = self._process is not None
         outcome = self.run(file or model.file, model.inputs)
-        if outcome.verdict in ("runs", "fallback") and (
-            fault := difference(outcome.outputs, model.outputs, model.tolerance)
-        ):
-            outcome = Outcome("wrong", f"{fault} {outcome.detail}".strip(), outcome.outputs)
-            if self.name != "litert-gpu":  # It is slow to start, and its kernels cannot reach the process's memory.
-                self._stop()
-        # A kernel that miscomputes may write out of bounds too, so only a fresh process is believed about such things.
-        return self.judge(model, file) if was_used and self._process is None else outcome
+        if outcome.verdict in ("refused", "wrong"):
+            return outcome
+        fault = difference(outcome.outputs, model.outputs, model.tolerance)
+        return Outcome("wrong", f"{fault} {outcome.detail}".strip(), outcome.outputs) if fault else outcome
 
     def _ask(self, path: Path, inputs: Arrays) -> Result | str:
         if self._process is None:
@@ -236,9 +255,9 @@ class Runtime:
             theirs.close()
         try:
             self._pipe.send((path, inputs))
-            if self._pipe.poll(self.timeout):
-                answer: Result | str = self._pipe.recv()
-                return answer
+            if self._pipe.poll(TIMEOUT):
+                reply: Result | str = self._pipe.recv()
+                return reply
             failure = "(hangs)"
         except (EOFError, OSError):
             failure = "(crashes)"

@@ -141,6 +141,7 @@ def logical_not(g, op, rank=4):
 @more("ADD MAXIMUM LESS FLOOR_DIV LOGICAL_AND", vary(form="batch_of_1_in_5"))
 @more("FLOOR_DIV FLOOR_MOD DIV", vary(kind=["float32", "int32"], form="negative_divisor"))
 @more("ADD", vary(form=["vectors", "matrices", "rows_in_3", "whole_4", "adds_axis", "adds_batch"], constant=True))
+@more("ADD", vary(kind="int32", form="channels", constant=True))
 @more("MUL LESS", vary(form="matrices", constant=True, kind=["float32", "int32", "qint8"]))
 @more("EQUAL NOT_EQUAL", vary(kind="bool"))
 @more("POW", vary(exponent=[2, 3, 5, -1]))
@@ -148,7 +149,7 @@ def logical_not(g, op, rank=4):
 @more(" ".join(ARITHMETIC | COMPARISONS), vary(kind=INDICES))
 @probes(" ".join(ARITHMETIC | COMPARISONS | OTHERS), vary(form=["both", "both_5", "both_6"]), vary(rank=[5, 7]))
 def binary(g, op, kind="", rank=4, form="", constant=False, activation="none", large=False, exponent=0):
-    """`constant` applies to the second operand, unless the form ends in "first". `large` values do not fit a float32."""
+    """`constant` is the second operand, unless the form ends in "first". `large` values do not fit a float32."""
     kind = kind or USUAL_KINDS.get(op, "float32")
     shapes = BROADCASTS.get(form, [shape_of(rank), () if exponent else shape_of(rank)])
     makers = [g.input, g.random if constant or exponent else g.input][:: -1 if form.endswith("first") else 1]
@@ -181,9 +182,9 @@ def maximum_of_other_scales(g, op, form):
     return g.op(op, [a, b], np.maximum(a.value, b.value))
 
 
-@probes("ADD_N", vary(kind=["int32", "qint8"]), vary(rank=[5, 7]))
-def add_n(g, op, kind="float32", rank=4):
-    terms = [g.input(shape_of(rank), kind) for _ in range(3)]
+@probes("ADD_N", vary(kind=["int32", "qint8"]), vary(rank=[5, 7]), vary(count=2))
+def add_n(g, op, kind="float32", rank=4, count=3):
+    terms = [g.input(shape_of(rank), kind) for _ in range(count)]
     return g.op(op, terms, sum(x.value for x in terms))
 
 

@@ -210,7 +210,7 @@ def overwritten(g, _, first="ADD", view="RESHAPE", last="ADD", guard="", kind="f
             "SOFTMAX": lambda: g.op(name, [x], np.exp(x.value) / np.exp(x.value).sum(-1, keepdims=True), beta=1.0),
             "DYNAMIC_UPDATE_SLICE": lambda: g.op(name, [x, y := g.input(shape), g.given([0] * 3)], y.value),
         }
-        return steps[name]() if name in steps else apply(g, name, x, g.random(shape[-1:], kind, low=1))
+        return steps[name]() if name in steps else apply(g, name, x, g.random([1] * len(shape), kind, low=1))
 
     source = apply(g, "NEG", g.input([1, 2, 6], kind))
     live = work(first, source)
@@ -253,7 +253,7 @@ def shared_weights(g, _, op):
     return apply(g, "ADD", x, bias)
 
 
-@probes("scales", vary(op=["ADD", "MUL", "RESHAPE"], output=[1e-6, 100.0]), plain=False)
+@probes("scales", vary(op=["ADD", "MUL"], output=[1e-6, 100.0]), vary(op="RESHAPE", output=0.1), plain=False)
 def distant_scales(g, _, op, output):
     """The scale of the output is far from those of the inputs."""
     x = g.input([2, 6], "qint8")
