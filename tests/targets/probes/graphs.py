@@ -4,6 +4,7 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from flat_model import Graph, Tensor, is_quantized
 
+from . import elementwise, linear, movement, windows
 from .catalogue import KINDS, probes, vary
 from .linear import make_bias, make_weights
 
@@ -133,7 +134,9 @@ def same_operand(g, _, op):
 
 
 @probes(
-    "constant_operand", vary(op=["ABS", "RESHAPE", "TRANSPOSE", "DEQUANTIZE", "DEQUANTIZE_per_channel"]), plain=False
+    "constant_operand",
+    vary(op=["ABS", "RESHAPE", "TRANSPOSE", "DEQUANTIZE", "DEQUANTIZE_per_channel", "DEQUANTIZE_float16"]),
+    plain=False,
 )
 def constant_operand(g, _, op):
     """An operator that could have been folded."""
@@ -143,9 +146,10 @@ def constant_operand(g, _, op):
         "RESHAPE": lambda: g.reshape(c, [1, 4, 4]),
         "TRANSPOSE": lambda: g.op(op, [c, g.constant([1, 0])], c.value.T),
         "DEQUANTIZE": lambda: g.dequantize(g.random([4, 4], "qint8")),
+        "DEQUANTIZE_float16": lambda: g.dequantize(g.random([4, 4], "float16")),
         "DEQUANTIZE_per_channel": lambda: make_weights(g, [4, 4], "float32", "dequantized_per_channel"),
     }
-    return apply(g, "ADD", forms[op](), g.input([4, 4]))
+    return apply(g, "ADD", forms[op](), g.input([1, 4, 4]))
 
 
 @probes("variable_tensor")
@@ -153,14 +157,41 @@ def variable_tensor(g, _):
     return apply(g, "ADD", g.input([2, 6]), g.state([2, 6]))
 
 
-@probes(
-    "version", vary(op=["ADD", "ABS"], number=[0, 2, 4, 5, 99]), vary(op="BROADCAST_TO", number=[1, 3]), plain=False
-)
+# An operator's builder, and versions on both sides of a runtime's limit.
+VERSIONS = {
+    "ADD": (elementwise.binary, [0, 6, 99]),
+    "SUB": (elementwise.binary, [2, 3]),
+    "LOGISTIC": (elementwise.unary, [2, 3]),
+    "SELECT_V2": (elementwise.select, [2]),
+    "BROADCAST_TO": (movement.broadcast_to, [1, 3]),
+    "STRIDED_SLICE": (movement.strided_slice, [2, 3]),
+    "FULLY_CONNECTED": (linear.fully_connected, [8, 12]),
+    "CONV_2D": (windows.convolution, [6, 7]),
+    "TRANSPOSE_CONV": (windows.transposed_convolution, [3, 4]),
+}
+
+
+@probes("version", *(vary(op=op, number=numbers) for op, (_, numbers) in VERSIONS.items()), plain=False)
 def version(g, _, op, number):
-    x = g.input([2, 6])
-    others = {"ADD": lambda: [g.input([2, 6])], "ABS": list, "BROADCAST_TO": lambda: [g.constant([2, 6])]}[op]()
-    y = FUNCTIONS[op](x.value, *(other.value for other in others)) if op in FUNCTIONS else x.value
-    return g.op(op, [x, *others], y, version=number)
+    y = VERSIONS[op][0](g, op)
+    g.file.table.operatorCodes[0].version = number
+    return y
+
+
+@probes("padded", vary(op=["MAX_POOL_2D", "AVERAGE_POOL_2D", "CONV_2D"], kind=["float32", "qint8"]), plain=False)
+@probes("padded", vary(op=["MAX_POOL_2D", "CONV_2D"], value=2, guard=[False, True]), plain=False)
+def padded(g, _, op, kind="float32", value=0, guard=False):
+    """Accelerators merge a padding into the operator that follows it."""
+    x, widths, ones = g.input([1, 4, 5, 4], kind, high=0.5), [[0, 0], [1, 1], [1, 1], [0, 0]], (1, 1)
+    operands = [x, g.constant(widths)] + ([g.constant(value, kind)] if value else [])
+    x = g.move("PADV2" if value else "PAD", operands, np.pad(x.value, widths, constant_values=value))
+    x = apply(g, "MUL", x, g.constant(1, kind)) if guard else x
+    if op == "CONV_2D":
+        w = make_weights(g, [4, 1, 1, 4], kind, "")
+        bias, offset = make_bias(g, x, w, 4, "")
+        return g.op(op, [x, w, *bias], x.value @ w.value[:, 0, 0].T + offset, **windows.geometry(False, ones))
+    y = windows.POOLS[op](windows.taps(x.value, (3, 3), ones, ones, False), 0)
+    return g.move(op, [x], y, filterHeight=3, filterWidth=3, **windows.geometry(False, ones))
 
 
 @probes("signature")

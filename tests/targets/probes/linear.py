@@ -8,7 +8,7 @@ from .catalogue import ACTIVATIONS, FUSED, QUANTIZED, fused, more, probes, vary
 # What weights and biases may be, whatever the operator. Quantized weights for float activations are called hybrid.
 WEIGHTS = [
     *vary(kind=[*QUANTIZED, "float16"]),
-    *vary(kind=["qint8", "qint16"], weights="per_channel"),
+    *vary(kind=QUANTIZED, weights="per_channel"),
     *vary(kind="qint8", weights=["asymmetric", "computed"]),
     *vary(kind=["qint8", "quint8"], bias="none"),
     *vary(kind=["qint8", "quint8"], activation="relu6"),
@@ -29,9 +29,8 @@ def make_weights(g: Graph, shape: Shape, kind: str, form: str, axis: int = 0) ->
     if not is_quantized(kind) and form in ("", "computed"):
         return g.operand(values, kind, computed=bool(form))
     kind = "quint8" if kind == "quint8" else "qint8"
-    encoding = (sizes / 127 if form.endswith("per_channel") else 1 / 127, 0)
-    if kind == "quint8" or form == "asymmetric":
-        encoding = (1 / 90, 100 if kind == "quint8" else 30)
+    zero = 100 if kind == "quint8" else 30 if form == "asymmetric" else 0
+    encoding = ((sizes if form.endswith("per_channel") else 1) / (90 if zero else 127), zero)
     if form == "computed":
         return g.given(values, kind, encoding)
     weights = g.constant(values, kind, encoding, axis if form.endswith("per_channel") else 0)

@@ -39,7 +39,9 @@ def transpose(g, op, kind="float32", rank=4, order=(), computed=False):
     return g.move(op, [x, g.operand(order, computed=computed)], x.value.transpose(order))
 
 
-@probes("CONCATENATION", EVERY_KIND, RANKS, vary(axis=[0, 1, 2]), vary(count=[1, 5, 11]), vary(activation="relu"))
+@probes(
+    "CONCATENATION", EVERY_KIND, RANKS, vary(axis=[0, 1, 2]), vary(count=[1, 5, 6, 10, 11]), vary(activation="relu")
+)
 @more("CONCATENATION", vary(kind=QUANTIZED, form="other_scales"), vary(form=["constant", "empty", "twice"]))
 @more("CONCATENATION", vary(rank=[2, 3, 5], axis=[0, 1]))
 def concatenation(g, op, kind="float32", rank=4, axis=-1, count=2, activation="none", form=""):
@@ -67,11 +69,11 @@ def unpack(g, op, kind="float32", rank=4, axis=0):
     return parts
 
 
-@more("SPLIT", vary(sizes=[(6,), (2, 2, 2), (1,) * 6]), vary(axis=0, sizes=(1, 1)))
+@more("SPLIT", vary(sizes=[(6,), (2, 2, 2), (1,) * 6]), vary(axis=0, sizes=(1, 1)), vary(sizes=[(2,) * 4, (2,) * 5]))
 @more("SPLIT_V", vary(sizes=[(1, 2, 3), (2, -1), (2, 0, 4)]), vary(axis=1, sizes=(1, 2)))
 @probes("SPLIT SPLIT_V", EVERY_KIND, RANKS, vary(computed=True), vary(axis=3))
 def split(g, op, kind="float32", rank=4, axis=-1, sizes=(3, 3), computed=False):
-    x = g.input(shape_of(rank), kind)
+    x = g.input((*shape_of(rank)[:-1], max(6, sum(sizes))), kind)
     parts = [g.tensor(part, kind, x.encoding) for part in np.split(x.value, np.cumsum(sizes[:-1], dtype=int), axis)]
     if op == "SPLIT":
         inputs = [g.operand([axis] if computed else axis, computed=computed), x]

@@ -113,6 +113,7 @@ def transposed_convolution(
     GEOMETRY,
     vary(activation=FUSED),
     vary(window=(1, 1), stride=[(1, 1), (2, 2)]),
+    vary(window=(2, 2), stride=(3, 3)),
     vary(window=[(2, 4), (7, 8)], same=False),
     vary(window=(9, 9)),
     vary(kind="qint8", rescale=True),
