@@ -31,7 +31,6 @@ OPTIONS = {name.upper().removesuffix("OPTIONS"): name for name in vars(schema.Bu
 SHARED_OPTIONS = {
     **dict.fromkeys(["AVERAGE_POOL_2D", "MAX_POOL_2D", "L2_POOL_2D"], "POOL2D"),
     **dict.fromkeys(["MEAN", "SUM", "REDUCE_MAX", "REDUCE_MIN", "REDUCE_PROD", "REDUCE_ANY", "REDUCE_ALL"], "REDUCER"),
-    **dict.fromkeys(["RANDOM_UNIFORM", "RANDOM_STANDARD_NORMAL"], "RANDOM"),
     "CONV_3D_TRANSPOSE": "CONV3D",
     "L2_NORMALIZATION": "L2NORM",
     "UNIDIRECTIONAL_SEQUENCE_RNN": "SEQUENCERNN",

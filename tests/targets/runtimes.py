@@ -105,7 +105,7 @@ def run_gpu(path: Path, inputs: Arrays) -> Result:
     try:
         model = CompiledModel.from_file(str(path), options=options, environment=gpu_environment())
     except RuntimeError:
-        return run_litert(path, inputs)[0], ["not compiled:"]
+        return run_litert(path, inputs)[0], ["not compiled:"]  # The log goes on to say why.
     file = schema.ModelT.InitFromPackedBuf(path.read_bytes())
     graph, signature = file.subgraphs[0], (file.signatureDefs or [None])[0]
     types = {code: name.lower() for name, code in vars(schema.TensorType).items() if name.isupper()}

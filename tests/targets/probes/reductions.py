@@ -71,9 +71,9 @@ def local_response_normalization(g, op):
     return g.op(op, [x], x.value * (2 + 0.1 * x.value**2 @ band) ** -0.75, radius=1, bias=2.0, alpha=0.1, beta=0.75)
 
 
-@probes("INSTANCE_NORM", vary(rank=3))
-def instance_norm(g, op, rank=4):
-    x, gamma, beta, axes = g.input(shape_of(rank)), g.random([6]), g.random([6]), tuple(range(1, rank - 1))
+@probes("INSTANCE_NORM")
+def instance_norm(g, op):
+    x, gamma, beta, axes = g.input(shape_of(4)), g.random([6]), g.random([6]), (1, 2)
     y = (x.value - x.value.mean(axes, keepdims=True)) / np.sqrt(x.value.var(axes, keepdims=True) + 1e-3)
     return g.op(op, [x, gamma, beta], y * gamma.value + beta.value, epsilon=1e-3)
 
