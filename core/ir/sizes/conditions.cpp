@@ -7,8 +7,10 @@ namespace {
 
 using Relation = Condition::Relation;
 
+// A known size is simpler than an unknown one, and then a short one than a long one. `a` wins a tie.
 const Size& simpler(const Size& a, const Size& b) {
-  return std::pair(!b.is_known(), b.complexity()) < std::pair(!a.is_known(), a.complexity()) ? b : a;
+  const auto cost = [](const Size& size) { return std::pair(!size.is_known(), size.complexity()); };
+  return cost(b) < cost(a) ? b : a;
 }
 
 // Raises the lower bound of the only symbol past the values that break the condition. Later rules can then prove
@@ -60,7 +62,12 @@ bool Condition::never_holds() const {
 }
 
 Condition Condition::substituted(const Substitution& lookup) const {
-  return {relation, substitute(left, lookup), substitute(right, lookup), subject, source_node, raised_bound};
+  return {.relation = relation,
+          .left = substitute(left, lookup),
+          .right = substitute(right, lookup),
+          .subject = subject,
+          .source_node = source_node,
+          .raised_bound = raised_bound};
 }
 
 std::string Condition::complaint() const {
@@ -81,7 +88,7 @@ Subject Subject::axis(int64_t index) {
 }
 
 void Conditions::require(Relation relation, const Size& left, const Size& right, Subject subject) {
-  Condition condition{relation, left, right, {}, source_node};
+  Condition condition{.relation = relation, .left = left, .right = right, .source_node = source_node};
   if (condition.always_holds()) return;
   auto& askers = askers_[static_cast<size_t>(relation)];
   const Size difference = left - right;
@@ -93,7 +100,7 @@ void Conditions::require(Relation relation, const Size& left, const Size& right,
   if (condition.never_holds()) throw Mismatch(condition);
   if (!is_recording_) return;
   askers[difference] = {source_node};
-  condition.raised_bound = unconditional && relation == Relation::AtLeast && raise_lower_bound(condition);
+  if (unconditional && relation == Relation::AtLeast) condition.raised_bound = raise_lower_bound(condition);
   recorded_.push_back(std::move(condition));
 }
 
@@ -102,7 +109,10 @@ void Conditions::substitute(const Substitution& lookup) {
   for (const Condition& before : recorded_) {
     const Condition after = before.substituted(lookup);
     if (after.never_holds()) throw Mismatch(after);
-    if (after.always_holds() && (!after.raised_bound || (after.left - after.right).is_constant())) continue;
+    if (after.always_holds()) {
+      const bool may_rest_on_own_bound = after.raised_bound && !(after.left - after.right).is_constant();
+      if (!may_rest_on_own_bound) continue;
+    }
     auto& askers = askers_[static_cast<size_t>(before.relation)];
     const std::vector<uint32_t> nodes = askers.at(before.left - before.right);
     if (after.left != before.left || after.right != before.right) askers[after.left - after.right].append_range(nodes);
@@ -134,24 +144,25 @@ void Conditions::at_least(const Size& size, const Size& least, Subject subject) 
 Size Conditions::broadcast(const Size& a, const Size& b, Subject subject) {
   if (a == b || b == 1) return a;
   if (a == 1) return b;
-  const bool a_repeats = !never_equal(a, 1);
-  const bool b_repeats = !never_equal(b, 1);
-  if (a_repeats && b_repeats) {
+  const bool a_may_be_one = !never_equal(a, 1);
+  const bool b_may_be_one = !never_equal(b, 1);
+  if (a_may_be_one && b_may_be_one) {
     require(Relation::Broadcasts, a, b, subject);
-    // An empty side wins over a 1.
+    // 0 and 1 broadcast to 0, so the maximum is right only if neither can be 0.
     return bounds(a).low > 0 && bounds(b).low > 0 ? max(a, b) : Size::unknown();
   }
-  if (b_repeats) return broadcast(b, a, subject);
+  if (b_may_be_one) return broadcast(b, a, subject);
   require(Relation::EqualOrLeftIsOne, a, b, subject);
-  return a_repeats ? b : simpler(a, b);
+  return a_may_be_one ? b : simpler(a, b);
 }
 
 Shape Conditions::broadcast(const Shape& a, const Shape& b) {
   Shape result(std::max(a.size(), b.size()));
   for (size_t back = 1; back <= result.size(); ++back) {
     const size_t axis = result.size() - back;
-    result[axis] = broadcast(back <= a.size() ? a[a.size() - back] : 1, back <= b.size() ? b[b.size() - back] : 1,
-                             Subject::axis(static_cast<int64_t>(axis)));
+    const Size of_a = back <= a.size() ? a[a.size() - back] : 1;
+    const Size of_b = back <= b.size() ? b[b.size() - back] : 1;
+    result[axis] = broadcast(of_a, of_b, Subject::axis(static_cast<int64_t>(axis)));
   }
   return result;
 }

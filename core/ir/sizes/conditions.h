@@ -16,7 +16,8 @@ struct Condition {
   Size left, right;
   std::string subject;   // What the sizes are: "axis 2", "the channels of the input and the filter".
   uint32_t source_node;  // Index into Model::source_nodes.
-  // It has raised a symbol's lower bound, which any later step may have relied on.
+  // It has raised a symbol's lower bound. It must then stay on record although it seems to hold, since that bound is
+  // the only reason why it does.
   bool raised_bound = false;
 
   bool always_holds() const;
@@ -67,7 +68,8 @@ class Conditions {
   void require(Condition::Relation relation, const Size& left, const Size& right, Subject subject);
 
   std::vector<Condition> recorded_;
-  // For each relation, left - right of each recorded condition, with every source node that has asked for it.
+  // The source nodes that need each recorded condition. Indexed by its relation, and then by left - right, so that
+  // `h == w` and `h + 1 == w + 1` are recorded once.
   std::map<Size, std::vector<uint32_t>, SizeOrder> askers_[4];
   bool is_recording_ = true;
 };

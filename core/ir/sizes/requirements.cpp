@@ -1,3 +1,9 @@
+// Conditions become requirements in three steps:
+//
+//   1. Simplify each: `batch * h == batch * 8` is `h == 8`.
+//   2. For each symbol, try the conditions that are about it alone on the sizes 1, 2, 3 and so on. Describe the sizes
+//      that pass by a minimum, a maximum and their residues.
+//   3. Print the other conditions as they are, unless step 2 implies them.
 #include "ir/sizes/requirements.h"
 
 #include <algorithm>
@@ -12,18 +18,15 @@ using Relation = Condition::Relation;
 // Conditions that need a longer search than this are shown as they are.
 constexpr int64_t kLongestSearch = 1 << 15;
 
+// The `limit` of a size that is min(size, limit), if that is at least 2. Otherwise null.
+const Size* limit_on(const Size& size, const Size& minimum) {
+  const Atom* atom = minimum.atom();
+  const bool matches = atom && atom->kind == Atom::Kind::Min && atom->left == size && always_at_least(atom->right, 2);
+  return matches ? &atom->right : nullptr;
+}
+
 // Divides an equation by the factors that all its terms share and that cannot be 0: a batch size, say.
-Condition reduced(Condition condition) {
-  if (condition.relation == Relation::EqualOrLeftIsOne && never_equal(condition.left, 1))
-    condition.relation = Relation::Equal;
-  for (const auto& [capped, size] :
-       {std::pair(condition.left, condition.right), std::pair(condition.right, condition.left)}) {
-    const Atom* atom = condition.relation == Relation::AtLeast ? nullptr : capped.atom();
-    if (atom && atom->kind == Atom::Kind::Min && atom->left == size && always_at_least(atom->right, 2)) {
-      return {Relation::AtLeast, atom->right, size, condition.subject, condition.source_node};
-    }
-  }
-  if (condition.relation != Relation::Equal) return condition;
+Condition without_common_factors(Condition condition) {
   const Size& side = condition.left.is_constant() ? condition.right : condition.left;
   const Term first = side.terms().front();
   std::vector<Size> factors(first.factors.begin(), first.factors.end());
@@ -35,11 +38,32 @@ Condition reduced(Condition condition) {
   for (const Size& factor : factors) {
     const auto left = exact_div(condition.left, factor);
     const auto right = exact_div(condition.right, factor);
-    if (left && right && bounds(factor).low > 0) std::tie(condition.left, condition.right) = std::pair(*left, *right);
+    if (!left || !right || bounds(factor).low <= 0) continue;
+    condition.left = *left;
+    condition.right = *right;
   }
   return condition;
 }
 
+Condition simplified(Condition condition) {
+  if (condition.relation == Relation::AtLeast) return condition;
+  if (condition.relation == Relation::EqualOrLeftIsOne && never_equal(condition.left, 1))
+    condition.relation = Relation::Equal;
+  // min(length, 512) == length, as a slice of a table of positions gives, is length <= 512.
+  for (const auto& [minimum, size] :
+       {std::pair(condition.left, condition.right), std::pair(condition.right, condition.left)}) {
+    if (const Size* limit = limit_on(size, minimum)) {
+      return {.relation = Relation::AtLeast,
+              .left = *limit,
+              .right = size,
+              .subject = condition.subject,
+              .source_node = condition.source_node};
+    }
+  }
+  return condition.relation == Relation::Equal ? without_common_factors(condition) : condition;
+}
+
+// The condition as it is, in Python's syntax.
 std::string literal_text(const Condition& condition) {
   const Relation relation = condition.relation;
   const Size& left = condition.left;
@@ -47,6 +71,7 @@ std::string literal_text(const Condition& condition) {
   if (relation == Relation::AtLeast) return left.is_constant() ? cat(right, " <= ", left) : cat(left, " >= ", right);
   if (relation == Relation::EqualOrLeftIsOne) return cat(left, " in (1, ", right, ")");
   if (relation == Relation::Broadcasts) return cat(left, " == ", right, " or 1 in (", left, ", ", right, ")");
+  // a == b * (a // b) reads better as a % b == 0.
   for (const Term& term : right.terms()) {
     const Atom& atom = *term.factors.back();
     if (atom.kind == Atom::Kind::Quotient && floor_mod(atom.left, atom.right) == left - right)
@@ -55,33 +80,43 @@ std::string literal_text(const Condition& condition) {
   return left.is_constant() ? cat(right, " == ", left) : cat(left, " == ", right);
 }
 
-// How far one must look to see all that a size does: past its constants, and then a whole period.
-struct Reach {
+// How many sizes must be tried to see all that some conditions do: enough to get past their constants, and then a few
+// periods. `(h + 3) // 4 - 2` has the period 4, the inner offset 3 and the outer offset 2.
+struct SearchRange {
   int64_t period = 1;
   int64_t inner_offset = 0;  // Added to the symbol itself.
   int64_t outer_offset = 0;  // Added after a division, so that each unit is worth a period.
 
+  // `divisor` is the product of the divisions that `size` lies within.
   void include(const Size& size, int64_t divisor = 1) {
-    const auto capped = [](int64_t number) {
-      return std::min(std::abs(std::max(number, -kLongestSearch)), kLongestSearch);
-    };
     period = capped(std::lcm(period, divisor));
-    const bool is_inner = divisor > 1 && std::cmp_equal(size.complexity(), size.terms().size());
-    int64_t& offset = is_inner ? inner_offset : outer_offset;
+    const bool is_linear = std::cmp_equal(size.complexity(), size.terms().size());
+    int64_t& offset = divisor > 1 && is_linear ? inner_offset : outer_offset;
     offset = std::max(offset, capped(size.offset()));
     for (const Term& term : size.terms()) {
-      for (const AtomPtr& atom : term.factors) {
-        const bool divides = atom->kind == Atom::Kind::Quotient;
-        if (divides && !atom->right.is_constant()) period = kLongestSearch;
-        include(atom->left,
-                divides && atom->right.is_constant() ? capped(capped(atom->right.value()) * divisor) : divisor);
-        if (!divides) include(atom->right, divisor);
-      }
+      for (const AtomPtr& atom : term.factors) include_operands(*atom, divisor);
     }
   }
-  int64_t search() const { return 2 * inner_offset + (2 * outer_offset + 4) * period; }
+  int64_t last() const { return 2 * inner_offset + (2 * outer_offset + 4) * period; }
+
+ private:
+  // The magnitude, kept small enough that no product overflows.
+  static int64_t capped(int64_t number) { return std::abs(std::clamp(number, -kLongestSearch, kLongestSearch)); }
+
+  void include_operands(const Atom& atom, int64_t divisor) {
+    if (atom.kind != Atom::Kind::Quotient) {
+      include(atom.left, divisor);
+      include(atom.right, divisor);
+    } else if (atom.right.is_constant()) {
+      include(atom.left, capped(capped(atom.right.value()) * divisor));
+    } else {
+      period = kLongestSearch;  // A division by a symbol has no period.
+      include(atom.left, divisor);
+    }
+  }
 };
 
+// `h % 4 == 0`, `h % 8 in (0, 3)`, or for one long run of residues `(h + 3) % 32 < 4`.
 std::string residues_text(const std::string& symbol, const std::vector<bool>& allowed) {
   const int64_t period = std::ssize(allowed);
   Dims residues;
@@ -92,63 +127,73 @@ std::string residues_text(const std::string& symbol, const std::vector<bool>& al
   }
   if (residues.size() == 1) return cat(symbol, " % ", period, " == ", residues[0]);
   if (residues.size() <= 3 || run_starts.size() > 1) return cat(symbol, " % ", period, " in (", join(residues), ")");
-  return cat(run_starts[0] == 0 ? symbol : cat("(", symbol, " + ", period - run_starts[0], ")"), " % ", period, " < ",
-             residues.size());
+  const std::string shifted = run_starts[0] == 0 ? symbol : cat("(", symbol, " + ", period - run_starts[0], ")");
+  return cat(shifted, " % ", period, " < ", residues.size());
 }
 
 // The conditions on one symbol, tried on every size from 1 to `last`.
 class Survey {
  public:
   Survey(std::string symbol, const std::vector<Condition>& conditions, int64_t last)
-      : symbol_(std::move(symbol)), objections_(last + 1) {
+      : symbol_(std::move(symbol)), failing_node_(last + 1) {
     std::map<std::string, int64_t> sizes;
     for (int64_t size = 1; size <= last; ++size) {
       sizes[symbol_] = size;
       const auto failing =
           std::ranges::find_if(conditions, [&](const Condition& condition) { return fails_at(condition, sizes); });
-      if (failing != conditions.end()) objections_[size] = failing->source_node;
+      if (failing != conditions.end()) failing_node_[size] = failing->source_node;
     }
   }
 
-  // False if no size was found to work, or the sizes that do follow no pattern.
+  // Appends the requirements that describe the working sizes. False if there are none, or they follow no pattern.
   bool describe(int64_t period, std::vector<Requirement>& out) {
-    const int64_t last = std::ssize(objections_) - 1;
+    constexpr size_t kMostListed = 3;
+    constexpr size_t kMostExceptions = 8;
+    const int64_t last = std::ssize(failing_node_) - 1;
     const Dims working = working_sizes(last + 1);
     if (working.empty()) return false;
-    const bool bounded = working.back() <= last - period;
-    if (bounded && working.size() <= 3) {
+    const bool has_maximum = working.back() <= last - period;
+    if (has_maximum && working.size() <= kMostListed) {
       add(out, working.size() == 1 ? cat(symbol_, " == ", working[0]) : cat(symbol_, " in (", join(working), ")"),
           working.back() + 1);
       return true;
     }
-    const int64_t top = bounded ? working.back() : last;
-    const int64_t sampled = std::max(working.front(), top - 2 * period + 1);
-    int64_t step = 1;
-    while (step < period && (period % step != 0 || pattern_start(top, step) > sampled)) ++step;
+
+    // The pattern is read off the largest sizes, and then followed downwards for as long as it holds.
+    const int64_t top = has_maximum ? working.back() : last;
+    const int64_t step = shortest_step(std::max(working.front(), top - 2 * period + 1), top, period);
     const int64_t start = pattern_start(top, step);
     if (start + step > top + 1) return false;
-
-    // Broadcasting lets a few tiny sizes through that the pattern does not.
-    const Dims early = working_sizes(start);
-    if (early.size() > 8 && std::ssize(early) != early.back()) return false;
-    const std::string exceptions = early.empty() ? ""
-                                   : std::ssize(early) == early.back()
-                                       ? cat(" or ", symbol_, " <= ", early.back())
-                                       : cat(" or ", symbol_, " in (", join(early), early.size() == 1 ? ",)" : ")");
     std::vector<bool> allowed(step);
     for (int64_t size = start; size < start + step; ++size) allowed[size % step] = works(size);
+
+    // Broadcasting lets a few tiny sizes through that the pattern does not.
+    const Dims exceptions = working_sizes(start);
+    if (exceptions.size() > kMostExceptions && !counts_from_one(exceptions)) return false;
+    const std::string or_exceptions = exceptions_text(exceptions);
+
+    // A minimum is needed only if some smaller size has an allowed residue and still fails.
     for (int64_t size = start - 1; size >= 1; --size) {
       if (!allowed[size % step] || works(size)) continue;
-      add(out, cat(symbol_, " >= ", *std::ranges::upper_bound(working, size), exceptions), size);
+      add(out, cat(symbol_, " >= ", *std::ranges::upper_bound(working, size), or_exceptions), size);
       break;
     }
-    if (bounded) add(out, cat(symbol_, " <= ", top), top + step);
-    if (step > 1) add(out, residues_text(symbol_, allowed) + exceptions, earliest_objection(top - step + 1, top));
+    if (has_maximum) add(out, cat(symbol_, " <= ", top), top + step);
+    if (step > 1) add(out, residues_text(symbol_, allowed) + or_exceptions, failing_earliest(top - step + 1, top));
     return true;
   }
 
  private:
-  bool works(int64_t size) const { return !objections_[size]; }
+  bool works(int64_t size) const { return !failing_node_[size]; }
+
+  // Whether the ascending sizes are 1, 2, 3 and so on, without a gap.
+  static bool counts_from_one(const Dims& sizes) { return std::ssize(sizes) == sizes.back(); }
+
+  std::string exceptions_text(const Dims& sizes) const {
+    if (sizes.empty()) return "";
+    if (counts_from_one(sizes)) return cat(" or ", symbol_, " <= ", sizes.back());
+    return cat(" or ", symbol_, " in (", join(sizes), sizes.size() == 1 ? ",)" : ")");
+  }
 
   Dims working_sizes(int64_t below) const {
     Dims sizes;
@@ -165,38 +210,49 @@ class Survey {
     return start;
   }
 
-  int64_t earliest_objection(int64_t first, int64_t last) const {
-    const auto node = [](const std::optional<uint32_t>& objection) { return objection.value_or(UINT32_MAX); };
-    return std::ranges::min_element(objections_.begin() + first, objections_.begin() + last + 1, {}, node) -
-           objections_.begin();
+  // The least divisor of `period` with which the sizes from `first` to `top` repeat.
+  int64_t shortest_step(int64_t first, int64_t top, int64_t period) const {
+    for (int64_t step = 1; step < period; ++step) {
+      if (period % step == 0 && pattern_start(top, step) <= first) return step;
+    }
+    return period;
   }
 
+  // Of the sizes from `first` to `last`, the one that fails at the earliest node.
+  int64_t failing_earliest(int64_t first, int64_t last) const {
+    const auto position = [](const std::optional<uint32_t>& node) { return node.value_or(UINT32_MAX); };
+    const auto begin = failing_node_.begin();
+    return std::ranges::min_element(begin + first, begin + last + 1, {}, position) - begin;
+  }
+
+  // The requirement is put down to the node at which `failing_size` fails.
   void add(std::vector<Requirement>& out, std::string holds, int64_t failing_size) const {
-    out.push_back({std::move(holds), objections_.at(failing_size).value_or(0), {symbol_}});
+    const uint32_t node = failing_node_.at(failing_size).value_or(0);
+    out.push_back({.holds = std::move(holds), .source_node = node, .symbols = {symbol_}});
   }
 
   std::string symbol_;
-  std::vector<std::optional<uint32_t>> objections_;  // For each size, the first node that refuses it.
+  std::vector<std::optional<uint32_t>> failing_node_;  // For each size, the first source node that refuses it.
 };
 
-// Each symbol's divisibility, as a substitution under which what follows from it simplifies away.
-bool follows_from(const Condition& condition, const std::map<std::string, Size>& multiples) {
-  return condition
-      .substituted([&](const Atom& atom) {
-        const auto found = multiples.find(atom.name);
-        return found == multiples.end() ? std::nullopt : std::optional(found->second);
-      })
-      .always_holds();
+// Whether the condition holds once its symbols are replaced by their progressions. `h * w % 4 == 0` does if h and w
+// are both even.
+bool follows_from(const Condition& condition, const std::map<std::string, Size>& progressions) {
+  const auto lookup = [&](const Atom& atom) {
+    const auto found = progressions.find(atom.name);
+    return found == progressions.end() ? std::nullopt : std::optional(found->second);
+  };
+  return condition.substituted(lookup).always_holds();
 }
 
-// The symbol as step * k + first, if the sizes that pass its conditions are among those.
+// An arithmetic progression that has every size that passes the conditions, with the symbol as its index from 1 on.
+// For 4, 8, 12 and so on it is 4 * (h - 1) + 4.
 std::optional<Size> as_progression(const std::string& symbol, const std::vector<Condition>& conditions, int64_t last) {
   int64_t first = 0;
   int64_t step = 0;
   for (int64_t size = 1; size <= last; ++size) {
-    if (std::ranges::any_of(conditions,
-                            [&](const Condition& condition) { return fails_at(condition, {{symbol, size}}); }))
-      continue;
+    const auto fails = [&](const Condition& condition) { return fails_at(condition, {{symbol, size}}); };
+    if (std::ranges::any_of(conditions, fails)) continue;
     if (first == 0) first = size;
     step = std::gcd(step, size - first);
   }
@@ -230,34 +286,42 @@ bool fails_at(const Condition& condition, const std::map<std::string, int64_t>& 
 
 std::vector<Requirement> requirements(const std::vector<Condition>& conditions) {
   std::map<std::string, std::vector<Condition>> by_symbol;
-  std::vector<Condition> literal;
+  std::vector<Condition> literal;  // To be printed as they are.
   for (const Condition& recorded : conditions) {
     if (!recorded.left.is_known() || !recorded.right.is_known()) continue;
-    const Condition condition = reduced(recorded);
+    const Condition condition = simplified(recorded);
     const std::vector<std::string> symbols = symbols_of(condition);
-    (symbols.size() == 1 ? by_symbol[symbols[0]] : literal).push_back(condition);
+    if (symbols.size() == 1)
+      by_symbol[symbols[0]].push_back(condition);
+    else
+      literal.push_back(condition);
   }
 
   std::vector<Requirement> result;
   std::map<std::string, Size> progressions;
-  const bool has_joint = !literal.empty();
+  const bool relates_symbols = !literal.empty();
   for (const auto& [symbol, own] : by_symbol) {
-    Reach reach;
+    SearchRange range;
     for (const Condition& condition : own) {
-      reach.include(condition.left);
-      reach.include(condition.right);
+      range.include(condition.left);
+      range.include(condition.right);
     }
-    if (reach.search() > kLongestSearch || !Survey(symbol, own, reach.search()).describe(reach.period, result)) {
+    bool is_described = false;
+    if (range.last() <= kLongestSearch) is_described = Survey(symbol, own, range.last()).describe(range.period, result);
+    if (!is_described) {
       literal.append_range(own);
-    } else if (const auto progression = has_joint ? as_progression(symbol, own, reach.search()) : std::nullopt) {
-      progressions[symbol] = *progression;
+    } else if (relates_symbols) {
+      if (const auto progression = as_progression(symbol, own, range.last())) progressions[symbol] = *progression;
     }
   }
+
   std::set<std::string> shown;
   for (const Condition& condition : literal) {
-    const bool implied = symbols_of(condition).size() > 1 && follows_from(condition, progressions);
-    if (!implied && shown.insert(literal_text(condition)).second)
-      result.push_back({literal_text(condition), condition.source_node, symbols_of(condition)});
+    const std::vector<std::string> symbols = symbols_of(condition);
+    if (symbols.size() > 1 && follows_from(condition, progressions)) continue;
+    const std::string text = literal_text(condition);
+    const bool is_new = shown.insert(text).second;
+    if (is_new) result.push_back({.holds = text, .source_node = condition.source_node, .symbols = symbols});
   }
   return result;
 }

@@ -70,9 +70,10 @@ Size Size::symbol(std::string name) {
 Size Size::unknown() { return unknown({0, limits::kDimension}); }
 
 Size Size::unknown(Interval range) {
-  static uint64_t count = 0;
+  static uint64_t last_id = 0;
+  ++last_id;
   return Size(
-      std::make_shared<Atom>(Atom{.kind = Atom::Kind::Unknown, .id = ++count, .is_known = false, .range = range}));
+      std::make_shared<Atom>(Atom{.kind = Atom::Kind::Unknown, .id = last_id, .is_known = false, .range = range}));
 }
 
 bool Size::is_known() const {
@@ -142,6 +143,7 @@ Size operator*(const Size& a, const Size& b) {
   return Size::sum_of(std::move(terms), 0);
 }
 
+// Long division of polynomials: each step cancels the leading term of what is left.
 std::optional<Size> exact_div(const Size& a, const Size& b) {
   if (b == 0) return std::nullopt;
   if (b == -1) return -a;
@@ -150,11 +152,10 @@ std::optional<Size> exact_div(const Size& a, const Size& b) {
   Size rest = a;
   for (int step = 0; rest != 0; ++step) {
     const Term leading = all_terms(rest).front();
-    if (step > limits::kExpressionSize || leading.coefficient == INT64_MIN ||
-        leading.coefficient % divisor.coefficient != 0 ||
-        !std::ranges::includes(leading.factors, divisor.factors, atom_before)) {
-      return std::nullopt;
-    }
+    if (step > limits::kExpressionSize || leading.coefficient == INT64_MIN) return std::nullopt;
+    const bool is_divisible = leading.coefficient % divisor.coefficient == 0 &&
+                              std::ranges::includes(leading.factors, divisor.factors, atom_before);
+    if (!is_divisible) return std::nullopt;
     Term part{leading.coefficient / divisor.coefficient, {}};
     std::ranges::set_difference(leading.factors, divisor.factors, std::back_inserter(part.factors), atom_before);
     const Size addend = Size::sum_of({part}, 0);

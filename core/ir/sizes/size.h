@@ -1,8 +1,11 @@
 // Sizes as expressions over the input's symbols, such as `(height + 1) // 2`.
 //
 // A size is a polynomial with integer coefficients whose variables, the atoms, are symbols, floor divisions, minima
-// and maxima. Every operation returns a canonical form, so `==` finds most equalities, and bounds() proves
-// inequalities. An expression that overflows or outgrows limits::kExpressionSize becomes a fresh unknown.
+// and maxima. `3 * batch * (height // 2) + 1` has the offset 1 and one term, whose coefficient is 3 and whose factors
+// are the atoms `batch` and `height // 2`.
+//
+// Every operation returns a canonical form, so `==` finds most equalities, and bounds() proves inequalities. An
+// expression that overflows or outgrows limits::kExpressionSize becomes a fresh unknown.
 #pragma once
 
 #include <compare>
@@ -77,7 +80,7 @@ struct Atom {
   Kind kind;
   std::string name;  // Of a symbol.
   uint64_t id = 0;   // Of an unknown.
-  Size left, right;
+  Size left, right;  // The operands of a quotient, a minimum or a maximum.
   int complexity = 1;
   bool is_known = true;
   // A symbol's lower bound rises as conditions on it are found; see Conditions.

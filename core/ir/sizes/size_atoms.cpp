@@ -14,6 +14,7 @@ using Kind = Atom::Kind;
 int64_t floor_quotient(int64_t a, int64_t positive) { return a / positive - (a % positive < 0); }
 int64_t floor_remainder(int64_t a, int64_t positive) { return a % positive + (a % positive < 0 ? positive : 0); }
 
+// A number instead if the range has only one, and an unknown if the expression would be too long.
 Size make_atom(Kind kind, const Size& left, const Size& right, Interval range) {
   if (range.low == range.high && range.low != INT64_MIN && range.low != INT64_MAX) return range.low;
   const int complexity = 1 + left.complexity() + right.complexity();
@@ -30,9 +31,8 @@ Size make_atom(Kind kind, const Size& left, const Size& right, Interval range) {
 std::optional<Size> unnested(const Size& numerator, int64_t divisor) {
   for (const Term& term : numerator.terms()) {
     const AtomPtr& inner = term.factors.front();
-    if (term.coefficient != 1 || term.factors.size() != 1 || inner->kind != Kind::Quotient ||
-        !inner->right.is_constant())
-      continue;
+    const bool is_lone_atom = term.coefficient == 1 && term.factors.size() == 1;
+    if (!is_lone_atom || inner->kind != Kind::Quotient || !inner->right.is_constant()) continue;
     if (const Size product = inner->right * divisor; product.is_constant()) {
       return floor_div(inner->left + inner->right * (numerator - Size(inner)), product);
     }
@@ -40,7 +40,9 @@ std::optional<Size> unnested(const Size& numerator, int64_t divisor) {
   return std::nullopt;
 }
 
-// Takes whole multiples of the divisor out of every coefficient, and reduces what remains by the common factor.
+// Takes whole multiples of the divisor out of every coefficient, and reduces what remains by the common factor:
+//
+//   (6 * h + 7) // 4  =  h + 1 + (2 * h + 3) // 4  =  h + 1 + (h + 1) // 2
 Size divide_by_constant(const Size& size, int64_t divisor) {
   std::vector<Term> whole;
   std::vector<Term> rest;
@@ -62,6 +64,7 @@ Size divide_by_constant(const Size& size, int64_t divisor) {
   return outside + make_atom(Kind::Quotient, inside, divisor, range);
 }
 
+// min(a, b) or max(a, b), as `kind` says.
 Size extremum(Kind kind, const Size& a, const Size& b) {
   const bool is_min = kind == Kind::Min;
   if (always_at_least(a, b)) return is_min ? b : a;
@@ -70,6 +73,7 @@ Size extremum(Kind kind, const Size& a, const Size& b) {
   const Interval y = bounds(b);
   const Interval range = is_min ? Interval{std::min(x.low, y.low), std::min(x.high, y.high)}
                                 : Interval{std::max(x.low, y.low), std::max(x.high, y.high)};
+  // The canonical order of the operands has a constant last.
   const bool in_order = a.is_constant() == b.is_constant() ? compare(a, b) < 0 : b.is_constant();
   return in_order ? make_atom(kind, a, b, range) : make_atom(kind, b, a, range);
 }
@@ -100,9 +104,9 @@ Size floor_div(const Size& a, const Size& b) {
   if (b.is_constant()) return a.is_constant() ? floor_quotient(a.value(), b.value()) : divide_by_constant(a, b.value());
   if (const auto exact = exact_div(a, b)) return *exact;
   const Interval numerator = bounds(a);
-  const bool plain = numerator.low >= 0 && bounds(b).low >= 0;
-  if (plain && always_at_least(b, a + 1)) return 0;
-  return make_atom(Kind::Quotient, a, b, plain ? Interval{0, numerator.high} : Interval{});
+  const bool is_non_negative = numerator.low >= 0 && bounds(b).low >= 0;
+  if (is_non_negative && always_at_least(b, a + 1)) return 0;
+  return make_atom(Kind::Quotient, a, b, is_non_negative ? Interval{0, numerator.high} : Interval{});
 }
 
 Size floor_mod(const Size& a, const Size& b) { return a - b * floor_div(a, b); }

@@ -1,5 +1,8 @@
-// Proving inequalities between sizes. Interval arithmetic alone forgets that `h` and `h // 2` move together, so a
-// division is also relaxed to a linear form, and a minimum or maximum is split into its two cases.
+// Proving inequalities between sizes, by finding a lower bound of their difference.
+//
+// Interval arithmetic alone cannot show `h - h // 2 >= 0`, since it forgets that both terms grow together. So atoms
+// are also expanded, a few levels deep: a division into a linear bound, here `h // 2 <= h / 2`, and a minimum or a
+// maximum into its two cases. Throughout, INT64_MIN means that no bound was found.
 #include <algorithm>
 #include <map>
 #include <numeric>
@@ -20,7 +23,7 @@ int64_t saturating_product(int64_t a, int64_t b) {
   return (a < 0) == (b < 0) ? INT64_MAX : INT64_MIN;
 }
 
-// Sums each term's own lowest value.
+// Plain interval arithmetic: the sum of each term's own lowest value.
 int64_t termwise_low(const Size& size) {
   int64_t low = size.offset();
   for (const Term& term : size.terms()) {
@@ -53,7 +56,7 @@ int64_t shifted_low(const Size& size) {
   return termwise_low(result);
 }
 
-// The most complex lone atom that can be opened up.
+// Of the terms that are a multiple of one minimum, maximum or division by a constant, the most complex. Null if none.
 const Term* term_to_expand(const Size& size) {
   const Term* best = nullptr;
   for (const Term& term : size.terms()) {
@@ -65,49 +68,56 @@ const Term* term_to_expand(const Size& size) {
   return best;
 }
 
-int64_t lower_bound(const Size& size, int effort) {
+constexpr int kExpansions = 5;
+
+// `expansions` is how many atoms may still be expanded, one after another.
+int64_t lower_bound(const Size& size, int expansions = kExpansions) {
   int64_t low = termwise_low(size);
-  if (size.terms().size() < 2 || effort == 0) return low;
-  if (low < 0 && size.terms().front().factors.size() > 1) low = std::max(low, shifted_low(size));
+  if (size.terms().size() < 2 || expansions == 0) return low;
+  const bool has_products = size.terms().front().factors.size() > 1;
+  if (low < 0 && has_products) low = std::max(low, shifted_low(size));
   const Term* term = term_to_expand(size);
   if (!term) return low;
+
+  // size = k * atom + rest
   const Atom& atom = *term->factors.front();
   const int64_t k = term->coefficient;
   const Size rest = size - Size(term->factors.front()) * k;
   if (atom.kind == Kind::Quotient) {
-    // c * (k * (a // c) + rest) = k * a - k * (a % c) + c * rest.
-    const Size scaled = atom.left * k + atom.right * rest - (atom.right - 1) * std::max<int64_t>(k, 0);
-    const int64_t scaled_low = lower_bound(scaled, effort - 1);
+    // With the atom a // c, c * size = k * a - k * (a % c) + c * rest, and a % c lies between 0 and c - 1.
     const int64_t c = atom.right.value();
-    return scaled_low == INT64_MIN ? low : std::max(low, scaled_low / c + (scaled_low % c > 0));
+    const Size scaled = atom.left * k + atom.right * rest - (atom.right - 1) * std::max<int64_t>(k, 0);
+    const int64_t scaled_low = lower_bound(scaled, expansions - 1);
+    if (scaled_low == INT64_MIN) return low;
+    const int64_t rounded_up = scaled_low / c + (scaled_low % c > 0);
+    return std::max(low, rounded_up);
   }
-  const int64_t first = lower_bound(atom.left * k + rest, effort - 1);
-  const int64_t second = lower_bound(atom.right * k + rest, effort - 1);
-  const bool takes_lesser = (atom.kind == Kind::Min) == (k > 0);
-  return std::max(low, takes_lesser ? std::min(first, second) : std::max(first, second));
+  const int64_t if_left = lower_bound(atom.left * k + rest, expansions - 1);
+  const int64_t if_right = lower_bound(atom.right * k + rest, expansions - 1);
+  const bool takes_lesser = (atom.kind == Kind::Min) == (k > 0);  // A negative k turns a minimum into a maximum.
+  return std::max(low, takes_lesser ? std::min(if_left, if_right) : std::max(if_left, if_right));
 }
-
-constexpr int kEffort = 5;
 
 }  // namespace
 
 Interval bounds(const Size& size) {
   if (size.is_constant()) return {size.offset(), size.offset()};
-  const int64_t negated = lower_bound(-size, kEffort);
-  return {lower_bound(size, kEffort), negated == INT64_MIN ? INT64_MAX : -negated};
+  const int64_t negated = lower_bound(-size);
+  return {lower_bound(size), negated == INT64_MIN ? INT64_MAX : -negated};
 }
 
 bool always_at_least(const Size& a, const Size& b) {
   if (a.is_constant() && b.is_constant()) return a.offset() >= b.offset();
   // Subtracting would overflow on the INT64_MAX that ONNX's Slice uses for "to the end".
-  if (b.is_constant()) return lower_bound(a, kEffort) >= b.offset();
+  if (b.is_constant()) return lower_bound(a) >= b.offset();
   if (a.is_constant()) return a.offset() >= bounds(b).high;
-  return lower_bound(a - b, kEffort) >= 0;
+  return lower_bound(a - b) >= 0;
 }
 
 bool never_equal(const Size& a, const Size& b) {
   if (a.is_constant() && b.is_constant()) return a != b;
   const Size difference = a - b;
+  // 2 * h - 1 is odd, and so never 0.
   int64_t common = 0;
   for (const Term& term : difference.terms()) common = std::gcd(common, term.coefficient);
   if (common > 1 && difference.offset() % common != 0) return true;

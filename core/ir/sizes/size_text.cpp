@@ -5,6 +5,7 @@
 namespace circlet {
 namespace {
 
+// In brackets, unless it is a number, a name or a call.
 std::string operand_text(const Size& size) {
   const Atom* atom = size.atom();
   const bool stands_alone = size.is_constant() || (atom && atom->kind != Atom::Kind::Quotient);
@@ -42,13 +43,14 @@ std::string term_text(const Term& term, bool after_leading_minus) {
 std::string to_text(const Size& size) {
   if (size.is_constant()) return to_text(size.offset());
   std::string text;
+  // The positive terms come first: `w - h`, not `-h + w`.
   for (const bool negative : {false, true}) {
     for (const Term& term : size.terms()) {
       if ((term.coefficient < 0) != negative) continue;
       if (text.empty())
-        text = cat(negative ? "-" : "", term_text(term, negative));
+        text = cat(negative ? "-" : "", term_text(term, /*after_leading_minus=*/negative));
       else
-        text += cat(negative ? " - " : " + ", term_text(term, false));
+        text += cat(negative ? " - " : " + ", term_text(term, /*after_leading_minus=*/false));
     }
   }
   if (size.offset() != 0) text += cat(size.offset() < 0 ? " - " : " + ", magnitude_text(size.offset()));
