@@ -58,7 +58,7 @@ Constant Constant::viewed(int64_t offset, Dims dims, Dims strides) const {
     return {dtype_, std::move(dims),
             SourceRange{range()->source, range()->offset + packed_bytes(dtype_, offset), length}};
   }
-  return {dtype_, dims, view_recipe(*this, {offset, dims, std::move(strides)})};
+  return {dtype_, dims, view_recipe(*this, {.offset = offset, .dims = dims, .strides = std::move(strides)})};
 }
 
 Constant Constant::transposed(const Permutation& permutation) const {
@@ -99,12 +99,13 @@ Constant Constant::cast(DType dtype) const {
 
 Constant Constant::scaled(int64_t axis, const Constant& factors, const std::optional<Constant>& shifts) const {
   const bool per_axis = factors.count() != 1 || (shifts && shifts->count() != 1);
-  const Dims channels{per_axis ? dims_.at(normalized_axis(axis, std::ssize(dims_))) : 1};
-  const auto spread = [&](const Constant& x) { return x.reshaped({x.count()}).broadcast(channels); };
+  const int64_t along = per_axis ? normalized_axis(axis, std::ssize(dims_)) : 0;
+  const Dims channels{per_axis ? dims_.at(along) : 1};
+  const auto per_channel = [&](const Constant& x) { return x.reshaped({x.count()}).broadcast(channels); };
   // Adding -0 changes no float, not even the sign of a zero.
   const Constant offsets = shifts.value_or(Array::of<float>({-0.0F}));
-  const int64_t along = per_axis ? normalized_axis(axis, std::ssize(dims_)) : 0;
-  return {DType::FLOAT32, dims_, scaled_recipe(cast(DType::FLOAT32), along, spread(factors), spread(offsets))};
+  return {DType::FLOAT32, dims_,
+          scaled_recipe(cast(DType::FLOAT32), along, per_channel(factors), per_channel(offsets))};
 }
 
 void Constant::read(uint64_t offset, std::span<std::byte> out) const {
@@ -116,7 +117,7 @@ Array Constant::load() const {
   if (const Array* array = recipe_->array()) return array->reshaped(dims_);
   Array array(dtype_, dims_, byte_size());
   read(0, array.bytes());
-  if (dtype_ == DType::BOOL) {
+  if (dtype_ == DType::BOOL) {  // A file's booleans are any byte, which a C++ bool may not be.
     for (std::byte& byte : array.bytes()) byte = std::byte{byte != std::byte{0}};
   }
   return array;
@@ -151,14 +152,19 @@ bool Constant::same_recipe(const Constant& other) const {
 bool Constant::same_content(const Constant& other) const {
   if (dtype_ != other.dtype_ || dims_ != other.dims_ || byte_size() != other.byte_size()) return false;
   if (same_recipe(other)) return true;
+  // Most constants differ in their first bytes, so the pieces start small and grow.
+  constexpr uint64_t kFirstPiece = 256;
+  constexpr uint64_t kLargestPiece = 1 << 20;
   Bytes mine;
   Bytes theirs;
-  for (uint64_t at = 0, step = 256; at < byte_size(); at += step, step = std::min<uint64_t>(step * 16, 1 << 20)) {
-    mine.resize(std::min(step, byte_size() - at));
+  uint64_t piece = kFirstPiece;
+  for (uint64_t at = 0; at < byte_size(); at += mine.size()) {
+    mine.resize(std::min(piece, byte_size() - at));
     theirs.resize(mine.size());
     read(at, mine);
     other.read(at, theirs);
     if (mine != theirs) return false;
+    piece = std::min(piece * 16, kLargestPiece);
   }
   return true;
 }

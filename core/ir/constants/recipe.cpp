@@ -107,7 +107,10 @@ class Scaled final : public Recipe {
 
   void read(uint64_t offset, std::span<std::byte> out) const override {
     inputs[0].read(offset, out);
-    if (!shifts_) std::tie(factors_, shifts_) = std::pair(floats_of(inputs[1]), floats_of(inputs[2]));
+    if (!shifts_) {
+      factors_ = floats_of(inputs[1]);
+      shifts_ = floats_of(inputs[2]);
+    }
     const float* factors = factors_.data<float>();
     const float* shifts = shifts_.data<float>();
     const auto channels = static_cast<size_t>(factors_.count());
@@ -116,7 +119,7 @@ class Scaled final : public Recipe {
     for (size_t left = out.size() / sizeof(float); left > 0;) {
       const size_t channel = at / run_ % channels;
       const size_t count = std::min<uint64_t>(left, run_ == 1 ? channels - channel : run_ - at % run_);
-      if (run_ == 1) {
+      if (run_ == 1) {  // The channels are the last axis.
         for (size_t i = 0; i < count; ++i) x[i] = (x[i] + shifts[channel + i]) * factors[channel + i];
       } else {
         const float shift = shifts[channel];

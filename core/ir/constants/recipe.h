@@ -24,7 +24,7 @@ class Recipe {
   std::vector<Constant> inputs;
   uint64_t read_cost = 0;
   bool is_available = true;
-  int depth = 0;
+  int depth = 0;  // The longest chain of recipes beneath it.
 };
 
 using RecipePtr = std::shared_ptr<const Recipe>;
