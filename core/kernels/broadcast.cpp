@@ -1,5 +1,8 @@
-// The result is cut into runs of its last axes. For each run an operand either lies in memory as it is needed, or is
-// spread into a small buffer, which is kept for as long as the runs start at the same place in it.
+// Calling the loop once for each row is slow if rows are short, and expanding a whole operand takes memory. So the
+// result is cut into *runs* of up to 1024 elements, and an operand is expanded for one run at a time.
+//
+// For [1000, 3] + [3], a run is 341 rows. The first operand is read in place. The second is repeated 341 times into a
+// buffer, which then serves every run.
 #include "kernels/broadcast.h"
 
 #include <algorithm>
@@ -20,13 +23,13 @@ struct Axes {
   std::array<Dims, 2> strides;
 };
 
-// Drops axes of size 1, and merges neighbours along which both operands go on as before.
+// Drops axes of size 1, and merges neighbours that both operands walk as one.
 Axes merged_axes(const Dims& dims, const std::array<Dims, 2>& strides) {
-  Axes merged{{1}, {{{0}, {0}}}};
+  Axes merged{.dims = {1}, .strides = {Dims{0}, Dims{0}}};
   for (size_t axis = 0; axis < dims.size(); ++axis) {
     if (dims[axis] == 1) continue;
-    const auto goes_on = [&](int side) { return merged.strides[side].back() == strides[side][axis] * dims[axis]; };
-    if (merged.dims.back() > 1 && !(goes_on(0) && goes_on(1))) {
+    const auto merges = [&](int side) { return merged.strides[side].back() == strides[side][axis] * dims[axis]; };
+    if (merged.dims.back() > 1 && !(merges(0) && merges(1))) {
       merged.dims.push_back(1);
       for (Dims& side : merged.strides) side.push_back(0);
     }
@@ -43,6 +46,7 @@ void repeat(const std::byte* from, void* to, int64_t count) {
   std::fill_n(static_cast<Word*>(to), count, word);
 }
 
+// One operand, which it hands out run by run as contiguous elements.
 class Side {
  public:
   // A run has the sizes `dims`, or fewer along the first.
@@ -53,14 +57,17 @@ class Side {
         strides_(all_strides.end() - std::ssize(dims_), all_strides.end()),
         in_place_(strides_ == strides_of(dims_)) {}
 
+  // The run that starts at element `offset` of the operand, and has `length` indices along its first axis.
   const void* run_at(int64_t offset, int64_t length) {
     const std::byte* first = data_ + offset * width_;
     if (in_place_) return first;
     if (offset == held_offset_ && length <= dims_[0]) return buffer_.data();
     held_offset_ = offset;
     dims_[0] = length;
-    if (dims_.size() == 1)
-      (width_ == 4 ? repeat<uint32_t> : repeat<uint64_t>)(first, buffer_.data(), length);
+    if (dims_.size() == 1 && width_ == 4)
+      repeat<uint32_t>(first, buffer_.data(), length);
+    else if (dims_.size() == 1)
+      repeat<uint64_t>(first, buffer_.data(), length);
     else
       strided_copy(first, strides_, buffer_.data(), dims_, width_);
     return buffer_.data();
@@ -71,7 +78,7 @@ class Side {
   size_t width_;
   Dims dims_, strides_;
   bool in_place_;
-  int64_t held_offset_ = -1;
+  int64_t held_offset_ = -1;  // Of the run that is in the buffer.
   alignas(16) std::array<std::byte, kRunElements * 8> buffer_;
 };
 
@@ -87,9 +94,10 @@ void broadcast_pairs(PairLoop loop, BroadcastOperand a, BroadcastOperand b, size
   }
   const auto [dims, strides] =
       merged_axes(out_dims, {broadcast_strides(a.dims, out_dims.size()), broadcast_strides(b.dims, out_dims.size())});
-  size_t cut = dims.size() - 1;  // The axis along which a run may be shorter than the result.
+  // A run has a part of the axis `cut`, and all of the later axes, which hold `inner` elements.
+  size_t cut = dims.size() - 1;
   int64_t inner = 1;
-  while (cut > 0 && inner * dims[cut] < kLongRun) inner *= dims[cut--];
+  for (; cut > 0 && inner * dims[cut] < kLongRun; --cut) inner *= dims[cut];
   const int64_t longest = kRunElements / inner;
   const Dims run(dims.begin() + static_cast<ptrdiff_t>(cut), dims.end());
   Side left(a.data, width, run, strides[0]);
@@ -102,12 +110,15 @@ void broadcast_pairs(PairLoop loop, BroadcastOperand a, BroadcastOperand b, size
     loop(left.run_at(offsets[0], length), right.run_at(offsets[1], length), out,
          static_cast<ptrdiff_t>(length * inner));
     out += length * inner * out_width;
+    // Advances the index like an odometer: an axis that reaches its end goes back to 0, and carries 1.
     int64_t step = length;
-    for (size_t axis = cut + 1; axis-- > 0; step = 1) {
-      if (index[axis] + step == dims[axis]) step = -index[axis];
-      index[axis] += step;
-      for (const int side : {0, 1}) offsets[side] += step * strides[side][axis];
-      if (step > 0) break;
+    for (ptrdiff_t axis = std::ssize(index) - 1; axis >= 0; --axis) {
+      const bool carries = index[axis] + step == dims[axis];
+      const int64_t change = carries ? -index[axis] : step;
+      index[axis] += change;
+      for (const int side : {0, 1}) offsets[side] += change * strides[side][axis];
+      if (!carries) break;
+      step = 1;
     }
   }
 }

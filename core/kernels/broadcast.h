@@ -1,4 +1,4 @@
-// Runs a loop over two arrays of equal length on two that broadcast against each other.
+// Broadcasting for binary operators, each of which then needs only a loop over two arrays of equal length.
 #pragma once
 
 #include <cstddef>

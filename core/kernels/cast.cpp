@@ -83,7 +83,8 @@ void unpack_nibbles(bool is_signed, const std::byte* from, int8_t* to, size_t co
   }
 }
 
-// Loops exist only to and from three types, which keeps the code small; other pairs go through one of them.
+// Loops exist only to and from three *hub* types: float32, int64 and float64. That keeps the code small. Other pairs
+// take two steps, by way of a hub.
 template <class Hub>
 void cast_with_hub(DType from_type, const std::byte* from, DType to_type, std::byte* to, size_t count) {
   if (from_type == dtype_of<Hub>())

@@ -12,16 +12,16 @@ int64_t element_count(std::span<const int64_t> dims) {
   // Zeros are left out of the limit's test, so that no stride of an empty tensor can overflow either.
   int64_t count = 1;
   for (const int64_t size : dims) {
-    if (size < 0 || __builtin_mul_overflow(count, std::max<int64_t>(size, 1), &count) || count > limits::kElements) {
-      fail("the shape [", join(dims), "] is ", size < 0 ? "negative" : "too large");
-    }
+    if (size < 0) fail("the shape [", join(dims), "] is negative");
+    const bool overflows = __builtin_mul_overflow(count, std::max<int64_t>(size, 1), &count);
+    if (overflows || count > limits::kElements) fail("the shape [", join(dims), "] is too large");
   }
   return std::ranges::contains(dims, 0) ? 0 : count;
 }
 
 Dims strides_of(std::span<const int64_t> dims) {
   Dims strides(dims.size(), 1);
-  for (size_t axis = dims.size(); axis-- > 1;) strides[axis - 1] = strides[axis] * dims[axis];
+  for (ptrdiff_t axis = std::ssize(dims) - 1; axis > 0; --axis) strides[axis - 1] = strides[axis] * dims[axis];
   return strides;
 }
 

@@ -23,6 +23,7 @@ void store(float* to, V value) {
   std::memcpy(to, &value, sizeof(V));
 }
 
+// `value` in every lane. Subtracting 0 keeps the sign of a -0, which adding would not.
 template <class V>
 V splat(float value) {
   return value - V{};
@@ -38,7 +39,7 @@ V smaller(V a, V b) {
   return b < a ? b : a;
 }
 
-// Calls `body.template operator()<V>(i)` so as to cover 0 to `count` once.
+// Covers the indices below `count`: with body<Floats>(i) for four at a time, then with body<float>(i) for the rest.
 template <class Body>
 [[gnu::always_inline]] inline void for_lanes(ptrdiff_t count, Body body) {
   ptrdiff_t i = 0;

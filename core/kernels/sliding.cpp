@@ -1,3 +1,6 @@
+// A convolution is a matrix product after im2col: the pixels under the window are copied into one row for each step.
+// That is done a tile of rows at a time, so that they stay in the cache. Depthwise convolution and pooling do not mix
+// channels, and so work on the image directly.
 #include "kernels/sliding.h"
 
 #include <memory>
@@ -27,9 +30,7 @@ class Walk {
     else
       list_taps(x);
     last_ = x;
-    size_t axis = 3;
-    while (axis > 0 && ++step_[axis - 1] == tracks_[axis - 1].steps) step_[--axis] = 0;
-    if (axis == 0) ++image_;
+    count_step();
   }
 
   std::vector<Tap> taps;
@@ -37,6 +38,16 @@ class Walk {
   ptrdiff_t adjacent = 1;  // The taps come in runs of so many neighbouring pixels.
 
  private:
+  // Like an odometer: the width turns fastest, and the image slowest.
+  void count_step() {
+    for (int axis = 2; axis >= 0; --axis) {
+      ++step_[axis];
+      if (step_[axis] != tracks_[axis].steps) return;
+      step_[axis] = 0;
+    }
+    ++image_;
+  }
+
   void list_taps(const Track::Reach& x) {
     const auto& [depth, height, width] = tracks_;
     const Track::Reach z = depth.reach(step_[0]);
@@ -46,14 +57,14 @@ class Walk {
     adjacent = width.dilation == 1 ? x.count : 1;
     for (ptrdiff_t i = 0; i < z.count; ++i) {
       for (ptrdiff_t j = 0; j < y.count; ++j) {
-        const int64_t row =
-            (image_ * depth.size + z.place + i * depth.dilation) * height.size + y.place + j * height.dilation;
+        const int64_t plane = image_ * depth.size + z.place + i * depth.dilation;
+        const int64_t row = plane * height.size + y.place + j * height.dilation;
         const int64_t tap_row = (z.first_tap + i) * height.taps + y.first_tap + j;
         for (ptrdiff_t k = 0; k < x.count; ++k) {
           // Only pooling, which has no use for the index, can have a window too large for it.
           const uint64_t index = static_cast<uint64_t>(tap_row) * width.taps + x.first_tap + k;
-          taps.push_back(
-              {static_cast<ptrdiff_t>(row * width.size + x.place + k * width.dilation), static_cast<ptrdiff_t>(index)});
+          const int64_t pixel = row * width.size + x.place + k * width.dilation;
+          taps.push_back({.pixel = static_cast<ptrdiff_t>(pixel), .index = static_cast<ptrdiff_t>(index)});
         }
       }
     }
@@ -62,7 +73,7 @@ class Walk {
   std::array<Track, 3> tracks_;
   std::array<int64_t, 3> step_{};
   int64_t image_ = 0;
-  Track::Reach last_{};
+  Track::Reach last_{};  // Of the step before, along the width.
 };
 
 // How many rows of `length` floats to multiply at once: enough to pay for packing the weights, few enough to be cached.
@@ -82,8 +93,8 @@ bool is_pointwise(const Sliding& sliding) {
   });
 }
 
-// One row of the unrolled image: `length` channels of each pixel under the window, and zeros for the padding.
-void unroll(const Walk& walk, const float* image, ptrdiff_t channels, ptrdiff_t length, ptrdiff_t taps, float* row) {
+// Writes one step's row: `length` channels of each pixel under the window, and zeros for the padding.
+void im2col(const Walk& walk, const float* image, ptrdiff_t channels, ptrdiff_t length, ptrdiff_t taps, float* row) {
   if (std::ssize(walk.taps) < taps) std::fill_n(row, taps * length, 0.0F);
   const ptrdiff_t together = length == channels ? walk.adjacent : 1;
   for (size_t next = 0; next < walk.taps.size(); next += together) {
@@ -94,7 +105,9 @@ void unroll(const Walk& walk, const float* image, ptrdiff_t channels, ptrdiff_t 
   }
 }
 
-// Combines the pixels under the window channel by channel, sixteen at a time while there are that many.
+// Reduces the pixels under the window channel by channel, sixteen at a time while there are that many:
+//
+//   total = start(0, channel);  for each tap, total = step(total, x, tap, channel);  out = finish(total)
 template <class Start, class Step, class Finish>
 [[gnu::always_inline]] inline void combine(const Walk& walk, const float* image, ptrdiff_t channels, float* out,
                                            Start start, Step step, Finish finish) {
@@ -129,6 +142,7 @@ void convolve(const Sliding& sliding, const float* image, const Filter& filter, 
   const auto steps = static_cast<ptrdiff_t>(sliding.steps());
   const auto stride = static_cast<ptrdiff_t>(filter.outputs);
   const ptrdiff_t depth = taps * inputs;
+  // The image of a 1 x 1 convolution is the matrix already.
   const bool direct = (groups == 1 && is_pointwise(sliding)) || depth == 0;
   const ptrdiff_t tile = rows_per_tile(steps, depth + outputs);
   const auto patches = std::make_unique_for_overwrite<float[]>(direct ? 0 : tile * depth);
@@ -139,14 +153,17 @@ void convolve(const Sliding& sliding, const float* image, const Filter& filter, 
       const ptrdiff_t rows = std::min(tile, steps - first);
       for (ptrdiff_t row = 0; row < rows && !direct; ++row) {
         walk.advance();
-        unroll(walk, image + group * inputs, channels, inputs, taps, &patches[row * depth]);
+        im2col(walk, image + group * inputs, channels, inputs, taps, &patches[row * depth]);
       }
-      multiply({rows, outputs, depth, true, bias, filter.clamp}, direct ? image + first * depth : patches.get(),
-               filter.weights + group * outputs * depth, out + first * stride + group * outputs, stride);
+      const float* left = direct ? image + first * depth : patches.get();
+      const float* weights = filter.weights + group * outputs * depth;
+      multiply({.rows = rows, .columns = outputs, .depth = depth, .bias = bias, .clamp = filter.clamp}, left, weights,
+               out + first * stride + group * outputs, stride);
     }
   }
 }
 
+// The product comes first, and gives a whole window for each pixel of `image`. These are then added up (col2im).
 void convolve_transposed(const Sliding& sliding, const float* image, int64_t inputs, const Filter& filter, float* out) {
   const auto outputs = static_cast<ptrdiff_t>(filter.outputs);
   const auto depth = static_cast<ptrdiff_t>(inputs);
@@ -165,7 +182,7 @@ void convolve_transposed(const Sliding& sliding, const float* image, int64_t inp
   Walk walk(sliding);
   for (ptrdiff_t first = 0; first < steps; first += tile) {
     const ptrdiff_t rows = std::min(tile, steps - first);
-    multiply({rows, width, depth}, image + first * depth, filter.weights, patches.get());
+    multiply({.rows = rows, .columns = width, .depth = depth}, image + first * depth, filter.weights, patches.get());
     for (ptrdiff_t row = 0; row < rows; ++row) {
       walk.advance();
       for (const Tap& tap : walk.taps) {
@@ -202,15 +219,14 @@ void pool(const Sliding& sliding, const float* image, Pooling pooling, float* ou
   for (int64_t left = sliding.steps(); left > 0; --left, out += channels) {
     walk.advance();
     if (pooling == Pooling::Max) {
-      combine(
-          walk, image, channels, out, []<class V>(V, ptrdiff_t) { return splat<V>(Clamp().low); },
-          [](auto best, auto x, ptrdiff_t, ptrdiff_t) { return larger(best, x); }, [](auto best) { return best; });
+      const auto lowest = []<class V>(V, ptrdiff_t) { return splat<V>(Clamp().low); };
+      const auto keep_larger = [](auto best, auto x, ptrdiff_t, ptrdiff_t) { return larger(best, x); };
+      combine(walk, image, channels, out, lowest, keep_larger, [](auto best) { return best; });
     } else {
       const auto count = static_cast<float>(walk.taps.size());
-      combine(
-          walk, image, channels, out, [](auto zero, ptrdiff_t) { return zero; },
-          [](auto total, auto x, ptrdiff_t, ptrdiff_t) { return total + x; },
-          [=](auto total) { return total / count; });
+      const auto from_zero = [](auto zero, ptrdiff_t) { return zero; };
+      const auto add = [](auto total, auto x, ptrdiff_t, ptrdiff_t) { return total + x; };
+      combine(walk, image, channels, out, from_zero, add, [=](auto total) { return total / count; });
     }
   }
 }

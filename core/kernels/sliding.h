@@ -1,4 +1,8 @@
-// Windows that slide over float images of [batch, depth, height, width, channels]. A plain image has depth 1.
+// Convolution and pooling: windows that slide over float images of [batch, depth, height, width, channels]. A plain
+// image has depth 1.
+//
+// A *step* is one position of the window, and gives one pixel of the result. A *tap* is one element of the window. With
+// 3 taps and a padding of 1, step 0 has tap 0 in the padding, and taps 1 and 2 on the pixels 0 and 1.
 #pragma once
 
 #include <algorithm>
@@ -9,10 +13,11 @@
 
 namespace circlet {
 
-// Step `i` of a window reads the places `i * stride + tap * dilation - padding` that lie within `size`.
+// A window's way along one axis. Step `i` reads the places `i * stride + tap * dilation - padding` within `size`.
 struct Track {
   int64_t size = 1, steps = 1, taps = 1, stride = 1, dilation = 1, padding = 0;
 
+  // The taps of one step that lie on the image, and not in the padding.
   struct Reach {
     ptrdiff_t first_tap, count;
     ptrdiff_t place;  // Of the first tap.
@@ -22,14 +27,15 @@ struct Track {
     const int64_t first = origin >= 0 ? 0 : (dilation - 1 - origin) / dilation;
     const int64_t end = origin + (taps - 1) * dilation < size ? taps : (size - origin + dilation - 1) / dilation;
     if (end <= first) return {};
-    return {static_cast<ptrdiff_t>(first), static_cast<ptrdiff_t>(end - first),
-            static_cast<ptrdiff_t>(origin + first * dilation)};
+    return {.first_tap = static_cast<ptrdiff_t>(first),
+            .count = static_cast<ptrdiff_t>(end - first),
+            .place = static_cast<ptrdiff_t>(origin + first * dilation)};
   }
 };
 
 struct Sliding {
   int64_t batch;
-  std::array<Track, 3> tracks;
+  std::array<Track, 3> tracks;  // Depth, height and width.
   int64_t channels;
 
   int64_t taps() const { return tracks[0].taps * tracks[1].taps * tracks[2].taps; }

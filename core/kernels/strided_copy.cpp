@@ -1,3 +1,5 @@
+// The last two axes, a *plane*, are copied by the fastest of three loops that applies: whole rows with memcpy, a
+// blocked transpose, or element by element. Plain recursion walks the other axes.
 #include "kernels/strided_copy.h"
 
 #include <algorithm>
@@ -9,9 +11,9 @@
 namespace circlet {
 namespace {
 
-// Steps are in bytes.
 struct Axis {
-  ptrdiff_t count, from, to;
+  ptrdiff_t count;
+  ptrdiff_t from, to;  // The strides of the source and the destination, in bytes.
 };
 
 // Drops axes of size 1 and merges neighbours that both sides walk as one.
@@ -19,8 +21,9 @@ std::vector<Axis> merged_axes(const Dims& dims, const Dims& from, const Dims& to
   std::vector<Axis> axes;
   for (size_t i = 0; i < dims.size(); ++i) {
     if (dims[i] == 1) continue;
-    Axis axis{static_cast<ptrdiff_t>(dims[i]), static_cast<ptrdiff_t>(from[i] * width),
-              static_cast<ptrdiff_t>(to[i] * width)};
+    Axis axis{.count = static_cast<ptrdiff_t>(dims[i]),
+              .from = static_cast<ptrdiff_t>(from[i] * width),
+              .to = static_cast<ptrdiff_t>(to[i] * width)};
     if (!axes.empty() && axes.back().from == axis.from * axis.count && axes.back().to == axis.to * axis.count) {
       axis.count *= axes.back().count;
       axes.pop_back();
@@ -68,6 +71,7 @@ void transpose_plane(const std::byte* from, std::byte* to, Axis outer, Axis inne
           transpose_words(source + i * 4 + j * inner.from, inner.from, target + i * outer.to + j * 4, outer.to);
         }
       }
+      // What the 4 x 4 squares have left over: the last columns, and then the last rows.
       copy_plane<kWidth>(source + fast_columns * inner.from, target + fast_columns * inner.to,
                          {fast_rows, outer.from, outer.to}, {columns - fast_columns, inner.from, inner.to});
       copy_plane<kWidth>(source + fast_rows * outer.from, target + fast_rows * outer.to,
@@ -116,15 +120,17 @@ void strided_copy(const std::byte* from, const Dims& from_strides, std::byte* to
   if (std::ranges::contains(dims, 0)) return;
   const auto step = static_cast<ptrdiff_t>(width);
   std::vector<Axis> axes = merged_axes(dims, from_strides, to_strides, step);
-  while (axes.size() < 2) axes.insert(axes.begin(), {1, step, step});
+  while (axes.size() < 2) axes.insert(axes.begin(), {.count = 1, .from = step, .to = step});
   const Axis inner = axes.back();
   if (width > 0 && inner.from == step && inner.to == step) {
     walk(from, to, axes, copy_rows);
     return;
   }
-  const auto dense = std::ranges::find(axes.begin(), axes.end() - 1, step, &Axis::from);
-  const bool transposes = inner.to == step && dense != axes.end() - 1 && dense->count > 1;
-  if (transposes) std::rotate(dense, dense + 1, axes.end() - 1);
+  // If another axis is contiguous in the source, it moves next to the last, and the plane is a transpose.
+  const auto last = axes.end() - 1;
+  const auto contiguous = std::ranges::find(axes.begin(), last, step, &Axis::from);
+  const bool transposes = inner.to == step && contiguous != last && contiguous->count > 1;
+  if (transposes) std::rotate(contiguous, contiguous + 1, last);
   walk(from, to, axes, plane_copy(width, transposes));
 }
 

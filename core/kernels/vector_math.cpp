@@ -68,6 +68,7 @@ void map_hard_swish(const float* from, float* to, ptrdiff_t count) {
   });
 }
 
+// Short runs are summed as floats, which is fast, and their sums as a double, which keeps the error from growing.
 float sum_of(const float* values, ptrdiff_t count) {
   constexpr ptrdiff_t kRun = 256;
   double total = 0;
@@ -88,6 +89,7 @@ float sum_of(const float* values, ptrdiff_t count) {
 
 float largest_of(const float* values, ptrdiff_t count) {
   Floats best = splat<Floats>(Clamp().low);
+  // Subtracting a vector of zeros puts a single float of the tail into every lane.
   for_lanes(count, [&]<class V>(ptrdiff_t i) { best = larger(best, load<V>(values + i) - Floats{}); });
   return std::max({best[0], best[1], best[2], best[3]});
 }
