@@ -1,11 +1,11 @@
 // Calls a kernel: converts the operands to its domain, applies the fused activation, and converts the results back.
+#include "ops/run_kernel.h"
+
 #include <cmath>
 
 #include "kernels/cast.h"
 #include "ops/activation.h"
 #include "ops/encoding.h"
-#include "ops/entry.h"
-#include "support/limits.h"
 
 namespace circlet {
 namespace {
@@ -14,8 +14,12 @@ using namespace ops;
 
 bool is_real(const Type& type) { return type.is_quantized() || (is_float(type.dtype) && bit_width(type.dtype) <= 32); }
 
-bool is_in_domain(Domain domain, const Type& type, bool is_result) {
-  const bool converts = is_result ? can_cast(DType::FLOAT32, type.dtype) : can_cast(type.dtype, DType::FLOAT32);
+// An operand is converted to the kernel's domain, and a result from it.
+enum class Direction : uint8_t { Operand, Result };
+
+bool is_in_domain(Domain domain, const Type& type, Direction direction) {
+  const bool converts =
+      direction == Direction::Result ? can_cast(DType::FLOAT32, type.dtype) : can_cast(type.dtype, DType::FLOAT32);
   switch (domain) {
     case Domain::Bytes:
       return byte_width(type.dtype) > 0;
@@ -26,36 +30,6 @@ bool is_in_domain(Domain domain, const Type& type, bool is_result) {
     case Domain::Stored:
       return true;
   }
-}
-
-// The element type that keeps the operator from being evaluated, if there is one.
-std::optional<DType> foreign_dtype(const Entry& entry, const KernelCall& op) {
-  const Domain domain = entry.evaluator.domain;
-  const DType first = op.has(entry.data_inputs.first()) ? op.input(entry.data_inputs.first()).dtype() : DType::FLOAT32;
-  for (size_t i = 0; i < op.inputs.size(); ++i) {
-    if (!op.has(i) || domain == Domain::Stored) continue;
-    if (!is_in_domain(entry.data_inputs.contains(i) ? domain : Domain::Numbers, op.input(i).type(), false)) {
-      return op.input(i).dtype();
-    }
-  }
-  for (const Type& result : op.results) {
-    if (!is_in_domain(domain == Domain::Reals ? Domain::Numbers : domain, result, true)) return result.dtype;
-    if (domain == Domain::Bytes && result.dtype != first && !result.is_quantized()) return result.dtype;
-  }
-  if (entry.evaluator.accepts && !entry.evaluator.accepts(op)) return first;
-  return std::nullopt;
-}
-
-bool has_kernel(const Entry* entry) { return entry && (entry->evaluator.compute || entry->evaluator.stream); }
-
-// LiteRT copies the bytes of one operand whatever the result's scale, and rescales only what it joins.
-bool needs_rescaling(const Entry& entry, const KernelCall& op) {
-  const bool joins = entry.data_inputs.bits == kAllInputs.bits;
-  return op.activation() != Activation::NONE || std::ranges::any_of(op.results, [&](const Type& result) {
-           const auto differs = [&](Value x) { return x.type().is_quantized() && !same_encoding(x.type(), result); };
-           return result.dtype != op.input(entry.data_inputs.first()).dtype() ||
-                  (joins && result.is_quantized() && std::ranges::any_of(op.inputs, differs));
-         });
 }
 
 Arrays compute_on_reals(const Entry& entry, const KernelCall& op) {
@@ -70,8 +44,11 @@ Arrays compute_on_reals(const Entry& entry, const KernelCall& op) {
   const bool only_moves = entry.evaluator.domain == Domain::Bytes;
   Arrays results = only_moves ? move_elements(entry, converted) : entry.evaluator.compute(converted);
   const Activates activates = entry.evaluator.activates;
-  if (activates == Activates::Never || (activates == Activates::IfItClamps && !is_clamp(op.activation())))
-    results[0] = activated(results[0], op.activation());
+  const bool is_activated =
+      activates == Activates::Always || (activates == Activates::IfItClamps && is_clamp(op.activation()));
+  if (!is_activated) results[0] = activated(results[0], op.activation());
+
+  // The new states follow the results, and each is encoded as its input is.
   std::vector<Type> types(op.results.begin(), op.results.end());
   for (size_t i = 0; i < op.inputs.size(); ++i) {
     if (op.has(i) && entry.evaluator.state.contains(i)) types.push_back(op.input(i).type());
@@ -99,54 +76,53 @@ Arrays compute(const Entry& entry, const KernelCall& op) {
   return compute_on_reals(entry, op);
 }
 
-Arrays run_kernel(const Entry& entry, const Call& call, std::span<const Type> declared) {
+}  // namespace
+
+std::optional<DType> ops::unsupported_dtype(const Entry& entry, const KernelCall& op) {
+  const Domain domain = entry.evaluator.domain;
+  const size_t data = entry.data_inputs.first();
+  const DType data_dtype = op.has(data) ? op.input(data).dtype() : DType::FLOAT32;
+  for (size_t i = 0; i < op.inputs.size(); ++i) {
+    if (!op.has(i) || domain == Domain::Stored) continue;
+    const Domain input_domain = entry.data_inputs.contains(i) ? domain : Domain::Numbers;
+    if (!is_in_domain(input_domain, op.input(i).type(), Direction::Operand)) return op.input(i).dtype();
+  }
+  const Domain result_domain = domain == Domain::Reals ? Domain::Numbers : domain;
+  for (const Type& result : op.results) {
+    if (!is_in_domain(result_domain, result, Direction::Result)) return result.dtype;
+    if (domain == Domain::Bytes && result.dtype != data_dtype && !result.is_quantized()) return result.dtype;
+  }
+  if (entry.evaluator.accepts && !entry.evaluator.accepts(op)) return data_dtype;
+  return std::nullopt;
+}
+
+// LiteRT copies the bytes of one operand whatever the result's scale, and rescales only what it joins.
+bool ops::needs_rescaling(const Entry& entry, const KernelCall& op) {
+  if (op.activation() != Activation::NONE) return true;
+  const bool joins = entry.data_inputs.bits == kAllInputs.bits;
+  for (const Type& result : op.results) {
+    if (result.dtype != op.input(entry.data_inputs.first()).dtype()) return true;
+    const auto differs = [&](Value x) { return x.type().is_quantized() && !same_encoding(x.type(), result); };
+    if (joins && result.is_quantized() && std::ranges::any_of(op.inputs, differs)) return true;
+  }
+  return false;
+}
+
+void ops::set_operand(Operands& operands, size_t index, const Constant& data, const Type& type,
+                      const Sparsity* sparsity) {
+  operands.set(index, sparsity ? densified(data.load(), *sparsity, type) : data, type.quantization);
+}
+
+Arrays ops::run_kernel(const Entry& entry, const Call& call, std::span<const Type> declared) {
   Conditions conditions;
   std::vector<Type> types;
   for (Inferred& result : infer_types(entry, call, declared, conditions)) types.push_back(std::move(result.type));
   if (types.size() != declared.size()) fail("it has ", declared.size(), " outputs, but gives ", types.size());
   const KernelCall op(call, types);
-  if (const auto dtype = foreign_dtype(entry, op)) unsupported("cannot run ", call.operation.name(), " on ", *dtype);
+  if (const auto dtype = unsupported_dtype(entry, op))
+    unsupported("cannot run ", call.operation.name(), " on ", *dtype);
   return compute(entry, op);
 }
-
-// What a deferred fold keeps of an operand, since the graph may be gone or changed by the time it is read.
-struct OperandType {
-  bool present;
-  Type type;
-  std::shared_ptr<const Sparsity> sparsity;
-};
-
-OperandType operand_type(Value x) { return x ? OperandType{true, x.type(), x.tensor().sparsity} : OperandType{}; }
-
-void bind(Operands& operands, size_t index, const Constant& data, const Type& type, const Sparsity* sparsity) {
-  operands.set(index, sparsity ? densified(data.load(), *sparsity, type) : data, type.quantization);
-}
-
-Constants deferred(const Entry& entry, const KernelCall& op) {
-  std::vector<OperandType> operand_types;
-  std::vector<Constant> constants;
-  for (const Value x : op.inputs) {
-    operand_types.push_back(operand_type(x));
-    if (x) constants.push_back(*x.tensor().data);
-  }
-  const std::vector<Type> types(op.results.begin(), op.results.end());
-  Constants results;
-  for (size_t result = 0; result < types.size(); ++result) {
-    const auto run = [&entry, operation = op.operation, operand_types, types, result](std::span<const Array> arrays) {
-      Operands operands(std::vector<Value>(operand_types.size()));
-      for (size_t i = 0, next = 0; i < operand_types.size(); ++i) {
-        if (operand_types[i].present)
-          bind(operands, i, arrays[next++], operand_types[i].type, operand_types[i].sparsity.get());
-      }
-      const Array array = run_kernel(entry, {operation, operands.values()}, types)[result];
-      return array.reshaped(to_dims(*types[result].shape));
-    };
-    results.push_back(Constant::deferred(types[result].dtype, op.result_dims(result), constants, run));
-  }
-  return results;
-}
-
-}  // namespace
 
 Arrays ops::move_elements(const Entry& entry, const KernelCall& op) {
   if (entry.evaluator.compute) return entry.evaluator.compute(op);
@@ -163,49 +139,23 @@ std::vector<Array> evaluate(const Node& node, std::span<const Array> inputs, Sta
   for (size_t i = 0; i < inputs.size(); ++i) {
     const Value x = node.input(i);
     if (inputs[i])
-      bind(operands, i, inputs[i], x.type(), x.tensor().sparsity.get());
+      set_operand(operands, i, inputs[i], x.type(), x.tensor().sparsity.get());
     else if (x)
-      bind(operands, i, x.tensor().data.value(), x.type(), x.tensor().sparsity.get());
+      set_operand(operands, i, x.tensor().data.value(), x.type(), x.tensor().sparsity.get());
   }
   std::vector<Type> declared;
   for (const Value output : node.outputs()) declared.push_back(output.type());
   Arrays results = run_kernel(*resolved.entry(), {resolved.operation(), operands.values()}, declared);
   if (updates) {
-    for (size_t i = 0, next = declared.size(); i < inputs.size() && next < results.size(); ++i) {
-      if (node.input(i) && resolved.entry()->evaluator.state.contains(i)) updates->emplace_back(i, results[next++]);
+    size_t next = declared.size();
+    for (size_t i = 0; i < inputs.size() && next < results.size(); ++i) {
+      if (!node.input(i) || !resolved.entry()->evaluator.state.contains(i)) continue;
+      updates->emplace_back(i, results[next]);
+      ++next;
     }
   }
   results.resize(declared.size());
   return results;
-}
-
-std::optional<std::vector<Constant>> fold(const Operation& operation, std::span<const Value> inputs,
-                                          std::span<const Type> results) {
-  const auto is_constant = [](Value x) { return !x || (x.tensor().data && !x.tensor().is_variable); };
-  if (facts(operation.op).stateful || results.empty() || !std::ranges::all_of(inputs, is_constant) ||
-      !std::ranges::all_of(results, &Type::is_fixed)) {
-    return std::nullopt;
-  }
-  const Resolved resolved(operation);
-  const Entry* entry = resolved.entry();
-  const KernelCall op({resolved.operation(), inputs}, results);
-  if (!has_kernel(entry) || foreign_dtype(*entry, op)) return std::nullopt;
-
-  const bool is_dense = std::ranges::none_of(inputs, [](Value x) { return x && x.tensor().sparsity; });
-  const bool rescales = entry->evaluator.domain == Domain::Bytes && needs_rescaling(*entry, op);
-  if (entry->evaluator.stream && is_dense && !rescales) {
-    try {
-      if (Constants streamed = entry->evaluator.stream(op); !streamed.empty()) return streamed;
-    } catch (const UnknownRank&) {  // An operand such as the axes lies in a data file that is missing.
-      return std::nullopt;
-    }
-  }
-  const auto is_small = [](const Type& type) {
-    return packed_bytes(type.dtype, element_count(to_dims(type.shape.value()))) <= limits::kFoldedBytes;
-  };
-  const auto is_small_input = [&](Value x) { return !x || is_small(x.type()); };
-  if (!std::ranges::all_of(results, is_small) || !std::ranges::all_of(inputs, is_small_input)) return std::nullopt;
-  return deferred(*entry, op);
 }
 
 }  // namespace circlet
