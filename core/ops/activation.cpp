@@ -11,9 +11,9 @@ Clamp clamp_of(Activation activation) {
     case Activation::RELU:
       return {.low = 0};
     case Activation::RELU_N1_TO_1:
-      return {-1, 1};
+      return {.low = -1, .high = 1};
     case Activation::RELU6:
-      return {0, 6};
+      return {.low = 0, .high = 6};
     default:
       return {};
   }

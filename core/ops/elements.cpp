@@ -20,8 +20,11 @@ struct Fraction {
 };
 using Fractions = std::vector<Fraction>;
 
-std::optional<Size> decided(bool holds, bool fails) {
-  return holds || fails ? std::optional<Size>(holds ? 1 : 0) : std::nullopt;
+// A comparison's result as 1 or 0. Absent if neither is proven.
+std::optional<Size> decided(bool always, bool never) {
+  if (always) return 1;
+  if (never) return 0;
+  return std::nullopt;
 }
 std::optional<Size> is_equal(const Size& a, const Size& b) { return decided(a == b, never_equal(a, b)); }
 std::optional<Size> is_at_least(const Size& a, const Size& b) {
@@ -31,13 +34,17 @@ std::optional<Size> negated(const std::optional<Size>& truth) {
   return truth ? std::optional(1 - *truth) : std::nullopt;
 }
 
+// Rounds towards 0, as an integer DIV does. The divisor's sign must be known.
 std::optional<Size> truncated_div(const Size& a, const Size& b) {
   if (b == 0) return std::nullopt;
   if (auto quotient = exact_div(a, b)) return quotient;
-  const auto sign = [](const Size& x) { return always_at_least(x, 0) ? 1 : always_at_least(0, x) ? -1 : 0; };
-  if (sign(b) == 0) return std::nullopt;
-  const Size divisor = b * sign(b);
-  return (floor_div(max(a, 0), divisor) - floor_div(max(-a, 0), divisor)) * sign(b);
+  const bool is_positive = always_at_least(b, 0);
+  if (!is_positive && !always_at_least(0, b)) return std::nullopt;
+  const int sign = is_positive ? 1 : -1;
+  const Size divisor = b * sign;
+  const Size of_positive_part = floor_div(max(a, 0), divisor);
+  const Size of_negative_part = floor_div(max(-a, 0), divisor);
+  return (of_positive_part - of_negative_part) * sign;
 }
 
 std::optional<Size> power(const Size& base, const Size& exponent) {
@@ -55,7 +62,7 @@ std::optional<Size> on_whole_numbers(Op op, DType result, const Size& a, const S
     case Op::MUL:
       return a * b;
     case Op::DIV:
-      return b == 0 ? std::nullopt : is_float(result) ? exact_div(a, b) : truncated_div(a, b);
+      return is_float(result) ? exact_div(a, b) : truncated_div(a, b);
     case Op::FLOOR_DIV:
       return b == 0 ? std::nullopt : std::optional(floor_div(a, b));
     case Op::FLOOR_MOD:
@@ -94,7 +101,8 @@ std::optional<Size> on_whole_numbers(Op op, DType result, const Size& a, const S
       return negated(is_at_least(a, b));
     case Op::SELECT:
     case Op::SELECT_V2:
-      return a.is_constant() ? std::optional(a == 0 ? c : b) : std::nullopt;
+      if (!a.is_constant()) return std::nullopt;
+      return a == 0 ? c : b;
     case Op::CAST:
       return result == DType::BOOL ? negated(is_equal(a, 0)) : a;
     case Op::FLOOR:
@@ -106,12 +114,13 @@ std::optional<Size> on_whole_numbers(Op op, DType result, const Size& a, const S
   }
 }
 
+// `op` is ADD, SUB, MUL or DIV. A divisor must be a power of two.
 std::optional<Fraction> on_fractions(Op op, const Fraction& a, const Fraction& b) {
   const int64_t denominator = a.denominator * b.denominator;
   if (op == Op::MUL) return Fraction{a.numerator * b.numerator, denominator};
   const Size left = a.numerator * b.denominator;
-  if (op != Op::DIV)
-    return Fraction{left + b.numerator * (op == Op::ADD ? a.denominator : -a.denominator), denominator};
+  if (op == Op::ADD) return Fraction{left + b.numerator * a.denominator, denominator};
+  if (op == Op::SUB) return Fraction{left + b.numerator * -a.denominator, denominator};
   const int64_t divisor = b.numerator.is_constant() ? b.numerator.value() : 0;
   if (divisor < 1 || !std::has_single_bit(static_cast<uint64_t>(divisor))) return std::nullopt;
   return Fraction{left, a.denominator * divisor};
@@ -122,7 +131,10 @@ std::optional<Fractions> constant_fractions(const Constant& data) {
   Fractions found;
   for (double number : data.to_vector<double>()) {
     int64_t denominator = 1;
-    for (; number != std::trunc(number) && denominator < kLargestDenominator; denominator *= 2) number *= 2;
+    while (number != std::trunc(number) && denominator < kLargestDenominator) {
+      number *= 2;
+      denominator *= 2;
+    }
     if (number != std::trunc(number) || std::abs(number) > kLargestExactFloat) return std::nullopt;
     found.push_back({static_cast<int64_t>(number), denominator});
   }
@@ -131,6 +143,7 @@ std::optional<Fractions> constant_fractions(const Constant& data) {
 
 std::optional<Fractions> combined_fractions(const Call& call, const Type& result, int steps);
 
+// The elements of `x` as fractions. Tensors do not store those, so they are worked out from up to `steps` producers.
 std::optional<Fractions> fractions(Value x, int steps) {
   if (!x || !is_trackable(x.type())) return std::nullopt;
   if (is_float_constant(x)) return constant_fractions(*x.constant());
@@ -140,13 +153,16 @@ std::optional<Fractions> fractions(Value x, int steps) {
     return found;
   }
   const Node* node = x.producer();
-  return node && steps > 0 ? combined_fractions({*node, node->inputs()}, x.type(), steps - 1) : std::nullopt;
+  if (!node || steps == 0) return std::nullopt;
+  return combined_fractions({*node, node->inputs()}, x.type(), steps - 1);
 }
 
+// The result of an arithmetic operator, from the fractions of its operands.
 std::optional<Fractions> combined_fractions(const Call& call, const Type& result, int steps) {
   const Op op = call.operation.op;
   const bool is_arithmetic = op == Op::ADD || op == Op::SUB || op == Op::MUL || op == Op::DIV;
   if (!is_arithmetic || result.dtype != DType::FLOAT32 || call.activation() != Activation::NONE) return std::nullopt;
+  // A constant operand comes second, so that it is not read in vain.
   const size_t first = is_float_constant(call.input(0)) ? 1 : 0;
   if (is_float_constant(call.input(first))) return std::nullopt;
   const Dims dims = to_dims(*result.shape);
@@ -167,20 +183,27 @@ std::optional<Fractions> combined_fractions(const Call& call, const Type& result
   return combined;
 }
 
+// FLOOR, CEIL and CAST round. The result of any other operator must be whole as it is.
+std::optional<Size> as_whole_number(Op op, const Fraction& fraction) {
+  const auto& [numerator, denominator] = fraction;
+  if (op == Op::FLOOR) return floor_div(numerator, denominator);
+  if (op == Op::CEIL) return ceil_div(numerator, denominator);
+  if (op == Op::CAST) return truncated_div(numerator, denominator);
+  return exact_div(numerator, denominator);
+}
+
 std::optional<Shape> by_way_of_fractions(const KernelCall& call) {
   const Op op = call.operation.op;
   const bool truncates = op == Op::CAST && is_integer(call.results[0].dtype);
-  const bool rounds = op == Op::FLOOR || op == Op::CEIL || truncates;
-  if (rounds && is_float_constant(call.input(0)) && !truncates) return std::nullopt;
-  const std::optional<Fractions> found =
-      rounds ? fractions(call.input(0), kFractionSteps) : combined_fractions(call, call.results[0], kFractionSteps);
+  const bool rounds = op == Op::FLOOR || op == Op::CEIL;
+  if (rounds && is_float_constant(call.input(0))) return std::nullopt;
+  const std::optional<Fractions> found = rounds || truncates
+                                             ? fractions(call.input(0), kFractionSteps)
+                                             : combined_fractions(call, call.results[0], kFractionSteps);
   if (!found) return std::nullopt;
   Shape elements;
-  for (const auto& [numerator, denominator] : *found) {
-    const std::optional<Size> whole = op == Op::FLOOR  ? floor_div(numerator, denominator)
-                                      : op == Op::CEIL ? ceil_div(numerator, denominator)
-                                      : truncates      ? truncated_div(numerator, denominator)
-                                                       : exact_div(numerator, denominator);
+  for (const Fraction& fraction : *found) {
+    const std::optional<Size> whole = as_whole_number(op, fraction);
     if (!whole) return std::nullopt;
     elements.push_back(*whole);
   }
@@ -197,22 +220,32 @@ std::optional<Shape> from_whole_numbers(const KernelCall& op) {
     const Value x = op.inputs[i];
     if (!x.elements() || !x.type().is_fixed()) return std::nullopt;
     Dims own = op.dims(i);
-    if (op.operation.op == Op::SELECT) own.resize(dims.size(), 1);
+    if (op.operation.op == Op::SELECT) own.resize(dims.size(), 1);  // Its condition runs along the first axis.
     operands[i] = permuted(*x.elements(), broadcast_indices(own, dims));
   }
   Shape elements;
   for (size_t i = 0; i < operands[0].size(); ++i) {
     const DType dtype = op.results[0].dtype;
-    const auto element = on_whole_numbers(op.operation.op, dtype, operands[0][i], operands[1][i], operands[2][i]);
-    // An overflow gives a fresh unknown, which says nothing. A float 0 may be -0, which the evaluator gets right.
-    const bool from_known = operands[0][i].is_known() && operands[1][i].is_known();
-    const bool signed_zero =
-        element == 0 && is_float(dtype) && is_float(op.input(0).dtype()) &&
-        (op.operation.op == Op::NEG || std::min(operands[0][i].offset(), operands[1][i].offset()) < 0);
-    if (!element || (from_known && !element->is_known() && op.inputs.size() < 3) || signed_zero) return std::nullopt;
+    const Size& a = operands[0][i];
+    const Size& b = operands[1][i];
+    const std::optional<Size> element = on_whole_numbers(op.operation.op, dtype, a, b, operands[2][i]);
+    if (!element) return std::nullopt;
+    // Known operands give an unknown only if the arithmetic has overflowed, or as the third operand of a SELECT.
+    const bool has_overflowed = a.is_known() && b.is_known() && !element->is_known() && op.inputs.size() < 3;
+    // A size cannot be -0, as the float -1 * 0 is. That is left to the evaluator.
+    const bool is_float_zero = *element == 0 && is_float(dtype) && is_float(op.input(0).dtype());
+    const bool may_be_negative = op.operation.op == Op::NEG || a.offset() < 0 || b.offset() < 0;
+    if (has_overflowed || (is_float_zero && may_be_negative)) return std::nullopt;
     elements.push_back(*element);
   }
   return elements;
+}
+
+// The whole numbers that the type holds exactly.
+Interval exact_range(DType dtype) {
+  if (dtype == DType::BOOL) return {0, 1};
+  if (is_float(dtype)) return {-kLargestExactFloat, kLargestExactFloat};
+  return stored_range(dtype);
 }
 
 }  // namespace
@@ -225,9 +258,7 @@ bool is_trackable(const Type& type) {
 
 bool can_hold(DType dtype, const Size& element) {
   if (dtype == DType::INT64) return true;
-  const Interval range = dtype == DType::BOOL ? Interval{0, 1}
-                         : is_float(dtype)    ? Interval{-kLargestExactFloat, kLargestExactFloat}
-                                              : stored_range(dtype);
+  const Interval range = exact_range(dtype);
   const Interval found = bounds(element);
   if (found.low >= range.low && found.high <= range.high) return true;
   // The bounds of a product of sizes exceed 32 bits, but no tensor that can be run has that many elements.
@@ -237,8 +268,9 @@ bool can_hold(DType dtype, const Size& element) {
 }
 
 std::optional<Shape> elementwise_elements(const KernelCall& op) {
-  std::optional<Shape> elements = from_whole_numbers(op);
-  return elements || op.input(0).dtype() != DType::FLOAT32 ? elements : by_way_of_fractions(op);
+  if (std::optional<Shape> elements = from_whole_numbers(op)) return elements;
+  if (op.input(0).dtype() != DType::FLOAT32) return std::nullopt;
+  return by_way_of_fractions(op);
 }
 
 }  // namespace circlet::ops

@@ -1,6 +1,10 @@
-// Arithmetic on the elements of small tensors, as sizes. It is what resolves a Shape, Gather, Mul, Concat chain
-// without a run. A float tensor takes part while its elements are whole, or while they are a few steps away from whole
-// ones by way of powers of two, where floating point is exact: floor(height * 0.5) is height // 2.
+// Arithmetic on the elements of small tensors, as size expressions.
+//
+// Exporters compute a Reshape's target with operators: Shape gives [1, 3, h, w], Gather takes h, and Mul doubles it.
+// Following the elements through them shows that the result is 2 * h, without a run.
+//
+// A float tensor has elements only if they are whole numbers. On the way to one there may be fractions whose
+// denominator is a power of two, since floating point is exact for those: floor(h * 0.5) is h // 2.
 #pragma once
 
 #include "ops/kernel_call.h"
@@ -11,7 +15,8 @@ namespace circlet::ops {
 bool is_trackable(const Type& type);
 // Whether the element type holds the value without wrapping or rounding.
 bool can_hold(DType dtype, const Size& element);
-// These may be weights, so they are read only to be combined with elements that are known.
+// A float constant may be a weight, which must stay unread. So its elements are asked for last, once those of the
+// other operands have turned out to be known.
 inline bool is_float_constant(Value x) { return x.constant() && is_float(x.dtype()); }
 
 // The ElementRule of every elementwise operator.

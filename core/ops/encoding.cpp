@@ -23,7 +23,9 @@ float zero_point(const Quantization& quantization, size_t channel) {
   return points.empty() ? 0 : static_cast<float>(points[channel % points.size()]);
 }
 
-// Walks the levels of a sparse tensor, which are no more than twice its rank.
+// Expands TFLite's sparse format, which generalizes CSR. Some axes may be split into blocks, and the resulting axes are
+// stored in any order, as *levels*. A dense level has every index. A compressed one lists, for each position of the
+// level above, the indices that are present: indices[segments[position]] up to indices[segments[position + 1]].
 class Densifier {
  public:
   Densifier(const Array& stored, const Sparsity& sparsity, Array& dense)
@@ -35,6 +37,7 @@ class Densifier {
     const Permutation level_of = inverse(order);
     Dims strides = strides_of(dense.dims());
     Dims lengths = dense.dims();
+    // A blocked axis now counts blocks, and a new last axis runs within the block.
     for (size_t block = 0; block < sparsity.block_map.size(); ++block) {
       const int64_t axis = ops::checked_index(sparsity.block_map[block], dense.rank());
       const int64_t length = levels_[level_of[rank + block]].dense_size;
@@ -48,6 +51,7 @@ class Densifier {
     lengths_ = permuted(lengths, order);
   }
 
+  // `position` counts the stored entries of the level above, and `offset` the elements of the dense tensor.
   void visit(size_t depth, int64_t position, int64_t offset) {
     if (depth == levels_.size()) {
       const size_t width = byte_width(dense_.dtype());
@@ -111,7 +115,7 @@ Array quantized(const Array& reals, const Type& type) {
 Array densified(const Array& stored, const Sparsity& sparsity, const Type& type) {
   if (byte_width(type.dtype) == 0) unsupported("cannot expand a sparse tensor of ", type.dtype, " values");
   Array dense = ops::zeros(type.dtype, to_dims(type.shape.value()));
-  if (dense.count() > 0) Densifier(stored, sparsity, dense).visit(0, 0, 0);
+  if (dense.count() > 0) Densifier(stored, sparsity, dense).visit(/*depth=*/0, /*position=*/0, /*offset=*/0);
   return dense;
 }
 

@@ -100,7 +100,7 @@ struct Family {
 // Null for an operator without a rule.
 const Entry* find_entry(Op op, std::string_view custom_code = {});
 
-// An operation's entry, after a custom operator has given way to its builtin equivalent.
+// An operation with its entry. A custom operator that means the same as a builtin one is replaced by that.
 class Resolved {
  public:
   explicit Resolved(const Operation& given);

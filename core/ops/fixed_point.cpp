@@ -48,8 +48,8 @@ int64_t Multiplier::operator()(int64_t value) const {
   const auto rounding_shift = [](int64_t x, int bits) { return (x + ((int64_t{1} << bits) >> 1)) >> bits; };
   if (shift_ >= 0) return rounding_shift(product, 31 - shift_);
   const int64_t high = rounding_shift(product, 31);
-  return high < 0 && rounding_ == Rounding::HalfAwayFromZero ? -rounding_shift(-high, -shift_)
-                                                             : rounding_shift(high, -shift_);
+  if (high < 0 && rounding_ == Rounding::HalfAwayFromZero) return -rounding_shift(-high, -shift_);
+  return rounding_shift(high, -shift_);
 }
 
 Multiplier Multiplier::divided(int64_t count) const {
@@ -99,6 +99,7 @@ Arrays run_on_integers(const KernelCall& op, const LayerKernel& layer) {
   if (scales.size() > 1 && std::ssize(scales) != channels) return {};
   if (op.has(inputs.bias) && !is_integer(op.input(inputs.bias).dtype())) return {};
 
+  // The float kernel gets neither the bias nor the activation, which are applied to the integers below.
   Operands operands(std::vector<Value>(op.inputs.begin(), op.inputs.begin() + std::min(op.inputs.size(), inputs.bias)));
   operands.set(inputs.data, without_zero_point(op, inputs.data));
   operands.set(inputs.weights, without_zero_point(op, inputs.weights));
@@ -124,9 +125,10 @@ Array dynamically_quantized(const KernelCall& op, size_t weights, const Array& d
                             bool asymmetric) {
   const bool is_hybrid = op.stored[weights].type().is_quantized() && !op.results[0].is_quantized();
   if (!is_hybrid || data.count() == 0) return data;
+  const auto round_row = asymmetric ? round_asymmetrically : round_symmetrically;
   Array rounded = copy_of(data);
   for (int64_t first = 0; first < data.count(); first += row_length) {
-    (asymmetric ? round_asymmetrically : round_symmetrically)(std::span(rounded.data<float>() + first, row_length));
+    round_row(std::span(rounded.data<float>() + first, row_length));
   }
   return rounded;
 }

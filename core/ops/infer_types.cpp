@@ -17,12 +17,13 @@ std::vector<Inferred> as_declared(const Operation& operation, std::span<const Ty
   return results;
 }
 
+// What a result is unless the rule says otherwise: encoded as the data is, and of unknown rank.
 Type inherited_type(const Entry& entry, const Call& call) {
   if (!call.has(entry.data_inputs.first())) return {};
   const Type& data = call.input(entry.data_inputs.first()).type();
   const bool keeps_channels = entry.evaluator.domain == Domain::Bytes;
   const bool inherits = data.is_quantized() && (keeps_channels || !data.is_per_axis());
-  return {data.dtype, std::nullopt, inherits ? data.quantization : nullptr};
+  return {.dtype = data.dtype, .quantization = inherits ? data.quantization : nullptr};
 }
 
 // Unless the rule has said otherwise, per-axis quantization holds only if its axis has visibly stayed in place.
@@ -34,9 +35,10 @@ void check_channels(const ShapeCall& op, Value data, const Type& result) {
   if (!stayed) unsupported("it would mix up the channels of a tensor that has a scale for each");
 }
 
-// Moves the positions of the elements in their stead.
+// Finds the elements that an operator such as GATHER or CONCATENATION gives. Its kernel cannot move expressions, so
+// they go into a table, and the kernel moves their indices: [h, w] is run as [1, 2], and a result [2, 1] means [w, h].
 void move_symbolically(const Entry& entry, const KernelCall& op, std::span<Inferred> results) {
-  bool worthwhile = false;
+  bool worthwhile = false;  // Not if all the data may be weights.
   for (size_t i = 0; i < op.inputs.size(); ++i) {
     const Value x = op.inputs[i];
     if (!x || !entry.data_inputs.contains(i)) continue;
@@ -45,7 +47,7 @@ void move_symbolically(const Entry& entry, const KernelCall& op, std::span<Infer
   }
   if (!worthwhile) return;
 
-  Shape table{0};  // What padding is filled with.
+  Shape table{0};  // A kernel pads with zeros, so the index 0 must stand for 0.
   Operands operands(op.inputs);
   for (size_t i = 0; i < op.inputs.size(); ++i) {
     const Value x = op.inputs[i];
@@ -54,9 +56,14 @@ void move_symbolically(const Entry& entry, const KernelCall& op, std::span<Infer
     if (!elements || !x.type().is_fixed()) return;
     Dims numbers;
     for (const Size& element : *elements) {
-      if (!entry.data_inputs.contains(i) && !element.is_constant()) return;
-      numbers.push_back(entry.data_inputs.contains(i) ? std::ssize(table) : element.value());
-      if (entry.data_inputs.contains(i)) table.push_back(element);
+      if (entry.data_inputs.contains(i)) {
+        numbers.push_back(std::ssize(table));
+        table.push_back(element);
+      } else if (element.is_constant()) {
+        numbers.push_back(element.value());
+      } else {
+        return;
+      }
     }
     operands.set(i, Array::of(numbers, to_dims(x.shape())));
   }

@@ -7,7 +7,7 @@ namespace {
 
 constexpr int64_t kMostResults = 1 << 16;
 
-// Of a vector that is put together from known and unknown parts, the known ones still count.
+// A vector that is joined from [1, 3] and two computed numbers has no elements as a whole. This fills in the 1 and 3.
 void fill_known_parts(Value vector, Shape& values) {
   if (const Node* cast = vector.producer_if(Op::CAST); cast && is_integer(cast->input(0).dtype())) {
     vector = cast->input(0);

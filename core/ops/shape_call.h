@@ -39,9 +39,10 @@ class ShapeCall : public Call {
   void set_count(int64_t count);
   void set_dtype(DType dtype, size_t result = 0);
   void set_shape(Shape shape, size_t result = 0) { results.at(result).type.shape = std::move(shape); }
-  // Says where the axis of the data's per-axis quantization has gone, and which of its indices remain.
+  // For data with a scale for each channel: says that the result has those channels along `axis`, and that they are
+  // the data's channels `first`, `first + step` and so on.
   void move_channels(int64_t axis, size_t result = 0, int64_t first = 0, int64_t step = 1);
-  // That axis, if there is one.
+  // The axis along which the result has its scales, if it has several.
   std::optional<int64_t> channel_axis(size_t result = 0) const;
 
   std::span<const Type> declared;
