@@ -16,7 +16,7 @@ void bcq_fully_connected_shape(ShapeCall& op) { op.set_shape({cluster_rows(op, 4
 
 void bcq_gather_shape(ShapeCall& op) {
   const int64_t hidden = op.option("input_hidden_size");
-  const Size columns = hidden > 0 ? Size(hidden) : op.shape(1, 2)[1] * 32;
+  const Size columns = hidden > 0 ? Size(hidden) : op.shape(1, 2)[1] * 32;  // An int32 packs 32 codes.
   Shape shape = op.shape(2);
   if (normalized_axis(op.option("axis"), 2) == 0)
     shape.push_back(columns);

@@ -76,6 +76,7 @@ Arrays kernel(const KernelCall& op) {
   return combined(op, on_floats, on_integers, compares);
 }
 
+// Kernels from a function on floats and one on integers. kFast is for a function that also takes four floats at once.
 template <auto on_floats, auto on_integers = on_floats>
 constexpr Kernel kFast = kernel<lanes_loop<on_floats>, pair_loop<int64_t, on_integers>>;
 template <auto on_floats, auto on_integers>
@@ -109,8 +110,9 @@ int64_t floor_quotient(int64_t a, int64_t b) {
 int64_t integer_power(int64_t base, int64_t exponent) {
   if (exponent < 0) fail("it raises an integer to the power ", exponent);
   int64_t result = 1;
-  for (; exponent > 0; exponent /= 2, base = times(base, base)) {
+  for (; exponent > 0; exponent /= 2) {
     if (exponent % 2 == 1) result = times(result, base);
+    base = times(base, base);
   }
   return result;
 }
@@ -124,39 +126,39 @@ constexpr auto kSmaller = [](auto a, auto b) { return smaller(a, b); };
 constexpr auto kLeaky = []<class V>(V x, V slope) { return x < V{} ? x * slope : x; };
 constexpr auto kShift = [](int64_t a, int64_t bits) { return a >> std::clamp<int64_t>(bits, 0, 63); };
 
-bool is_all_affine(const KernelCall& op) {
+bool has_fixed_point_form(const KernelCall& op) {
   return is_per_tensor(op.input(0).type()) && is_per_tensor(op.input(1).type()) && is_per_tensor(op.results[0]) &&
          is_clamp(op.activation());
 }
 
-Array rescaled(Array steps, int64_t factor, const Multiplier& multiplier) {
-  for (int64_t& step : std::span(steps.data<int64_t>(), steps.count())) step = multiplier(times(step, factor));
+// multiplier(step * headroom) for each step.
+Array rescaled(Array steps, const Multiplier& multiplier, int64_t headroom = 1) {
+  for (int64_t& step : std::span(steps.data<int64_t>(), steps.count())) step = multiplier(times(step, headroom));
   return steps;
 }
 
 // Both operands are brought to a common scale with bits to spare, and their sum to the result's.
 Arrays quantized_sum(const KernelCall& op) {
-  if (!is_all_affine(op)) return {};
-  const int64_t spare = int64_t{1} << (bit_width(op.input().dtype()) == 8 ? 20 : 15);
+  if (!has_fixed_point_form(op)) return {};
+  const int64_t headroom = int64_t{1} << (bit_width(op.input().dtype()) == 8 ? 20 : 15);
   const double common = 2 * std::max(PerTensor(op.input(0).type()).scale, PerTensor(op.input(1).type()).scale);
   const auto term = [&](size_t i) {
-    return rescaled(without_zero_point(op, i).cast(DType::INT64), spare,
-                    Multiplier(PerTensor(op.input(i).type()).scale / common));
+    const Array steps = without_zero_point(op, i).cast(DType::INT64);
+    return rescaled(steps, Multiplier(PerTensor(op.input(i).type()).scale / common), headroom);
   };
   const PairLoop loop = op.operation.op == Op::ADD ? pair_loop<int64_t, add> : pair_loop<int64_t, subtract>;
   const Array sum = paired(loop, term(0), term(1), DType::INT64, op.result_dims());
-  return to_stored_result(
-      op, rescaled(sum, 1, Multiplier(common / (static_cast<double>(spare) * PerTensor(op.results[0]).scale))));
+  const Multiplier to_result(common / (static_cast<double>(headroom) * PerTensor(op.results[0]).scale));
+  return to_stored_result(op, rescaled(sum, to_result));
 }
 
 Arrays quantized_product(const KernelCall& op) {
-  if (!is_all_affine(op)) return {};
+  if (!has_fixed_point_form(op)) return {};
   const auto scale = [](const Type& type) { return static_cast<float>(PerTensor(type).scale); };
   const Array product = paired(pair_loop<int64_t, times>, without_zero_point(op, 0).cast(DType::INT64),
                                without_zero_point(op, 1).cast(DType::INT64), DType::INT64, op.result_dims());
-  return to_stored_result(
-      op,
-      rescaled(product, 1, Multiplier(scale(op.input(0).type()) * scale(op.input(1).type()) / scale(op.results[0]))));
+  const Multiplier to_result(scale(op.input(0).type()) * scale(op.input(1).type()) / scale(op.results[0]));
+  return to_stored_result(op, rescaled(product, to_result));
 }
 
 // A float tensor times, or plus, a scalar or a vector along one axis.
@@ -169,7 +171,7 @@ Constants scaled(const KernelCall& op) {
   const bool all_float = op.results[0].dtype == DType::FLOAT32 && small.dtype() == DType::FLOAT32 &&
                          op.input(large).dtype() == DType::FLOAT32;
   if (!all_float || op.activation() != Activation::NONE || op.dims(large) != dims || !is_line) return {};
-  const int64_t axis = along - small.dims().end();
+  const int64_t axis = along - small.dims().end();  // Counted from the end, as broadcasting aligns shapes.
   if (op.operation.op == Op::MUL) return op.constant(large).scaled(axis, small);
   return op.constant(large).scaled(axis, Array::of<float>({1}), small);
 }
@@ -190,7 +192,7 @@ Entry arithmetic(Op op, Kernel compute) {
 
 template <auto function>
 Entry comparison(Op op) {
-  const Kernel compare = kernel<pair_loop<float, function>, pair_loop<int64_t, function>, true>;
+  const Kernel compare = kernel<pair_loop<float, function>, pair_loop<int64_t, function>, /*compares=*/true>;
   return elementwise({.op = op, .shape = comparison_shape, .evaluator = numbers(compare)});
 }
 

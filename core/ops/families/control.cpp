@@ -35,10 +35,12 @@ void if_shape(ShapeCall& op) {
   }
   const bool never = condition && *condition == Shape{0};
   const bool always = condition && *condition == Shape{1};
+  const auto& taken = never ? else_outputs : then_outputs;
+  const auto& not_taken = never ? then_outputs : else_outputs;
   op.results.clear();
   for (size_t i = 0; i < then_outputs.size(); ++i) {
-    Type type = (never ? else_outputs : then_outputs)[i].value.type();
-    const Type& other = (never ? then_outputs : else_outputs)[i].value.type();
+    Type type = taken[i].value.type();
+    const Type& other = not_taken[i].value.type();
     if (type.dtype != other.dtype) fail("its branches give ", type.dtype, " and ", other.dtype, " for output ", i);
     if (!never && !always) widen(type, other);
     op.results.push_back(seen_from_outside(std::move(type), op));

@@ -12,7 +12,7 @@ void set_conv_result(ShapeCall& op, Shape shape, const Size& channels, size_t bi
   op.set_shape(std::move(shape));
 }
 
-// A filter with fewer input channels than the input makes groups.
+// The filter is [O, H, W, I]. If I is only a part of the input's channels, the convolution is grouped.
 void conv_shape(ShapeCall& op) {
   const Shape x = op.shape(0, 4);
   const Shape filter = op.shape(1, 4);
@@ -20,7 +20,8 @@ void conv_shape(ShapeCall& op) {
   const Size groups = fixed && floor_mod(x[3], filter[3]) == 0 ? max(floor_div(x[3], filter[3]), 1) : 1;
   const bool divides = floor_mod(filter[0], groups) == 0;
   op.conditions.equal(x[3], divides ? filter[3] * groups : filter[3], "the channels of the input and the filter");
-  set_conv_result(op, slid_shape(x, slides_of(op, std::span(filter).subspan(1, 2)), op.conditions), filter[0], 2);
+  set_conv_result(op, slid_shape(x, slides_of(op, std::span(filter).subspan(1, 2)), op.conditions), filter[0],
+                  /*bias=*/2);
 }
 
 void depthwise_shape(ShapeCall& op) {
@@ -31,14 +32,15 @@ void depthwise_shape(ShapeCall& op) {
   const bool divides = x[3].is_constant() && x[3] != 0 && floor_mod(filter[3], x[3]) == 0;
   const int64_t multiplier = std::max<int64_t>(op.option("depth_multiplier"), 1);
   if (!divides) op.conditions.equal(x[3] * multiplier, filter[3], "the channels of the input and the filter");
-  set_conv_result(op, slid_shape(x, slides_of(op, std::span(filter).subspan(1, 2)), op.conditions), filter[3], 2);
+  set_conv_result(op, slid_shape(x, slides_of(op, std::span(filter).subspan(1, 2)), op.conditions), filter[3],
+                  /*bias=*/2);
 }
 
 void conv_3d_shape(ShapeCall& op) {
   const Shape x = op.shape(0, 5);
   const Shape filter = op.shape(1, 5);
   op.conditions.equal(x[4], filter[3], "the channels of the input and the filter");
-  set_conv_result(op, slid_shape(x, slides_of(op, std::span(filter).first(3)), op.conditions), filter[4], 2);
+  set_conv_result(op, slid_shape(x, slides_of(op, std::span(filter).first(3)), op.conditions), filter[4], /*bias=*/2);
 }
 
 // The filter is [O, H, W, I], or [D, H, W, O, I] in three dimensions.
@@ -58,7 +60,7 @@ void transposed_conv_shape(ShapeCall& op) {
     const Size expected = slides[axis - 1].steps(shape[axis], op.conditions, "a size of the output shape");
     op.conditions.equal(x[axis], expected, "the size of the input and the one that the output shape implies");
   }
-  set_conv_result(op, shape, channels, 3);
+  set_conv_result(op, shape, channels, /*bias=*/3);
 }
 
 // Every weight is used once at each position of `image`.
@@ -70,16 +72,20 @@ Size conv_work(const Node& node) { return weights_times_positions(node.input(1),
 Size transposed_conv_work(const Node& node) { return weights_times_positions(node.input(1), node.input(2)); }
 
 Filter filter_of(const KernelCall& op, const Array& weights, const Array& bias) {
-  return {weights.data<float>(), op.result_dims().back(), floats_or_null(bias), clamp_of(op.activation())};
+  return {.weights = weights.data<float>(),
+          .outputs = op.result_dims().back(),
+          .bias = floats_or_null(bias),
+          .clamp = clamp_of(op.activation())};
 }
 
+// Input `index`, as the kernel sees it under dynamic quantization. Each image of the batch has its own scale.
 Array image_of(const KernelCall& op, size_t index, bool asymmetric) {
   const Array image = op.floats(index);
-  return dynamically_quantized(op, 1, image, Around(image.dims(), 0).inner, asymmetric);
+  return dynamically_quantized(op, /*weights=*/1, image, Around(image.dims(), 0).inner, asymmetric);
 }
 
 Arrays convolved(const KernelCall& op) {
-  const Array image = image_of(op, 0, op.stored[1].type().is_per_axis());
+  const Array image = image_of(op, 0, /*asymmetric=*/op.stored[1].type().is_per_axis());
   const Constant filter = op.constant(1).cast(DType::FLOAT32);
   const Array weights = (image.rank() == 4 ? filter : filter.transposed({4, 0, 1, 2, 3})).load();
   const Array bias = op.floats(2);
@@ -94,7 +100,8 @@ Arrays convolved(const KernelCall& op) {
 Arrays convolved_depthwise(const KernelCall& op) {
   const Array weights = op.floats(1);
   const Array bias = op.floats(2);
-  const Array given = image_of(op, 0, true);
+  const Array given = image_of(op, 0, /*asymmetric=*/true);
+  // Each channel is repeated as often as it has filters, which leaves a depth multiplier of 1.
   Dims dims = given.dims();
   const int64_t multiplier = weights.dims()[3] / dims[3];
   dims[3] *= multiplier;
@@ -106,7 +113,7 @@ Arrays convolved_depthwise(const KernelCall& op) {
 }
 
 Arrays convolved_transposed(const KernelCall& op) {
-  const Array image = image_of(op, 2, true);
+  const Array image = image_of(op, 2, /*asymmetric=*/true);
   const Constant filter = op.constant(1).cast(DType::FLOAT32);
   const Array weights = (image.rank() == 4 ? filter.transposed({1, 2, 0, 3}) : filter).load();
   const Array bias = op.floats(3);

@@ -64,7 +64,9 @@ Arrays complex_part(const KernelCall& op) {
   Array result = op.allocate();
   const Op code = op.operation.op;
   std::transform(from, from + x.count(), result.data<float>(), [=](std::complex<float> z) {
-    return code == Op::REAL ? z.real() : code == Op::IMAG ? z.imag() : std::abs(z);
+    if (code == Op::REAL) return z.real();
+    if (code == Op::IMAG) return z.imag();
+    return std::abs(z);
   });
   return result.cast(op.results[0].dtype);
 }

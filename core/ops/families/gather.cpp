@@ -15,14 +15,15 @@ Array gathered_rows(const Constant& table, int64_t row_length, Dims dims, RowAt 
   Array result(table.dtype(), std::move(dims));
   const size_t width = row_length * byte_width(table.dtype());
   const int64_t rows = result.count() == 0 ? 0 : result.count() / row_length;
+  constexpr uint64_t kReadsPerSmallTable = 16;  // So many reads of a row cost as much as loading a small table.
+  const bool has_few_rows = table.byte_size() / kSmallTable * kReadsPerSmallTable > static_cast<uint64_t>(rows);
   // Only load() makes booleans of a file's bytes.
-  const bool sparse = table.dtype() != DType::BOOL && table.byte_size() > kSmallTable &&
-                      table.byte_size() / kSmallTable * 16 > static_cast<uint64_t>(rows);
-  const Array whole = sparse ? Array() : table.load();
+  const bool reads_by_row = table.dtype() != DType::BOOL && table.byte_size() > kSmallTable && has_few_rows;
+  const Array whole = reads_by_row ? Array() : table.load();
   std::byte* to = result.bytes().data();
   for (int64_t row = 0; row < rows; ++row, to += width) {
     const uint64_t offset = row_at(row) * width;
-    if (sparse)
+    if (reads_by_row)
       table.read(offset, {to, width});
     else
       std::memcpy(to, &whole.bytes()[offset], width);
@@ -61,10 +62,11 @@ Arrays gathered(const KernelCall& op) {
   const Around around(dims, op.option("axis"));
   const Dims indices = op.constant(1).to_vector<int64_t>();
   const int64_t batches = std::max<int64_t>(element_count(std::span(dims).first(batch_rank(op))), 1);
-  const int64_t picks = std::ssize(indices) / batches;
+  const int64_t indices_per_batch = std::ssize(indices) / batches;
   return gathered_rows(op.constant(), around.inner, op.result_dims(), [&](int64_t row) {
-    const int64_t outer = row / picks;
-    const int64_t index = indices[outer / (around.outer / batches) * picks + row % picks];
+    const int64_t outer = row / indices_per_batch;
+    const int64_t batch = outer / (around.outer / batches);
+    const int64_t index = indices[batch * indices_per_batch + row % indices_per_batch];
     return outer * around.length + checked_index(index, around.length);
   });
 }
@@ -119,12 +121,20 @@ Arrays reversed_sequences(const KernelCall& op) {
   const Dims lengths = op.integers(1);
   const Around time(dims, op.option("seq_dim"));
   const Around batch(dims, op.option("batch_dim"));
-  const int64_t run = std::min(time.inner, batch.inner);
-  return gathered_rows(op.constant(), run, dims, [&](int64_t row) {
-    const int64_t length = checked_index(lengths[row * run / batch.inner % batch.length], time.length + 1);
-    const int64_t step = row * run / time.inner % time.length;
-    return step < length ? row + (length - 1 - 2 * step) * (time.inner / run) : row;
+  // A row is what lies within both axes, so all of its elements move together.
+  const int64_t row_length = std::min(time.inner, batch.inner);
+  return gathered_rows(op.constant(), row_length, dims, [&](int64_t row) {
+    const int64_t element = row * row_length;
+    const int64_t length = checked_index(lengths[element / batch.inner % batch.length], time.length + 1);
+    const int64_t step = element / time.inner % time.length;
+    if (step >= length) return row;
+    const int64_t mirrored_step = length - 1 - step;
+    return row + (mirrored_step - step) * (time.inner / row_length);
   });
+}
+
+bool has_readable_table(const KernelCall& op) {
+  return is_plain(op.input(1).dtype()) || op.input(1).type().is_quantized();
 }
 
 const Family kGatherFamily{
@@ -136,11 +146,7 @@ const Family kGatherFamily{
     {.op = Op::GATHER_ND, .shape = gather_nd_shape, .evaluator = moves(gathered_nd)},
     {.op = Op::EMBEDDING_LOOKUP,
      .shape = embedding_lookup_shape,
-     .evaluator = {.compute = looked_up,
-                   .accepts =
-                       [](const KernelCall& op) {
-                         return is_plain(op.input(1).dtype()) || op.input(1).type().is_quantized();
-                       }},
+     .evaluator = {.compute = looked_up, .accepts = has_readable_table},
      .data_inputs = at(1)},
     {.op = Op::REVERSE_SEQUENCE, .shape = reverse_sequence_shape, .evaluator = moves(reversed_sequences)},
 };

@@ -58,19 +58,21 @@ Constants zeros_like(const KernelCall& op) { return Constant(zero_of(op.results[
 std::optional<Shape> zero_elements(const KernelCall& op) { return Shape(element_count(op.result_dims())); }
 
 Size range_length(const ShapeCall& op) {
-  const Shape* whole[] = {op.input(0).elements(), op.input(1).elements(), op.input(2).elements()};
-  if (whole[2] && whole[2]->at(0) == 0) fail("its step is 0");
-  if (whole[0] && whole[1] && whole[2]) {
-    const Size& step = whole[2]->at(0);
-    return max(ceil_div(whole[1]->at(0) - whole[0]->at(0), step), 0);
-  }
-  const std::optional<double> given[] = {op.input(0).scalar(), op.input(1).scalar(), op.input(2).scalar()};
-  if (!given[0] || !given[1] || !given[2]) return Size::unknown();
+  const Shape* whole_start = op.input(0).elements();
+  const Shape* whole_limit = op.input(1).elements();
+  const Shape* whole_step = op.input(2).elements();
+  if (whole_step && whole_step->at(0) == 0) fail("its step is 0");
+  if (whole_start && whole_limit && whole_step)
+    return max(ceil_div(whole_limit->at(0) - whole_start->at(0), whole_step->at(0)), 0);
+
+  const std::optional<double> start = op.input(0).scalar();
+  const std::optional<double> limit = op.input(1).scalar();
+  const std::optional<double> step = op.input(2).scalar();
+  if (!start || !limit || !step) return Size::unknown();
   // In single precision, as LiteRT counts.
-  const float steps =
-      std::ceil((static_cast<float>(*given[1]) - static_cast<float>(*given[0])) / static_cast<float>(*given[2]));
+  const float steps = std::ceil((static_cast<float>(*limit) - static_cast<float>(*start)) / static_cast<float>(*step));
   if (!(std::abs(steps) < 1e18F))
-    fail("the range from ", *given[0], " to ", *given[1], " in steps of ", *given[2], " has no end");
+    fail("the range from ", *start, " to ", *limit, " in steps of ", *step, " has no end");
   return std::max<int64_t>(static_cast<int64_t>(steps), 0);
 }
 
@@ -96,7 +98,10 @@ Arrays range(const KernelCall& op) {
     Array result = op.allocate(dtype_of<T>());
     const T step = op.array(2).to_vector<T>()[0];
     T value = *start;
-    std::generate_n(result.data<T>(), result.count(), [&] { return std::exchange(value, wrapping_add(value, step)); });
+    for (T& element : std::span(result.data<T>(), result.count())) {
+      element = value;
+      value = wrapping_add(value, step);
+    }
     return result;
   });
 }
@@ -118,8 +123,8 @@ Arrays one_hot(const KernelCall& op) {
   const size_t width = on.bytes().size();
   for (int64_t i = 0; i < outer * inner; ++i) {
     if (indices[i] < 0 || indices[i] >= depth) continue;
-    std::memcpy(&result.bytes()[((i / inner * depth + indices[i]) * inner + i % inner) * width], on.bytes().data(),
-                width);
+    const int64_t place = (i / inner * depth + indices[i]) * inner + i % inner;
+    std::memcpy(&result.bytes()[place * width], on.bytes().data(), width);
   }
   return result;
 }
@@ -189,6 +194,7 @@ Arrays random_values(const KernelCall& op) {
   std::generate_n(result.data<float>(), result.count(), [&] {
     const float first = uniform();
     if (op.operation.op == Op::RANDOM_UNIFORM) return first;
+    // The Box-Muller transform.
     return std::sqrt(-2 * std::log(1 - first)) * std::cos(2 * std::numbers::pi_v<float> * uniform());
   });
   return result;

@@ -1,4 +1,10 @@
-// Long short-term memory over whole sequences.
+// Long short-term memory over whole sequences. At each step:
+//
+//   gate   = sigmoid(W x + R hidden + peephole * cell + bias)      for input, forget and output
+//   cell   = forget * cell + input * activation(W x + R hidden + bias)
+//   hidden = projection(output * activation(cell))
+//
+// The input gate, the peepholes, the projection and a layer norm of each gate are optional.
 #include <cmath>
 
 #include "kernels/vector_math.h"
@@ -8,23 +14,8 @@
 namespace circlet::ops {
 namespace {
 
-void lstm_shape(ShapeCall& op) {
-  Shape shape = op.shape(0, 3);
-  op.conditions.equal(shape[2], op.shape(4, 2)[1], "the features of the input and the weights");
-  shape[2] = op.shape(8, 2)[1];
-  op.set_shape(shape);
-}
-
-void bidirectional_lstm_shape(ShapeCall& op) {
-  lstm_shape(op);
-  Shape shape = op.results[0].type.shape.value();
-  const bool merges = op.option<bool>("merge_outputs");
-  shape[2] = op.shape(25, 2)[1] + (merges ? shape[2] : 0);
-  op.set_count(merges ? 1 : 2);
-  op.set_shape(shape, merges ? 0 : 1);
-}
-
-// The operands of one direction come in this order, from its first one on.
+// The operands of one direction come in this order, from its first one on. The first four are groups, with one operand
+// for each gate; but the Cell gate has no peephole.
 enum Operand : uint8_t {
   InputWeights = 0,
   RecurrentWeights = 4,
@@ -35,6 +26,29 @@ enum Operand : uint8_t {
 };
 enum GateIndex : uint8_t { Input, Forget, Cell, Output };
 
+// Where the operands of each direction start.
+constexpr size_t kForwardOperands = 1;
+constexpr size_t kBackwardOperands = 18;
+
+// Sizes are taken from the Output gate, which is never omitted.
+void lstm_shape(ShapeCall& op) {
+  Shape shape = op.shape(0, 3);
+  op.conditions.equal(shape[2], op.shape(kForwardOperands + InputWeights + Output, 2)[1],
+                      "the features of the input and the weights");
+  shape[2] = op.shape(kForwardOperands + RecurrentWeights + Output, 2)[1];
+  op.set_shape(shape);
+}
+
+void bidirectional_lstm_shape(ShapeCall& op) {
+  lstm_shape(op);
+  Shape shape = op.results[0].type.shape.value();
+  const bool merges = op.option<bool>("merge_outputs");
+  shape[2] = op.shape(kBackwardOperands + RecurrentWeights + Output, 2)[1] + (merges ? shape[2] : 0);
+  op.set_count(merges ? 1 : 2);
+  op.set_shape(shape, merges ? 0 : 1);
+}
+
+// Positions among the inputs.
 struct Direction {
   size_t first;
   size_t state;  // The hidden state; the cell follows it.
@@ -57,7 +71,8 @@ class Gate {
         activation_(index == Cell ? std::optional(op.activation()) : std::nullopt) {
     if (index != Cell) peephole_ = vector_operand(op, direction.first + Peepholes + std::min<size_t>(index, 2), cells);
     if (direction.layer_norms) norm_ = vector_operand(op, *direction.layer_norms + index, cells);
-    from_input_ = Weights(op, direction.first + InputWeights + index, cells, x.dims()[2])(x, norm_ ? Array() : bias_);
+    const Weights input_weights(op, direction.first + InputWeights + index, cells, x.dims()[2]);
+    from_input_ = input_weights(x, norm_ ? Array() : bias_);  // With a layer norm, the bias is added after that.
   }
 
   Array at(int64_t step, const Array& hidden, const Array& cell) const {
@@ -118,18 +133,19 @@ Arrays run_direction(const KernelCall& op, const Direction& direction) {
   Array sequence(DType::FLOAT32, {steps, batch, outputs});
   for (int64_t done = 0; done < steps; ++done) {
     const int64_t step = direction.backwards ? steps - 1 - done : done;
-    const Array kept = forget.at(step, hidden, cell);
-    const Array taken = input ? input->at(step, hidden, cell) : Array();
-    const Array fresh = candidate.at(step, hidden, cell);
+    const Array forget_values = forget.at(step, hidden, cell);
+    const Array input_values = input ? input->at(step, hidden, cell) : Array();
+    const Array candidates = candidate.at(step, hidden, cell);
     float* memory = cell.data<float>();
     for (int64_t i = 0; i < cell.count(); ++i) {
-      const float keep = kept.data<float>()[i];
-      memory[i] = memory[i] * keep + (taken ? taken.data<float>()[i] : 1 - keep) * fresh.data<float>()[i];
+      const float kept = forget_values.data<float>()[i];
+      const float taken = input_values ? input_values.data<float>()[i] : 1 - kept;
+      memory[i] = memory[i] * kept + taken * candidates.data<float>()[i];
     }
     clip(cell, op.option<float>("cell_clip"));
-    const Array shown = output.at(step, hidden, cell);
+    const Array output_values = output.at(step, hidden, cell);
     hidden = activated(copy_of(cell), op.activation());
-    for (int64_t i = 0; i < cell.count(); ++i) hidden.data<float>()[i] *= shown.data<float>()[i];
+    for (int64_t i = 0; i < cell.count(); ++i) hidden.data<float>()[i] *= output_values.data<float>()[i];
     if (projection) {
       hidden = (*projection)(hidden, projection_bias);
       clip(hidden, op.option<float>("proj_clip"));
@@ -140,11 +156,13 @@ Arrays run_direction(const KernelCall& op, const Direction& direction) {
           cell.reshaped(op.dims(direction.state + 1))};
 }
 
-Arrays lstm(const KernelCall& op) { return run_direction(op, {1, 18, 20}); }
+Arrays lstm(const KernelCall& op) {
+  return run_direction(op, {.first = kForwardOperands, .state = 18, .layer_norms = 20});
+}
 
 Arrays bidirectional_lstm(const KernelCall& op) {
-  const Arrays forwards = run_direction(op, {1, 35});
-  const Arrays backwards = run_direction(op, {.first = 18, .state = 37, .backwards = true});
+  const Arrays forwards = run_direction(op, {.first = kForwardOperands, .state = 35});
+  const Arrays backwards = run_direction(op, {.first = kBackwardOperands, .state = 37, .backwards = true});
   if (op.results.size() == 2) return {forwards[0], backwards[0], forwards[1], forwards[2], backwards[1], backwards[2]};
   Array merged = op.allocate();
   paste(forwards[0], {0, 0, 0}, merged);

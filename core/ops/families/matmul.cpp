@@ -35,7 +35,9 @@ void batch_matmul_shape(ShapeCall& op) {
   const int64_t b_inner = op.option<bool>("adjoint_rhs") ? -1 : -2;
   op.conditions.equal(op.input(0).size(a_inner), op.input(1).size(b_inner), "the inner sizes of the matrices");
   Shape shape = op.conditions.broadcast(Shape(a.begin(), a.end() - 2), Shape(b.begin(), b.end() - 2));
-  shape.insert(shape.end(), {op.input(0).size(-3 - a_inner), op.input(1).size(-3 - b_inner)});
+  const Size rows = op.input(0).size(a_inner == -1 ? -2 : -1);
+  const Size columns = op.input(1).size(b_inner == -1 ? -2 : -1);
+  shape.insert(shape.end(), {rows, columns});
   op.set_shape(shape);
 }
 
@@ -64,13 +66,16 @@ bool has_known_format(const KernelCall& op) {
 Arrays fully_connected(const KernelCall& op) {
   const Array weights = unshuffled_weights(op);
   const Array bias = op.floats(2);
-  const Around shape(weights.dims(), 0);
+  const auto [one, outputs, features] = Around(weights.dims(), 0);
   const Array x =
-      dynamically_quantized(op, 1, op.floats(0), shape.inner, op.option<bool>("asymmetric_quantize_inputs"));
+      dynamically_quantized(op, /*weights=*/1, op.floats(0), features, op.option<bool>("asymmetric_quantize_inputs"));
   Array result = op.allocate();
-  multiply({Around(result.dims(), -1).outer, shape.length, shape.inner, true, floats_or_null(bias),
-            clamp_of(op.activation())},
-           x.data<float>(), weights.data<float>(), result.data<float>());
+  const Product product{.rows = Around(result.dims(), -1).outer,
+                        .columns = outputs,
+                        .depth = features,
+                        .bias = floats_or_null(bias),
+                        .clamp = clamp_of(op.activation())};
+  multiply(product, x.data<float>(), weights.data<float>(), result.data<float>());
   return result;
 }
 
@@ -81,12 +86,12 @@ Arrays batch_matmul(const KernelCall& op) {
   if (op.option<bool>("adjoint_lhs")) std::swap(order[order.size() - 2], order.back());
   const Array given = op.constant(0).cast(DType::FLOAT32).transposed(order).load();
   const ptrdiff_t depth = Around(given.dims(), -1).length;
-  const Array a = dynamically_quantized(op, 1, given, depth, op.option<bool>("asymmetric_quantize_inputs"));
+  const Array a = dynamically_quantized(op, /*weights=*/1, given, depth, op.option<bool>("asymmetric_quantize_inputs"));
   const Array b = op.floats(1);
   Array result = op.allocate();
   const auto [count, rows, columns] = Around(result.dims(), -2);
-  Product product{rows, columns, depth, op.option<bool>("adjoint_rhs")};
-  if (Around(b.dims(), -2).outer == 1) {
+  Product product{.rows = rows, .columns = columns, .depth = depth, .right_transposed = op.option<bool>("adjoint_rhs")};
+  if (Around(b.dims(), -2).outer == 1) {  // With one right matrix, the whole batch is one tall product.
     product.rows *= count;
     multiply(product, a.data<float>(), b.data<float>(), result.data<float>());
     return result;

@@ -126,6 +126,7 @@ Arrays instance_normalized(const KernelCall& op) {
   const std::vector<float> gamma = per_channel(op, 1, channels);
   const std::vector<float> beta = per_channel(op, 2, channels);
   const ptrdiff_t length = Around(x.dims(), 0).inner / channels;
+  // With the channels last, an image is a matrix with a column for each. Otherwise each channel is a column of its own.
   const ptrdiff_t width = x.rank() == 3 ? 1 : channels;
   Array result = op.allocate();
   for (ptrdiff_t first = 0; first < x.count(); first += length * width) {

@@ -23,7 +23,8 @@ std::vector<Slide> argmax_pool_slides(const Call& op) {
   };
   if (!is_spatial(taps) || !is_spatial(strides)) unsupported("it has the window ", taps, " and the strides ", strides);
   const Padding padding = custom_text(op.operation, "padding") == "SAME" ? Padding::SAME : Padding::VALID;
-  return {{taps[1], strides[1], 1, padding}, {taps[2], strides[2], 1, padding}};
+  return {{.taps = taps[1], .stride = strides[1], .padding = padding},
+          {.taps = taps[2], .stride = strides[2], .padding = padding}};
 }
 
 void argmax_pool_shape(ShapeCall& op) {
@@ -94,8 +95,9 @@ Arrays argmax_pool(const KernelCall& op) {
     const int64_t start = i / strides[0] * (images.count() / dims[0]);
     const float* image = images.data<float>() + start;
     const int64_t channel = i % dims[3];
-    const int64_t place =
-        place_of_largest(sliding, image + channel, i / strides[1] % dims[1], i / strides[2] % dims[2]) + channel;
+    const int64_t y = i / strides[1] % dims[1];
+    const int64_t x = i / strides[2] % dims[2];
+    const int64_t place = place_of_largest(sliding, image + channel, y, x) + channel;
     values.data<float>()[i] = image[place];
     places.data<int64_t>()[i] = place + (counts_batch ? start : 0);
   }

@@ -26,7 +26,8 @@ void reverse_shape(ShapeCall& op) {
   same_as_input(op);
   const std::vector<bool> reversed = op.named_axes(1, op.input().rank());
   if (const auto axis = op.channel_axis(); axis && reversed[normalized_axis(*axis, op.input().rank())]) {
-    op.move_channels(normalized_axis(*axis, op.input().rank()), 0, op.input().size(*axis).value() - 1, -1);
+    const int64_t last = op.input().size(*axis).value() - 1;
+    op.move_channels(normalized_axis(*axis, op.input().rank()), /*result=*/0, /*first=*/last, /*step=*/-1);
   }
 }
 
@@ -69,7 +70,7 @@ void tile_shape(ShapeCall& op) {
   op.set_shape(shape);
 }
 
-// Each axis gets another before it, along which it is broadcast.
+// Tiling is broadcasting: [a, b] becomes [1, a, 1, b], then [m, a, n, b], and then [m * a, n * b].
 Constants tiled(const KernelCall& op) {
   const Dims dims = op.dims();
   const Dims repeats = op.integers(1);
@@ -133,7 +134,11 @@ void batch_blocks_shape(ShapeCall& op) {
   op.set_shape(shape);
 }
 
-// The padded space is [batch, size / block, block, ..., rest]; the batched form is [block..., batch, size / block...].
+// SPACE_TO_BATCH_ND is a pad, a reshape and a transpose, and BATCH_TO_SPACE_ND their inverses. For blocks of p x q:
+//
+//   padded       [batch, h * p, w * q, channels]
+//   split        [batch, h, p, w, q, channels]
+//   transposed   [p, q, batch, h, w, channels], whose first three axes are the new batch
 struct BatchBlocks {
   BatchBlocks(const KernelCall& op, const Dims& space, const Dims& batched) : padded(space), begin(space.size()) {
     const Dims blocks = op.integers(1);
@@ -151,8 +156,10 @@ struct BatchBlocks {
     for (int64_t i = 0; i <= count; ++i) order.push_back(2 * i + 1);
   }
 
-  Dims padded, begin, split;
-  Permutation order;
+  Dims padded;
+  Dims begin;  // Where the unpadded tensor lies in the padded one.
+  Dims split;
+  Permutation order;  // Of the transpose.
 };
 
 Constants batch_to_space(const KernelCall& op) {

@@ -19,10 +19,11 @@ Weights::Weights(const KernelCall& op, size_t index, int64_t outputs, int64_t fe
 Array Weights::operator()(const Array& rows, const Array& bias) const {
   constexpr std::string_view kAsymmetric = "asymmetric_quantize_inputs";
   const auto [count, features, one] = Around(rows.dims(), -1);
-  const Array x = dynamically_quantized(op_, index_, rows, features,
-                                        op_.operation.options.has(kAsymmetric) && op_.option<bool>(kAsymmetric));
-  Array result(DType::FLOAT32, {count, matrix_.dims()[0]});
-  multiply({count, Around(matrix_.dims(), 0).length, features, true, floats_or_null(bias)}, x.data<float>(),
+  const bool asymmetric = op_.operation.options.has(kAsymmetric) && op_.option<bool>(kAsymmetric);
+  const Array x = dynamically_quantized(op_, index_, rows, features, asymmetric);
+  const auto outputs = static_cast<ptrdiff_t>(matrix_.dims()[0]);
+  Array result(DType::FLOAT32, {count, outputs});
+  multiply({.rows = count, .columns = outputs, .depth = features, .bias = floats_or_null(bias)}, x.data<float>(),
            matrix_.data<float>(), result.data<float>());
   return result;
 }
@@ -45,7 +46,8 @@ Size work_per_row(const Node& node, std::initializer_list<size_t> matrices) {
 
 namespace {
 
-// The input is [time, batch, features].
+// The inputs are x, the recurrent weights and bias, the input weights and bias, and the state.
+// x is [time, batch, features].
 void gru_shape(ShapeCall& op) {
   const Shape x = op.shape(0, 3);
   op.conditions.equal(x[2], op.shape(3, 2)[1], "the features of the input and the weights");
@@ -80,7 +82,8 @@ Arrays gru(const KernelCall& op) {
   return op.option<bool>("return_sequences") ? sequence : state;
 }
 
-// RNN takes one step of [batch, features]; its sequence form has an axis of time as well.
+// RNN takes one step of [batch, features]; its sequence form has an axis of time as well. The inputs are x, the input
+// weights, the recurrent weights, the bias and the state.
 void rnn_shape(ShapeCall& op) {
   Shape shape = op.shape(0, op.operation.op == Op::RNN ? 2 : 3);
   op.conditions.equal(shape.back(), op.shape(1, 2)[1], "the features of the input and the weights");
@@ -94,8 +97,9 @@ Arrays rnn(const KernelCall& op) {
   const int64_t batch = x.dims()[1];
   const int64_t units = op.result_dims().back();
   const Weights recurrent(op, 2, units, units);
-  Array sequence =
-      Weights(op, 1, units, x.dims()[2])(x, vector_operand(op, 3, units)).reshaped({x.dims()[0], batch, units});
+  const Weights input_weights(op, 1, units, x.dims()[2]);
+  // It starts as the input's share of every step, and is overwritten with the states.
+  Array sequence = input_weights(x, vector_operand(op, 3, units)).reshaped({x.dims()[0], batch, units});
   Array state = op.array(4, DType::FLOAT32).reshaped({batch, units});
   for (int64_t step = 0; step < x.dims()[0]; ++step) {
     state = recurrent(state);
@@ -116,6 +120,7 @@ Entry rnn_entry(Op op) {
 
 bool has_no_activation(const KernelCall& op) { return op.activation() == Activation::NONE; }
 
+// The inputs are x, the weights over features, the weights over time, the bias and the state.
 void svdf_shape(ShapeCall& op) {
   const Shape x = op.shape(0, 2);
   const Shape features = op.shape(1, 2);

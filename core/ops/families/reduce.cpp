@@ -30,11 +30,18 @@ Dims kept_dims(const KernelCall& op) {
   return dims;
 }
 
+Size reduced_pair(Op code, const Size& a, const Size& b) {
+  if (code == Op::SUM) return a + b;
+  if (code == Op::REDUCE_PROD) return a * b;
+  if (code == Op::REDUCE_MAX || code == Op::REDUCE_ANY) return max(a, b);
+  return min(a, b);
+}
+
 std::optional<Shape> reduced_elements(const KernelCall& op) {
   const Shape* input = is_float_constant(op.input()) ? nullptr : op.input().elements();
   if (!input || input->empty() || !op.input(1).integers()) return std::nullopt;
+  // For each element of the input, the element of the result that it goes into.
   const Dims targets = broadcast_indices(kept_dims(op), op.dims());
-  const Op code = op.operation.op;
   Shape elements;
   for (size_t i = 0; i < targets.size(); ++i) {
     const Size& next = (*input)[i];
@@ -43,12 +50,10 @@ std::optional<Shape> reduced_elements(const KernelCall& op) {
       continue;
     }
     Size& total = elements[targets[i]];
-    total = code == Op::SUM                                    ? total + next
-            : code == Op::REDUCE_PROD                          ? total * next
-            : code == Op::REDUCE_MAX || code == Op::REDUCE_ANY ? max(total, next)
-                                                               : min(total, next);
+    total = reduced_pair(op.operation.op, total, next);
   }
-  return is_known(elements) || !is_known(*input) ? std::optional(elements) : std::nullopt;
+  const bool has_overflowed = is_known(*input) && !is_known(elements);
+  return has_overflowed ? std::nullopt : std::optional(elements);
 }
 
 void arg_shape(ShapeCall& op) {
@@ -108,7 +113,10 @@ Array reduce_axes(const KernelCall& op, Array x) {
   for (size_t end = dims.size(); end > 0; --end) {
     if (dims[end - 1] == kept[end - 1]) continue;
     int64_t length = 1;
-    for (size_t axis = end; axis > 0 && kept[axis - 1] == 1; --axis) length *= std::exchange(dims[axis - 1], 1);
+    for (size_t axis = end; axis > 0 && kept[axis - 1] == 1; --axis) {
+      length *= dims[axis - 1];
+      dims[axis - 1] = 1;
+    }
     Around around(dims, static_cast<int64_t>(end) - 1);
     around.length = static_cast<ptrdiff_t>(length);
     x = with_numbers(x, [&]<class T>(const T* from) {
@@ -133,6 +141,7 @@ Arrays reduced(const KernelCall& op) {
   if (code != Op::MEAN) return totals;
   return with_numbers(totals, [&]<class T>(const T* from) {
     Array means = op.allocate(dtype_of<T>());
+    // The mean of nothing is NaN in floats, and 0 in integers.
     const auto terms = static_cast<T>(std::max<int64_t>(terms_of(op), std::is_integral_v<T> ? 1 : 0));
     std::transform(from, from + means.count(), means.data<T>(), [=](T total) { return total / terms; });
     return means;
@@ -180,8 +189,10 @@ Arrays cumulative_sum(const KernelCall& op) {
     for (ptrdiff_t line = 0; line < outer * inner; ++line) {
       T total = 0;
       for (ptrdiff_t i = 0; i < length; ++i) {
-        const ptrdiff_t place = (line / inner * length + (reverse ? length - 1 - i : i)) * inner + line % inner;
-        const T before = std::exchange(total, wrapping_add(total, from[place]));
+        const ptrdiff_t index = reverse ? length - 1 - i : i;
+        const ptrdiff_t place = (line / inner * length + index) * inner + line % inner;
+        const T before = total;
+        total = wrapping_add(total, from[place]);
         to[place] = exclusive ? before : total;
       }
     }

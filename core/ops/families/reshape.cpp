@@ -6,9 +6,9 @@
 namespace circlet {
 
 Shape with_copied_sizes(const Shape& input, Shape target) {
-  for (size_t axis = target.size(); axis-- > 0;) {
+  for (int64_t axis = std::ssize(target) - 1; axis >= 0; --axis) {
     if (target[axis] != 0) continue;
-    if (axis >= input.size())
+    if (axis >= std::ssize(input))
       fail("the 0 in its target ", target, " copies axis ", axis, ", which the input ", input, " lacks");
     target[axis] = input[axis];
   }
@@ -81,12 +81,15 @@ Shape reshape_target(const ShapeCall& op) {
 void reshape_shape(ShapeCall& op) {
   Shape target = reshape_target(op);
   // An element that only a run can tell may turn out to be -1. If it is the only one, it is solved for either way.
-  const auto is_open = [](const Size& size) { return size == -1 || (!size.is_known() && bounds(size).low < 0); };
-  const bool solvable = op.input().has_rank() && (std::ranges::count_if(target, is_open) < 2 || is_fixed(target));
-  const bool has_zero = std::ranges::count(target, 0) > 0;
+  const auto may_be_minus_one = [](const Size& size) {
+    return size == -1 || (!size.is_known() && bounds(size).low < 0);
+  };
+  const bool solvable =
+      op.input().has_rank() && (std::ranges::count_if(target, may_be_minus_one) < 2 || is_fixed(target));
+  const bool has_zero = std::ranges::contains(target, Size(0));  // Beside a 0, the element count tells nothing.
   bool solved = solvable;
   for (Size& size : target) {
-    if (!is_open(size)) {
+    if (!may_be_minus_one(size)) {
       size = op.as_size(size, "a size of the target");
     } else if (solvable && (size == -1 || !has_zero)) {
       size = -1;
@@ -108,8 +111,10 @@ void squeeze_shape(ShapeCall& op) {
   Shape shape;
   for (int64_t axis = 0; axis < std::ssize(input); ++axis) {
     if (dropped[axis]) op.conditions.equal(input[axis], 1, Subject::axis(axis));
+    // Without a list, every axis of size 1 goes. A size that may or may not be 1 then leaves the rank open.
     if (axes.empty() && input[axis] != 1 && !never_equal(input[axis], 1)) throw UnknownRank();
-    if (axes.empty() ? input[axis] != 1 : !dropped[axis]) shape.push_back(input[axis]);
+    const bool stays = axes.empty() ? input[axis] != 1 : !dropped[axis];
+    if (stays) shape.push_back(input[axis]);
   }
   set_reshaped(op, shape);
 }
@@ -118,7 +123,8 @@ void expand_dims_shape(ShapeCall& op) {
   Shape shape = op.shape();
   op.set_shape(unknown_shape(std::ssize(shape) + 1));
   // A scalar has only one place for an axis, whichever is named.
-  shape.insert(shape.begin() + (shape.empty() ? 0 : normalized_axis(op.integer(1), std::ssize(shape) + 1)), 1);
+  const int64_t axis = shape.empty() ? 0 : normalized_axis(op.integer(1), std::ssize(shape) + 1);
+  shape.insert(shape.begin() + axis, 1);
   set_reshaped(op, shape);
 }
 

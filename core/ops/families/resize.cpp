@@ -35,7 +35,8 @@ class Ruler {
   };
   Between between(int64_t step) const {
     const float place = at(step) - centre_;
-    return {within(std::floor(place)), within(std::ceil(place)), place - std::floor(place)};
+    return {
+        .before = within(std::floor(place)), .after = within(std::ceil(place)), .weight = place - std::floor(place)};
   }
 
  private:
@@ -67,7 +68,8 @@ Arrays nearest(const KernelCall& op) {
   const size_t width = image.dims()[3] * byte_width(image.dtype());
   std::byte* to = result.bytes().data();
   for_each_pixel(op, [&](int64_t first, int64_t y, int64_t x) {
-    std::memcpy(to, &image.bytes()[((first + rows.nearest(y)) * image.dims()[2] + columns.nearest(x)) * width], width);
+    const int64_t pixel = (first + rows.nearest(y)) * image.dims()[2] + columns.nearest(x);
+    std::memcpy(to, &image.bytes()[pixel * width], width);
     to += width;
   });
   return result;

@@ -23,7 +23,8 @@ Arrays summed_rows(const Array& updates, const Dims& rows, const Dims& dims) {
     const int64_t length = rows.empty() ? 0 : updates.count() / std::ssize(rows);
     for (const int64_t row : rows) {
       T* to = result.data<T>() + row * length;
-      for (int64_t i = 0; i < length; ++i) to[i] = wrapping_add(to[i], *from++);
+      for (int64_t i = 0; i < length; ++i) to[i] = wrapping_add(to[i], from[i]);
+      from += length;
     }
     return result;
   });
@@ -38,15 +39,19 @@ void segment_sum_shape(ShapeCall& op) {
   Shape shape = op.shape_from_rank(0, 1);
   op.conditions.equal(shape[0], op.shape(1, 1)[0], "the number of rows and of segment ids");
   const std::optional<Dims> ids = op.input(1).integers();
-  shape[0] = !ids           ? Size::unknown()
-             : ids->empty() ? 0
-                            : op.as_size(Size(std::ranges::max(*ids)) + 1, "the number of segments");
+  if (!ids)
+    shape[0] = Size::unknown();
+  else if (ids->empty())
+    shape[0] = 0;
+  else
+    shape[0] = op.as_size(Size(std::ranges::max(*ids)) + 1, "the number of segments");
   op.results[0].varies = true;
   op.set_shape(shape);
 }
 
 Arrays segment_sums(const KernelCall& op) {
-  return summed_rows(op.array(), flat_indices(op.array(1), op.dims(1)[0], 1, op.result_dims()), op.result_dims());
+  const Dims rows = flat_indices(op.array(1), /*rows=*/op.dims(1)[0], /*depth=*/1, op.result_dims());
+  return summed_rows(op.array(), rows, op.result_dims());
 }
 
 void unsorted_segment_shape(ShapeCall& op) {
@@ -57,27 +62,29 @@ void unsorted_segment_shape(ShapeCall& op) {
   op.set_shape(joined({op.sizes(2, 1), data.subspan(ids.size())}));
 }
 
+// What a segment without any rows holds.
+float empty_segment_value(Op code) {
+  if (code == Op::UNSORTED_SEGMENT_MAX) return std::numeric_limits<float>::lowest();
+  if (code == Op::UNSORTED_SEGMENT_MIN) return std::numeric_limits<float>::max();
+  return code == Op::UNSORTED_SEGMENT_PROD ? 1 : 0;
+}
+
 // A row with a negative id is left out.
 Arrays unsorted_segments(const KernelCall& op) {
   const Op code = op.operation.op;
   const Dims ids = op.constant(1).to_vector<int64_t>();
   const Around rows(op.result_dims(), 0);
-  const float largest = std::numeric_limits<float>::max();
-  const float start = code == Op::UNSORTED_SEGMENT_MAX    ? -largest
-                      : code == Op::UNSORTED_SEGMENT_MIN  ? largest
-                      : code == Op::UNSORTED_SEGMENT_PROD ? 1
-                                                          : 0;
   return with_numbers(op.array(), [&]<class T>(const T* from) {
-    Array result =
-        filled_like(Array::of<float>({start}).cast(op.input().dtype()).cast(dtype_of<T>()), op.result_dims());
+    // By way of the input's own type, so that it saturates to that type's range.
+    const Array start = Array::of<float>({empty_segment_value(code)}).cast(op.input().dtype());
+    Array result = filled_like(start.cast(dtype_of<T>()), op.result_dims());
     for (const int64_t id : ids) {
       if (id >= 0) {
         T* to = result.data<T>() + checked_index(id, rows.length) * rows.inner;
         std::transform(to, to + rows.inner, from, to, [=](T a, T b) {
           if (code == Op::UNSORTED_SEGMENT_SUM) return wrapping_add(a, b);
-          return code == Op::UNSORTED_SEGMENT_PROD  ? wrapping_mul(a, b)
-                 : code == Op::UNSORTED_SEGMENT_MAX ? std::max(a, b)
-                                                    : std::min(a, b);
+          if (code == Op::UNSORTED_SEGMENT_PROD) return wrapping_mul(a, b);
+          return code == Op::UNSORTED_SEGMENT_MAX ? std::max(a, b) : std::min(a, b);
         });
       }
       from += rows.inner;

@@ -79,7 +79,9 @@ Arrays where(const KernelCall& op) {
   Array result(DType::INT64, {std::ranges::count(flags, true), condition.rank()});
   int64_t* to = result.data<int64_t>();
   for (int64_t i = 0; i < condition.count(); ++i) {
-    for (size_t axis = 0; flags[i] && axis < strides.size(); ++axis) *to++ = i / strides[axis] % condition.dims()[axis];
+    if (!flags[i]) continue;
+    for (size_t axis = 0; axis < strides.size(); ++axis) to[axis] = i / strides[axis] % condition.dims()[axis];
+    to += strides.size();
   }
   return result;
 }
@@ -117,9 +119,9 @@ Arrays bucketized(const KernelCall& op) {
 float overlap(const float* a, const float* b) {
   const auto area = [](const float* box) { return std::abs((box[2] - box[0]) * (box[3] - box[1])); };
   const auto common = [&](int axis) {
-    return std::max(std::min(std::max(a[axis], a[axis + 2]), std::max(b[axis], b[axis + 2])) -
-                        std::max(std::min(a[axis], a[axis + 2]), std::min(b[axis], b[axis + 2])),
-                    0.0F);
+    const float start = std::max(std::min(a[axis], a[axis + 2]), std::min(b[axis], b[axis + 2]));
+    const float end = std::min(std::max(a[axis], a[axis + 2]), std::max(b[axis], b[axis + 2]));
+    return std::max(end - start, 0.0F);
   };
   if (area(a) <= 0 || area(b) <= 0) return 0;
   const float both = common(0) * common(1);
@@ -131,6 +133,7 @@ struct Candidate {
   int32_t index;
   size_t compared = 0;  // With how many of the chosen boxes.
 
+  // Of equal scores, the lower index ranks higher.
   bool operator<(const Candidate& other) const { return std::pair(score, other.index) < std::pair(other.score, index); }
 };
 
@@ -144,7 +147,7 @@ Arrays suppressed(const KernelCall& op) {
   const auto sigma = static_cast<float>(op.results.size() == 3 ? op.number(5) : 0);
   std::priority_queue<Candidate> candidates;
   for (int32_t i = 0; i < std::ssize(scores); ++i) {
-    if (scores[i] > least_score) candidates.push({scores[i], i});
+    if (scores[i] > least_score) candidates.push({.score = scores[i], .index = i});
   }
   Array chosen = zeros(DType::INT32, op.result_dims());
   Array chosen_scores = zeros(DType::FLOAT32, op.result_dims());
@@ -165,7 +168,8 @@ Arrays suppressed(const KernelCall& op) {
     if (kept) candidates.push(next);
     if (!kept || next.score != score) continue;
     chosen.data<int32_t>()[count] = next.index;
-    chosen_scores.data<float>()[count++] = score;
+    chosen_scores.data<float>()[count] = score;
+    ++count;
   }
   const Array valid = Array::of<int32_t>({static_cast<int32_t>(count)}, {});
   return op.results.size() == 3 ? Arrays{chosen, chosen_scores, valid} : Arrays{chosen, valid};

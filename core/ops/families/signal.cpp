@@ -30,8 +30,8 @@ Arrays real_spectrum(const KernelCall& op) {
       std::copy_n(signals.data<float>() + (i * given_rows + row) * given_columns, std::min(columns, given_columns),
                   values + row * columns);
     }
-    fourier_transform(values, rows, columns, 1);
-    fourier_transform(values, 1, rows, columns);
+    fourier_transform(values, /*outer=*/rows, /*length=*/columns, /*inner=*/1);
+    fourier_transform(values, /*outer=*/1, /*length=*/rows, /*inner=*/columns);
     for (ptrdiff_t row = 0; row < rows; ++row) to = std::copy_n(values + row * columns, columns / 2 + 1, to);
   }
   return result;

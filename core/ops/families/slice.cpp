@@ -1,5 +1,8 @@
-// Operators that cut boxes out of a tensor. Each says which indices it takes along each axis, as sizes; the shape rule
-// and the evaluation both follow from that.
+// Operators that cut boxes out of a tensor. Each only says which indices it takes along each axis, as a Cut for every
+// result. Its shape rule and its evaluation both follow from that.
+//
+// x[1, ::2] of a [4, w] tensor has the spans {begin 1, count 1} and {begin 0, count (w + 1) // 2, step 2}. The first
+// axis is dropped, so the shape is [(w + 1) // 2].
 #include "ops/entry.h"
 #include "support/limits.h"
 
@@ -12,30 +15,35 @@ struct Span {
   int64_t step = 1;
 };
 
+enum class SlicedAxis : uint8_t { Kept, Dropped };
+
 struct Cut {
   std::vector<Span> spans;  // For each axis of the data.
   Shape shape;              // The counts, with axes of size 1 dropped or added.
   Dims new_axes;            // Where each axis of the data is in that shape, or -1.
+
+  // Takes `span` of the data's next axis.
+  void take(const Span& span, SlicedAxis axis = SlicedAxis::Kept) {
+    spans.push_back(span);
+    new_axes.push_back(axis == SlicedAxis::Kept ? std::ssize(shape) : -1);
+    if (axis == SlicedAxis::Kept) shape.push_back(span.count);
+  }
+  // Takes all of the data's next axes, up to but not including `axis`.
+  void take_whole_until(const Shape& data, int64_t axis) {
+    while (std::ssize(spans) < axis) take({.begin = 0, .count = data[spans.size()]});
+  }
 };
 
-Cut cut_of(std::vector<Span> spans, int64_t dropped_axis = -1) {
-  Cut cut{std::move(spans)};
-  for (int64_t axis = 0; axis < std::ssize(cut.spans); ++axis) {
-    cut.new_axes.push_back(axis == dropped_axis ? -1 : std::ssize(cut.shape));
-    if (axis != dropped_axis) cut.shape.push_back(cut.spans[axis].count);
-  }
-  return cut;
-}
-
 // Consecutive pieces along one axis.
-std::vector<Cut> pieces(const Shape& shape, int64_t axis, const Shape& lengths, bool drops_axis = false) {
-  std::vector<Span> spans;
-  for (const Size& size : shape) spans.push_back({0, size});
+std::vector<Cut> pieces(const Shape& shape, int64_t axis, const Shape& lengths, SlicedAxis fate = SlicedAxis::Kept) {
   std::vector<Cut> cuts;
+  Size begin = 0;
   for (const Size& length : lengths) {
-    spans[axis].count = length;
-    cuts.push_back(cut_of(spans, drops_axis ? axis : -1));
-    spans[axis].begin = spans[axis].begin + length;
+    Cut& cut = cuts.emplace_back();
+    cut.take_whole_until(shape, axis);
+    cut.take({.begin = begin, .count = length}, fate);
+    cut.take_whole_until(shape, std::ssize(shape));
+    begin = begin + length;
   }
   return cuts;
 }
@@ -45,15 +53,15 @@ std::vector<Cut> slice_cuts(ShapeCall& op) {
   const Shape shape = op.shape(0, rank);
   const Shape begins = op.values(1, rank);
   const Shape counts = op.values(2, rank);
-  std::vector<Span> spans;
+  Cut cut;
   for (int64_t axis = 0; axis < rank; ++axis) {
     const Size first = always_at_least(-1, begins[axis]) ? begins[axis] + shape[axis] : begins[axis];
     const Size begin = op.as_size(first, "the start of the slice");
     const Size count = op.as_size(counts[axis] == -1 ? shape[axis] - begin : counts[axis], "the length of the slice");
     if (begin.is_known() && count.is_known()) op.conditions.at_least(shape[axis], begin + count, Subject::axis(axis));
-    spans.push_back({begin, count});
+    cut.take({.begin = begin, .count = count});
   }
-  return {cut_of(std::move(spans))};
+  return {cut};
 }
 
 // Python's rule for one end of a slice: a negative one counts from the end, and then it is clamped.
@@ -67,20 +75,25 @@ Size slice_end(const Size& index, const Size& size, bool forwards) {
   return Size::unknown({-1, limits::kDimension});
 }
 
-// An absent end is the furthest one.
+// Python's [begin:end:stride] of an axis of `size`. Either end may be left out.
 Span strided_span(const Size& size, const std::optional<Size>& begin, const std::optional<Size>& end,
                   const Size& stride) {
-  if (!stride.is_constant()) return {Size::unknown(), Size::unknown()};
+  if (!stride.is_constant()) return {.begin = Size::unknown(), .count = Size::unknown()};
   const int64_t step = std::clamp(stride.value(), -limits::kDimension, limits::kDimension);
   if (step == 0) fail("a stride is 0");
   const bool forwards = step > 0;
-  const Size first = begin ? slice_end(*begin, size, forwards) : forwards ? 0 : size - 1;
-  const Size last = end ? slice_end(*end, size, forwards) : forwards ? size : -1;
+  const Size default_begin = forwards ? 0 : size - 1;
+  const Size default_end = forwards ? size : -1;
+  const Size first = begin ? slice_end(*begin, size, forwards) : default_begin;
+  const Size last = end ? slice_end(*end, size, forwards) : default_end;
   const Size distance = forwards ? last - first : first - last;
-  const Size count = ceil_div(distance == size ? size : max(distance, 0), std::abs(step));
-  return {first, count.is_known() || distance == size ? count : Size::unknown(), step};
+  if (distance == size) return {.begin = first, .count = ceil_div(size, std::abs(step)), .step = step};
+  const Size count = ceil_div(max(distance, 0), std::abs(step));
+  return {.begin = first, .count = count.is_known() ? count : Size::unknown(), .step = step};
 }
 
+// The operands have an entry for each item of a NumPy subscript, such as x[..., None, 3, 1:]. The masks have a bit for
+// each entry, which says that it is an ellipsis, a new axis, a single index (shrink), or a range with an end left out.
 std::vector<Cut> strided_slice_cuts(ShapeCall& op) {
   const Shape& shape = op.shape();
   const Shape begins = op.values(1);
@@ -92,19 +105,11 @@ std::vector<Cut> strided_slice_cuts(ShapeCall& op) {
   const auto adds_axis = [&](int64_t entry) { return marks("new_axis_mask", entry) && !marks("ellipsis_mask", entry); };
 
   Cut cut;
-  const auto take = [&](const Span& span, bool kept) {
-    cut.spans.push_back(span);
-    cut.new_axes.push_back(kept ? std::ssize(cut.shape) : -1);
-    if (kept) cut.shape.push_back(span.count);
-  };
-  const auto take_whole_until = [&](int64_t axis) {
-    while (std::ssize(cut.spans) < axis) take({0, shape[cut.spans.size()]}, true);
-  };
   for (int64_t entry = 0; entry < entries; ++entry) {
     if (marks("ellipsis_mask", entry)) {
-      int64_t later = 0;
-      for (int64_t other = entry + 1; other < entries; ++other) later += adds_axis(other) ? 0 : 1;
-      take_whole_until(std::ssize(shape) - later);
+      int64_t later_axes = 0;
+      for (int64_t other = entry + 1; other < entries; ++other) later_axes += adds_axis(other) ? 0 : 1;
+      cut.take_whole_until(shape, std::ssize(shape) - later_axes);
       continue;
     }
     if (adds_axis(entry)) {
@@ -121,17 +126,18 @@ std::vector<Cut> strided_slice_cuts(ShapeCall& op) {
       const Size index = unless("begin_mask", begins[entry]).value_or(0);
       const bool from_end = always_at_least(-1, index);
       if (index.is_constant()) op.conditions.at_least(size, from_end ? -index : index + 1, Subject::axis(axis));
-      take({from_end ? index + size : index, 1}, false);
+      cut.take({.begin = from_end ? index + size : index, .count = 1}, SlicedAxis::Dropped);
     } else {
       const Size end = op.option<bool>("offset") ? begins[entry] + ends[entry] : ends[entry];
-      take(strided_span(size, unless("begin_mask", begins[entry]), unless("end_mask", end), strides[entry]), true);
+      cut.take(strided_span(size, unless("begin_mask", begins[entry]), unless("end_mask", end), strides[entry]));
     }
   }
-  take_whole_until(std::ssize(shape));
+  cut.take_whole_until(shape, std::ssize(shape));
   return {cut};
 }
 
-// Until the axis is known, the parts have the data's rank.
+// Makes a result for each part, and returns the axis. If only a run can tell that, the rule ends here, and the parts
+// have the data's rank with unknown sizes. `data` and `axis` are positions of inputs.
 int64_t split_axis(ShapeCall& op, size_t data, size_t axis) {
   op.set_count(op.positive_option("num_splits"));
   const int64_t rank = op.input(data).rank();
@@ -142,7 +148,7 @@ int64_t split_axis(ShapeCall& op, size_t data, size_t axis) {
 }
 
 std::vector<Cut> split_cuts(ShapeCall& op) {
-  const int64_t axis = split_axis(op, 1, 0);
+  const int64_t axis = split_axis(op, /*data=*/1, /*axis=*/0);
   const int64_t count = std::ssize(op.results);
   const Size& size = op.shape(1)[axis];
   op.conditions.equal(floor_mod(size, count), 0, "what is left over of the axis after equal parts");
@@ -150,7 +156,7 @@ std::vector<Cut> split_cuts(ShapeCall& op) {
 }
 
 std::vector<Cut> split_v_cuts(ShapeCall& op) {
-  const int64_t axis = split_axis(op, 0, 2);
+  const int64_t axis = split_axis(op, /*data=*/0, /*axis=*/2);
   Shape lengths = op.values(1, std::ssize(op.results));
   const auto rest = std::ranges::find(lengths, -1);
   Size total = 0;
@@ -170,7 +176,7 @@ std::vector<Cut> unpack_cuts(ShapeCall& op) {
   op.set_count(op.positive_option("num"));
   const int64_t axis = normalized_axis(op.option("axis"), op.input().rank());
   op.conditions.equal(op.shape()[axis], std::ssize(op.results), "the axis and the number of outputs");
-  return pieces(op.shape(), axis, Shape(op.results.size(), 1), true);
+  return pieces(op.shape(), axis, Shape(op.results.size(), 1), SlicedAxis::Dropped);
 }
 
 using CutRule = std::vector<Cut> (*)(ShapeCall&);
@@ -178,6 +184,7 @@ using CutRule = std::vector<Cut> (*)(ShapeCall&);
 void set_cuts(ShapeCall& op, const std::vector<Cut>& cuts) {
   for (size_t i = 0; i < cuts.size(); ++i) {
     op.set_shape(cuts[i].shape, i);
+    // Scales for each channel are cut along with the data.
     const std::optional<int64_t> channels = op.channel_axis(i);
     if (!channels || !op.declared.empty()) continue;
     const int64_t axis = normalized_axis(*channels, std::ssize(cuts[i].spans));
@@ -227,7 +234,8 @@ const Family kSliceFamily{
     cutting<strided_slice_cuts>({.op = Op::STRIDED_SLICE,
                                  .layout = {.roles = {Data, PerAxis}, .applies = has_an_entry_per_axis},
                                  .quantization = {.kernel = Selects}}),
-    cutting<split_cuts, 1>({.op = Op::SPLIT, .layout = {.roles = {Axes, Data}}, .quantization = {.kernel = Selects}}),
+    cutting<split_cuts, /*data=*/1>(
+        {.op = Op::SPLIT, .layout = {.roles = {Axes, Data}}, .quantization = {.kernel = Selects}}),
     cutting<split_v_cuts>(
         {.op = Op::SPLIT_V, .layout = {.roles = {Data, Other, Axes}}, .quantization = {.kernel = Selects}}),
     cutting<unpack_cuts>({.op = Op::UNPACK, .layout = {.roles = {Data}, .effect = AxisEffect::AxisDropped}}),

@@ -6,8 +6,10 @@ namespace {
 // `axis` is 'd', 'h' or 'w'.
 Slide slide_of(const Call& op, char axis, const Size& taps) {
   const std::string dilation = cat("dilation_", axis, "_factor");
-  return {taps, op.positive_option(cat("stride_", axis)),
-          op.operation.options.has(dilation) ? op.positive_option(dilation) : 1, op.option<Padding>("padding")};
+  return {.taps = taps,
+          .stride = op.positive_option(cat("stride_", axis)),
+          .dilation = op.operation.options.has(dilation) ? op.positive_option(dilation) : 1,
+          .padding = op.option<Padding>("padding")};
 }
 
 }  // namespace
@@ -37,14 +39,19 @@ Shape slid_shape(Shape shape, std::span<const Slide> slides, Conditions& conditi
 }
 
 Sliding sliding_over(const Dims& dims, std::span<const Slide> slides) {
-  Sliding sliding{dims[0], {}, dims.back()};
+  Sliding sliding{.batch = dims[0], .channels = dims.back()};
   Conditions conditions;
   for (size_t i = 0; i < slides.size(); ++i) {
     const Slide& slide = slides[i];
     const int64_t size = dims[i + 1];
     const int64_t steps = slide.steps(size, conditions, "an axis").value();
     const int64_t excess = std::max<int64_t>((steps - 1) * slide.stride + slide.reach().value() - size, 0);
-    sliding.tracks[3 - slides.size() + i] = {size, steps, slide.taps.value(), slide.stride, slide.dilation, excess / 2};
+    sliding.tracks[3 - slides.size() + i] = {.size = size,
+                                             .steps = steps,
+                                             .taps = slide.taps.value(),
+                                             .stride = slide.stride,
+                                             .dilation = slide.dilation,
+                                             .padding = excess / 2};
   }
   return sliding;
 }

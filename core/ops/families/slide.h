@@ -13,7 +13,9 @@ struct Slide {
   int64_t dilation = 1;
   Padding padding = Padding::VALID;
 
+  // How many pixels the dilated filter covers.
   Size reach() const { return (taps - 1) * dilation + 1; }
+  // The result's size, for an input of `size`.
   Size steps(const Size& size, Conditions& conditions, Subject subject) const;
 };
 

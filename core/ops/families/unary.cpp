@@ -28,9 +28,11 @@ void each(const float* from, float* to, ptrdiff_t count) {
   std::transform(from, from + count, to, function);
 }
 
+constexpr int kNoUpperLimit = INT32_MAX;
+
 template <int low, int high>
 void clamp_loop(const float* from, float* to, ptrdiff_t count) {
-  map_clamp(from, to, count, {low, high == INT32_MAX ? Clamp().high : static_cast<float>(high)});
+  map_clamp(from, to, count, {.low = low, .high = high == kNoUpperLimit ? Clamp().high : static_cast<float>(high)});
 }
 
 Arrays either(const KernelCall& op, Loop on_floats, int64_t (*on_integers)(int64_t)) {
@@ -75,7 +77,11 @@ Arrays fake_quant(const KernelCall& op) {
 }
 
 constexpr auto kSame = [](int64_t x) { return x; };
-constexpr auto kSign = []<class T>(T x) { return x > 0 ? T{1} : x < 0 ? T{-1} : x; };
+constexpr auto kSign = []<class T>(T x) {
+  if (x > 0) return T{1};
+  if (x < 0) return T{-1};
+  return x;  // A zero keeps its sign, and a NaN stays one.
+};
 constexpr auto kSquare = [](auto x) { return wrapping_mul(x, x); };
 constexpr auto kNot = []<class T>(T x) { return static_cast<T>(x == 0); };
 
@@ -88,7 +94,8 @@ const Family kUnaryFamily{
     number<each<[](float x) { return std::floor(x); }>, kSame>(Op::FLOOR),
     number<each<[](float x) { return std::ceil(x); }>, kSame>(Op::CEIL),
     number<each<[](float x) { return std::nearbyint(x); }>, kSame>(Op::ROUND),
-    number<clamp_loop<0, INT32_MAX>, [](int64_t x) { return std::max<int64_t>(x, 0); }>(Op::RELU, {.kernel = Clamps}),
+    number<clamp_loop<0, kNoUpperLimit>, [](int64_t x) { return std::max<int64_t>(x, 0); }>(Op::RELU,
+                                                                                            {.kernel = Clamps}),
     real<clamp_loop<0, 6>>(Op::RELU6, {.kernel = Clamps}),
     real<clamp_loop<0, 1>>(Op::RELU_0_TO_1),
     real<clamp_loop<-1, 1>>(Op::RELU_N1_TO_1),
