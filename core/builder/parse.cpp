@@ -1,3 +1,4 @@
+// Reads the text form that text.h describes, one statement on each line.
 #include <cctype>
 #include <cstdlib>
 #include <random>
@@ -24,10 +25,10 @@ class Cursor {
     if (!accept(token)) fail("expected '", token, "' at '", rest_, "'");
   }
   std::string word() {
-    size_t length = 0;
-    while (length < rest_.size() && (std::isalnum(static_cast<unsigned char>(rest_[length])) != 0 ||
-                                     std::string_view("_%./+-").contains(rest_[length])))
-      ++length;
+    const auto in_word = [](char letter) {
+      return std::isalnum(static_cast<unsigned char>(letter)) != 0 || std::string_view("_%./+-").contains(letter);
+    };
+    const size_t length = std::ranges::find_if_not(rest_, in_word) - rest_.begin();
     if (length == 0) fail("expected a word at '", rest_, "'");
     const std::string text(rest_.substr(0, length));
     accept(text);
@@ -57,11 +58,15 @@ template <class T>
 std::vector<T> numbers(const std::vector<std::string>& words) {
   std::vector<T> result;
   for (const std::string& word : words) {
-    const std::optional<double> number = word == "true" ? 1 : word == "false" ? 0 : as_number(word);
+    std::optional<double> number = as_number(word);
+    if (word == "true") number = 1;
+    if (word == "false") number = 0;
     if (!number) fail("'", word, "' is not a number");
-    result.push_back(std::is_integral_v<T> && std::abs(*number) > 1
-                         ? static_cast<T>(std::strtoll(word.c_str(), nullptr, 10))
-                         : static_cast<T>(*number));
+    // A double cannot hold every int64, so integers are read again.
+    if (std::is_integral_v<T> && std::abs(*number) > 1)
+      result.push_back(static_cast<T>(std::strtoll(word.c_str(), nullptr, 10)));
+    else
+      result.push_back(static_cast<T>(*number));
   }
   return result;
 }
@@ -91,7 +96,8 @@ class Parser {
   void statement(Cursor line) {
     if (line.done()) return;
     if (line.accept("graph ")) {
-      graph_ = graphs_[line.word()] = &model_.add_graph();
+      graph_ = &model_.add_graph();
+      graphs_[line.word()] = graph_;
       line.expect("{");
     } else if (line.accept("}")) {
       graph_ = &model_.main();
@@ -114,7 +120,7 @@ class Parser {
  private:
   Type type(const std::string& dtype, Cursor& line) {
     if (!dtype_named(dtype)) fail("'", dtype, "' is neither a value nor a type");
-    Type result{*dtype_named(dtype), {}, {}};
+    Type result{.dtype = *dtype_named(dtype)};
     if (!line.accept("[*]") && line.accept("[")) {
       result.shape.emplace();
       for (const std::string& word : line.words("]")) {
@@ -138,13 +144,17 @@ class Parser {
     type.quantization = quantization_of(std::move(scales), std::move(zero_points), axis);
   }
 
+  // Floats from -1 to 1, and integers from 0 to 100.
   Array random_elements(DType dtype, const Dims& dims) {
     std::vector<double> elements(element_count(dims));
     for (double& element : elements) {
       const auto draw = static_cast<double>(random_() % 2001);
-      element = is_float(dtype)        ? draw / 1000 - 1
-                : dtype == DType::BOOL ? std::floor(draw / 1001)
-                                       : std::floor(draw / 20);
+      if (is_float(dtype))
+        element = draw / 1000 - 1;
+      else if (dtype == DType::BOOL)
+        element = draw > 1000 ? 1 : 0;
+      else
+        element = std::floor(draw / 20);
     }
     return Array::of(elements, dims).cast(dtype);
   }
@@ -170,7 +180,8 @@ class Parser {
     if (const auto named = values_.find(word); named != values_.end()) return named->second;
     const std::optional<double> number = as_number(word);
     if (!number) return constant(word, line);
-    return scalar(*graph_, *number, word.find_first_of(".en") == std::string::npos ? DType::INT32 : DType::FLOAT32);
+    const bool is_real = word.find_first_of(".en") != std::string::npos;  // 0.5, 1e3, inf or nan.
+    return scalar(*graph_, *number, is_real ? DType::FLOAT32 : DType::INT32);
   }
 
   std::vector<Value> call(Op op, Cursor& line) {
@@ -203,12 +214,14 @@ class Parser {
     const auto index = static_cast<uint32_t>(model_.source_nodes.size());
     const std::string head = line.peek() == '[' ? "" : line.word();
     const std::optional<Op> op = op_named(head);
+    std::vector<Value> results;
     if (op) {
       model_.source_nodes.push_back({.name = names.at(0), .op = head, .outputs = names});
       graph_->build_at(NodeOrigin::of(index), index);
+      results = call(*op, line);
+    } else {
+      results.push_back(head.empty() ? operand(line) : operand(head, line));
     }
-    const std::vector<Value> results =
-        op ? call(*op, line) : std::vector{head.empty() ? operand(line) : operand(head, line)};
     if (results.size() != names.size()) fail(head, " gives ", results.size(), " results");
     for (size_t i = 0; i < names.size(); ++i) {
       values_[names[i]] = results[i];

@@ -1,3 +1,4 @@
+// Writes the text form that text.h describes.
 #include <algorithm>
 
 #include "builder/text.h"
@@ -21,6 +22,7 @@ std::string constant_text(Value value) {
   const std::string elements =
       is_float(value.dtype()) ? join(data->to_vector<float>()) : join(data->to_vector<int64_t>());
   if (value.dtype() == DType::INT32 && value.rank() <= 1) return value.rank() == 0 ? elements : cat("[", elements, "]");
+  // A whole float gets a ".0", so that it is not read back as an int32.
   if (value.dtype() == DType::FLOAT32 && value.rank() == 0)
     return elements.find_first_of(".en") == std::string::npos ? elements + ".0" : elements;
   return cat(value.type(), "{", elements, "}");
@@ -33,8 +35,8 @@ class Printer {
   std::string print(const Graph& graph, std::string_view indent) {
     std::string text;
     for (const Value input : graph.inputs()) {
-      text +=
-          cat(indent, "input ", names_[input] = input.name(), ": ", input.type(), encoding_text(input.type()), "\n");
+      names_[input] = input.name();
+      text += cat(indent, "input ", input.name(), ": ", input.type(), encoding_text(input.type()), "\n");
     }
     for (const Output& output : graph.outputs()) {
       if (output.value.producer() && !output.name.empty()) names_.try_emplace(output.value, output.name);
@@ -58,7 +60,10 @@ class Printer {
     std::vector<std::string> types;
     for (const Value input : node.inputs()) operands.push_back(operand(input));
     for (const Value output : node.outputs()) {
-      if (!names_.contains(output)) names_[output] = cat("%", count_++);
+      if (!names_.contains(output)) {
+        names_[output] = cat("%", count_);
+        ++count_;
+      }
       results.push_back(names_[output]);
       types.push_back(cat(output.type(), encoding_text(output.type())));
     }
@@ -83,7 +88,8 @@ class Printer {
 std::string to_text(Model& model, TextStyle style) {
   const std::vector<Graph*> graphs = model.live_graphs();
   std::string text;
-  for (size_t i = graphs.size(); i-- > 1;)
+  // Backwards, so that a subgraph is defined before the graph that calls it.
+  for (int64_t i = std::ssize(graphs) - 1; i > 0; --i)
     text += cat("graph g", i, " {\n", Printer(graphs, style).print(*graphs[i], "  "), "}\n");
   return text + Printer(graphs, style).print(model.main(), "");
 }

@@ -1,3 +1,8 @@
+// Turns size expressions back into operators. With an input x of [1, 3, height, 8], `(height + 1) // 2` becomes
+//
+//   FLOOR_DIV(ADD(SLICE(SHAPE(x), [2], [1]), 1), [2])
+//
+// The graph remembers each size that has been computed, so a subexpression is built once.
 #include "builder/sizes.h"
 
 #include <algorithm>
@@ -10,6 +15,7 @@ namespace {
 
 bool is_live(Value value) { return value && !(value.producer() && value.producer()->is_erased()); }
 
+// Reads the size off a tensor at run time.
 Value measure(const TensorAxis& source) {
   const auto [tensor, axis] = source;
   Graph& graph = tensor.graph();
@@ -20,13 +26,15 @@ Value measure(const TensorAxis& source) {
 
 Value compute(Graph& graph, const Size& size);
 
+Op operator_for(Atom::Kind kind) {
+  if (kind == Atom::Kind::Quotient) return Op::FLOOR_DIV;
+  return kind == Atom::Kind::Min ? Op::MINIMUM : Op::MAXIMUM;
+}
+
 Value compute_atom(Graph& graph, const Size& size, const Atom& atom) {
   if (!atom.is_leaf()) {
-    const Op op = atom.kind == Atom::Kind::Quotient ? Op::FLOOR_DIV
-                  : atom.kind == Atom::Kind::Min    ? Op::MINIMUM
-                                                    : Op::MAXIMUM;
     const Value left = compute(graph, atom.left);
-    return binary(op, left, compute(graph, atom.right));
+    return binary(operator_for(atom.kind), left, compute(graph, atom.right));
   }
   // No tensor has this size, but one may have a * size + b.
   for (const auto& [other, source] : graph.size_sources) {
@@ -37,7 +45,8 @@ Value compute_atom(Graph& graph, const Size& size, const Atom& atom) {
   unsupported("it needs the size ", size, " at run time, and no tensor in reach has it");
 }
 
-Value compute_sum(Graph& graph, const Size& size) {
+// Takes one piece off, and computes the rest by recursion: the offset, else a term, else a coefficient, else a factor.
+Value compute_polynomial(Graph& graph, const Size& size) {
   const Size without_offset = size - size.offset();
   if (size.offset() != 0) return compute(graph, without_offset) + size.offset();
   Term last = size.terms().back();
@@ -46,7 +55,8 @@ Value compute_sum(Graph& graph, const Size& size) {
     const Value rest = compute(graph, size - last_size);
     return last.coefficient < 0 ? rest - compute(graph, -last_size) : rest + compute(graph, last_size);
   }
-  if (last.coefficient != 1) return compute(graph, Size::sum_of({{1, last.factors}}, 0)) * last.coefficient;
+  if (last.coefficient != 1)
+    return compute(graph, Size::sum_of({{.coefficient = 1, .factors = last.factors}}, 0)) * last.coefficient;
   const Value factor = compute(graph, Size(last.factors.back()));
   last.factors.pop_back();
   return compute(graph, Size::sum_of({last}, 0)) * factor;
@@ -62,11 +72,16 @@ Value compute(Graph& graph, const Size& size) {
   const bool has_source = source != graph.size_sources.end() && is_live(source->second.tensor);
   // Measuring an inner tensor would tie it to its layout, so that is the last resort.
   const bool measures = has_source && (!source->second.tensor.producer() || !follows_from_inputs(graph, {size}));
-  const Value value = measures      ? measure(source->second)
-                      : size.atom() ? compute_atom(graph, size, *size.atom())
-                                    : compute_sum(graph, size);
+  Value value;
+  if (measures)
+    value = measure(source->second);
+  else if (size.atom())
+    value = compute_atom(graph, size, *size.atom());
+  else
+    value = compute_polynomial(graph, size);
   if (!value.constant()) value.tensor().elements = Shape{size};
-  return graph.computed_sizes[size] = value;
+  graph.computed_sizes[size] = value;
+  return value;
 }
 
 }  // namespace
@@ -75,8 +90,13 @@ Value sizes_value(Graph& graph, const Shape& sizes) {
   std::vector<Value> parts;
   for (auto first = sizes.begin(); first != sizes.end();) {
     const auto open = std::find_if_not(first, sizes.end(), [](const Size& size) { return size.is_constant(); });
-    parts.push_back(open == first ? compute(graph, *first) : integers(graph, to_dims({first, open})));
-    first = open == first ? first + 1 : open;
+    if (open == first) {
+      parts.push_back(compute(graph, *first));
+      ++first;
+    } else {  // Neighbouring fixed sizes share one constant.
+      parts.push_back(integers(graph, to_dims({first, open})));
+      first = open;
+    }
   }
   return parts.empty() ? integers(graph, {}) : concat(parts, 0);
 }
