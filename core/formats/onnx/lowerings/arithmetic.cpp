@@ -68,7 +68,7 @@ Results power(Lowering& g) {
   return pow(x, cast(exponent, x.dtype()));
 }
 
-// Empty if there is none.
+// Empty if there is none, or if it lies at or beyond `loosest` and so clips nothing.
 Value clip_bound(Lowering& g, std::string_view attribute, size_t input, double loosest) {
   const Value bound = g.has(attribute) ? scalar_like(g.input(0), g.real(attribute)) : g.optional_input(input);
   if (!bound || bound.scalar().value_or(0) / loosest >= 1) return {};

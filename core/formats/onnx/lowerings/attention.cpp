@@ -9,15 +9,16 @@
 namespace circlet::onnx {
 namespace {
 
-// A product with `shared`, whose heads each serve a run of those of `x`. Joining such a run saves copying `shared`.
+// A product for grouped-query attention, in which each head of `shared` serves several neighbouring heads of `x`.
+// Those are stacked into one taller matrix, which saves repeating `shared`.
 Value grouped_product(Value x, Value shared, bool transposed) {
   if (x.rank() != 4 || shared.rank() != 4) fail("its operands with heads are ", x.type(), " and ", shared.type());
-  if (x.size(1) == shared.size(1)) return batch_matmul(x, shared, false, transposed);
+  if (x.size(1) == shared.size(1)) return batch_matmul(x, shared, /*transpose_a=*/false, transposed);
   x.graph().conditions.at_least(shared.size(1), 1, "the key heads");
   x.graph().conditions.equal(floor_mod(x.size(1), shared.size(1)), 0, "the query heads that no key head serves");
   const Value runs =
       reshape(x, {x.size(0), shared.size(1), floor_div(x.size(1), shared.size(1)) * x.size(2), x.size(3)});
-  const Value y = batch_matmul(runs, shared, false, transposed);
+  const Value y = batch_matmul(runs, shared, /*transpose_a=*/false, transposed);
   return reshape(y, {x.size(0), x.size(1), x.size(2), y.size(3)});
 }
 
@@ -43,6 +44,7 @@ Results attention(Lowering& g) {
 
   Value allowed;
   const auto allow = [&](Value more) { allowed = allowed ? logical_and(allowed, more) : more; };
+  // The node can also give the scores after any of four stages: the product, the mask, the cap and the softmax.
   std::vector<Value> stages{attention_scores(g, query, key)};
   Value scores = stages[0];
   if (g.has_input(Mask)) {
@@ -102,10 +104,10 @@ Value merge_heads(Value x) {
 Value attention_scores(const Lowering& g, Value query, Value key) {
   const float given = g.real("scale", 0);
   const Value scale = given != 0 ? scalar_like(query, given) : rsqrt(size_like(query, query.size(-1)));
-  return grouped_product(query * scale, key, true);
+  return grouped_product(query * scale, key, /*transposed=*/true);
 }
 
-Value weighted_values(Value weights, Value values) { return grouped_product(weights, values, false); }
+Value weighted_values(Value weights, Value values) { return grouped_product(weights, values, /*transposed=*/false); }
 
 Value causal_mask(Graph& graph, const Size& queries, const Size& keys, const Size& offset) {
   const Value last = unsqueeze(iota(graph, queries) + size_value(graph, offset), {1});

@@ -72,7 +72,7 @@ std::optional<bool> squeezing_branch(const Branch& yes, const Branch& no) {
   return std::nullopt;
 }
 
-// Both branches of an IF take the same arguments.
+// Both branches of an IF take the same arguments, so each also gets those that only the other reads. Returns them.
 std::vector<Value> close_branches(Branch& yes, Branch& no) {
   std::vector<Value> arguments;
   std::map<Value, std::array<Value, 2>> parameters;
@@ -114,19 +114,25 @@ Bindings join_branches(const Lowering& g, Branch& yes, Branch& no) {
   Bindings results = yes.results;
   auto next = tensors.begin();
   for (Binding& result : results) {
-    if (result.value) result.value = *next++;
-    if (!result.sequence) continue;
-    const auto first = std::exchange(next, next + std::ssize(*result.sequence));
-    result.sequence = std::make_shared<const std::vector<Value>>(first, next);
+    if (result.value) {
+      result.value = *next;
+      ++next;
+    }
+    if (result.sequence) {
+      const auto end = next + std::ssize(*result.sequence);
+      result.sequence = std::make_shared<const std::vector<Value>>(next, end);
+      next = end;
+    }
   }
   return results;
 }
 
 Bindings undecided_if(const Lowering& g) {
   Model& model = g.graph().model();
-  Branch yes(g, true);
-  Branch no(g, false);
-  if (!yes.error() != !no.error()) {
+  Branch yes(g, /*truth=*/true);
+  Branch no(g, /*truth=*/false);
+  const bool only_one_fails = (yes.error() == nullptr) != (no.error() == nullptr);
+  if (only_one_fails) {
     const Problem& error = *(yes.error() ? yes : no).error();
     const std::string where = error.source_node ? cat(" at '", model.source_nodes[*error.source_node].name, "'") : "";
     return assume_branch(g, !yes.error(), cat("the other cannot run on these shapes", where, " (", error.message, ")"));
@@ -137,8 +143,8 @@ Bindings undecided_if(const Lowering& g) {
   };
   const bool alike = std::ranges::equal(yes.results, no.results, same_kind);
   // This is how PyTorch exports squeeze(dim) on an open size.
-  if (const auto squeezes = alike ? squeezing_branch(yes, no) : std::nullopt;
-      squeezes && depends_on_sizes_alone(g.input(0))) {
+  const std::optional<bool> squeezes = alike ? squeezing_branch(yes, no) : std::nullopt;
+  if (squeezes.has_value() && depends_on_sizes_alone(g.input(0))) {
     return assume_branch(g, *squeezes, "the rank of its result would otherwise depend on an open size");
   }
   for (const Branch* branch : {&yes, &no}) std::ranges::copy(branch->problems, std::back_inserter(model.problems));

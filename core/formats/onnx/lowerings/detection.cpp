@@ -13,7 +13,8 @@ Value as_corners(Value centered) {
   return concat({parts[0] - half, parts[0] + half}, -1);
 }
 
-// ONNX drops a box whose overlap is above the threshold, and Circle one that reaches it.
+// ONNX drops a box whose overlap is above the threshold, and Circle one that reaches it. So Circle is given the next
+// float up, and for 0 a tiny number that is not denormal.
 Value overlap_limit(Lowering& g) {
   const Value threshold = g.has_input(3) ? reshape(g.input(3), {}) : scalar(g.graph(), 0);
   if (const auto fixed = threshold.scalar())
@@ -33,7 +34,7 @@ Results non_max_suppression(Lowering& g) {
   if (most == 0 || runs == 0) return integers(graph, {}, {0, 3}, DType::INT64);
 
   // Circle leaves the order of equal scores open, so it sees ranks in their place.
-  const Ranked ranked = top(reshape(scores, {runs, count}), count, true);
+  const Ranked ranked = top(reshape(scores, {runs, count}), count, /*largest=*/true);
   const Value is_candidate = greater(ranked.values, g.has_input(4) ? reshape(g.input(4), {}) : lowest_like(scores));
   const Value ranks = select(is_candidate, cast(size_value(graph, count) - iota(graph, count), DType::FLOAT32), 0);
   const Value classes = size_value(graph, scores.size(1));
@@ -51,6 +52,7 @@ Results non_max_suppression(Lowering& g) {
     return LoopResults{
         .scanned = {select(less(outer(places), kept[1]), gather(order, known_to_be(kept[0], shape), 0), -1)}};
   };
+  // Each place that is in use gives a row of the result: its image, its class and its box.
   const Value slots = flatten(repeat(graph, {.name = "suppression", .trips = runs, .body = suppress}).scanned.at(0));
   const Value used = cast(make(Op::WHERE, {greater_equal(slots, 0)}), DType::INT32);
   const Value run = floor_div(used, size_value(graph, max(most, 1)));

@@ -1,4 +1,8 @@
 // Einsum, as a chain of matrix products from left to right.
+//
+// In `bqd,bkd->bqk`, b is in both factors and the result, so it is a batch axis. d is in both and not in the result, so
+// it is the inner axis. q and k are in one each, and are the rows and the columns. Each factor is transposed and
+// reshaped to those three axes.
 #include <algorithm>
 #include <cctype>
 
@@ -68,8 +72,14 @@ Factor without_repeats(Factor factor) {
 Factor summed_to(const Factor& factor, const Labels& needed) {
   Labels kept;
   Labels dropped;
-  for (const int64_t label : factor.labels) (std::ranges::contains(needed, label) ? kept : dropped).push_back(label);
-  return dropped.empty() ? factor : Factor{reduce(Op::SUM, factor.value, factor.axes_of(dropped), false), kept};
+  for (const int64_t label : factor.labels) {
+    if (std::ranges::contains(needed, label))
+      kept.push_back(label);
+    else
+      dropped.push_back(label);
+  }
+  if (dropped.empty()) return factor;
+  return {reduce(Op::SUM, factor.value, factor.axes_of(dropped), /*keep_dims=*/false), kept};
 }
 
 // Multiplies two factors, and sums over the labels that are not `needed` afterwards.
@@ -80,8 +90,14 @@ Factor contract(Factor a, Factor b, const Labels& needed) {
   Labels inner;
   Labels rows;
   Labels columns;
-  for (const int64_t label : a.labels)
-    (!b.has(label) ? rows : std::ranges::contains(needed, label) ? batch : inner).push_back(label);
+  for (const int64_t label : a.labels) {
+    if (!b.has(label))
+      rows.push_back(label);
+    else if (std::ranges::contains(needed, label))
+      batch.push_back(label);
+    else
+      inner.push_back(label);
+  }
   std::ranges::copy_if(b.labels, std::back_inserter(columns), [&](int64_t label) { return !a.has(label); });
 
   Conditions& conditions = a.value.graph().conditions;
@@ -121,7 +137,7 @@ Results einsum(Lowering& g) {
   int64_t most_hidden = 0;
   for (size_t i = 0; i < terms.size(); ++i) {
     const Value x = g.input(i);
-    const int64_t hidden = x.rank() - std::ssize(parse_term(terms[i], 0));
+    const int64_t hidden = x.rank() - std::ssize(parse_term(terms[i], /*hidden_axes=*/0));
     const Labels labels = parse_term(terms[i], hidden);
     if (std::ssize(labels) != x.rank()) fail("the term '", terms[i], "' does not fit the shape ", x.shape());
     most_hidden = std::max(most_hidden, hidden);

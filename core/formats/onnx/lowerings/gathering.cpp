@@ -56,11 +56,11 @@ Value lexicographic_ranks(Value rows) {
   const Value right = unsqueeze(rows, {0});
   const auto first_where = [&](Value condition) {
     const Size& width = rows.size(1);
-    return reduce(Op::REDUCE_MIN, select(condition, iota(rows.graph(), width), size_value(rows.graph(), width)), {2},
-                  false);
+    const Value columns = select(condition, iota(rows.graph(), width), size_value(rows.graph(), width));
+    return reduce(Op::REDUCE_MIN, columns, {2}, /*keep_dims=*/false);
   };
   const Value is_after = less(first_where(greater(left, right)), first_where(less(left, right)));
-  return reduce(Op::SUM, cast(is_after, DType::INT32), {1}, false);
+  return reduce(Op::SUM, cast(is_after, DType::INT32), {1}, /*keep_dims=*/false);
 }
 
 Results unique(Lowering& g) {
@@ -77,12 +77,14 @@ Results unique(Lowering& g) {
   const Size& distinct = found[0].size(0);
   Value groups = found[1];
   if (g.integer("sorted", 1) != 0) {
-    const Value new_numbers = sum_into(top(found[0], distinct, false).positions, iota(graph, distinct), distinct);
+    const Value ascending = top(found[0], distinct, /*largest=*/false).positions;
+    const Value new_numbers = sum_into(ascending, iota(graph, distinct), distinct);  // The inverse permutation.
     groups = gather(new_numbers, groups, 0);
   }
+  // With the items sorted by group, each group starts with its first occurrence.
   const Value counts = sum_into(groups, fill({total}, scalar(graph, 1, DType::INT32)), distinct);
   const Value group_starts = make({Op::CUMSUM, {{"exclusive", true}}}, {counts, scalar(graph, 0, DType::INT32)});
-  const Value firsts = gather(top(groups, total, false).positions, group_starts, 0);
+  const Value firsts = gather(top(groups, total, /*largest=*/false).positions, group_starts, 0);
   return {gather(x, firsts, axis), cast(firsts, DType::INT64), cast(groups, DType::INT64), cast(counts, DType::INT64)};
 }
 

@@ -48,7 +48,7 @@ Value common_bits(Value a, Value b) {
     return less(unsqueeze(cast(x, wide), {-1}) * integers(x.graph(), shifts, wide), 0);
   };
   const Value kept = select(logical_and(bits(a), bits(b)), integers(a.graph(), weights, wide), 0);
-  return cast(reduce(Op::SUM, kept, {-1}, false), a.dtype());
+  return cast(reduce(Op::SUM, kept, {-1}, /*keep_dims=*/false), a.dtype());
 }
 
 Results bitwise_and(Lowering& g) { return common_bits(g.input(0), g.input(1)); }

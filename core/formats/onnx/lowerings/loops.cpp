@@ -36,14 +36,16 @@ Results loop_outputs(const Lowering& g, const LoopResults& last) {
 
 Results loop(Lowering& g) {
   if (g.input_count() < 2) fail("it needs a trip count and a condition, even if they are empty");
-  LoopPlan plan{g.node().label(), {}, g.optional_input(1), {g.bindings().begin() + 2, g.bindings().end()}};
+  LoopPlan plan{.name = g.node().label(),
+                .starts = g.optional_input(1),
+                .initial = {g.bindings().begin() + 2, g.bindings().end()}};
   if (g.has_input(0)) plan.trips = max(as_size(g.input(0)), 0);
   // Exporters write "no limit" as the largest integer.
   if (plan.trips && always_at_least(*plan.trips, INT32_MAX)) plan.trips.reset();
   plan.body = [&](const Iteration& now) {
     Bindings inputs{{cast(now.index, DType::INT64)}, {scalar(now.graph, 1, DType::BOOL)}};
     inputs.insert(inputs.end(), now.carried.begin(), now.carried.end());
-    return lower_body(g, now, inputs, 1);
+    return lower_body(g, now, inputs, /*leading=*/1);
   };
   return loop_outputs(g, repeat(g.graph(), plan));
 }
@@ -56,7 +58,7 @@ Value reversed(Value x) { return make(Op::REVERSE_V2, {x, integers(x.graph(), {0
 LoopResults scan_over(const Lowering& g, const Iteration& around, const Bindings& inputs, const Dims& directions) {
   const int64_t count = g.integer("num_scan_inputs");
   if (count < 1 || count > std::ssize(inputs)) fail("it cannot scan ", count, " of its ", inputs.size(), " inputs");
-  LoopPlan plan{g.node().label(), {}, {}, {inputs.begin(), inputs.end() - count}};
+  LoopPlan plan{.name = g.node().label(), .initial = {inputs.begin(), inputs.end() - count}};
   Bindings scanned(inputs.end() - count, inputs.end());
   for (size_t i = 0; i < scanned.size(); ++i) {
     Value& x = scanned[i].value;
@@ -68,7 +70,8 @@ LoopResults scan_over(const Lowering& g, const Iteration& around, const Bindings
     Bindings arguments = now.carried;
     for (const Binding& x : scanned) arguments.push_back({gather(now.capture(x.value), now.index, 0), x.source_type});
     const Capture through_both = [&](Value outer) { return now.capture(around.capture(outer)); };
-    return lower_body(g, {now.graph, through_both, now.index, now.carried}, arguments, 0);
+    const Iteration nested{.graph = now.graph, .capture = through_both, .index = now.index, .carried = now.carried};
+    return lower_body(g, nested, arguments, /*leading=*/0);
   };
   LoopResults last = repeat(around.graph, plan);
   for (size_t i = 0; i < last.scanned.size(); ++i) {
@@ -82,7 +85,7 @@ LoopResults scan_over(const Lowering& g, const Iteration& around, const Bindings
 // In opset 8 every input has a batch axis, and each member of the batch is scanned by itself.
 Results batched_scan(const Lowering& g) {
   if (g.has_input(0)) unsupported("sequence_lens, which only opset 8 has, is not supported");
-  LoopPlan plan{g.node().label() + "/batch", g.input(1).size(0)};
+  LoopPlan plan{.name = g.node().label() + "/batch", .trips = g.input(1).size(0)};
   plan.body = [&](const Iteration& now) {
     Bindings member;
     for (size_t i = 1; i < g.input_count(); ++i) member.push_back({gather(now.capture(g.input(i)), now.index, 0)});
@@ -97,7 +100,8 @@ Results batched_scan(const Lowering& g) {
 
 Results scan(Lowering& g) {
   if (g.opset() < 9) return batched_scan(g);
-  return loop_outputs(g, scan_over(g, {g.graph(), std::identity()}, g.bindings(), g.integers("scan_input_directions")));
+  const Iteration outermost{.graph = g.graph(), .capture = std::identity()};
+  return loop_outputs(g, scan_over(g, outermost, g.bindings(), g.integers("scan_input_directions")));
 }
 
 const Family kLoops{

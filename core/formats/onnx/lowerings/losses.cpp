@@ -12,7 +12,7 @@ Value negative_log_likelihood(const Lowering& g, Value log_probabilities) {
                        "the scores and the targets");
   const Value targets = flatten(g.input(1));
   Value labels = cast(targets, DType::INT32);
-  Value counts;
+  Value counts;  // Whether each target counts. Empty if all do.
   if (g.has("ignore_index")) {
     counts = not_equal(targets, integers(g.graph(), {g.integer("ignore_index")}, Dims{}, targets.dtype()));
     labels = select(counts, labels, 0);
@@ -29,9 +29,9 @@ Value negative_log_likelihood(const Lowering& g, Value log_probabilities) {
   const std::string reduction = g.text("reduction", "mean");
   if (reduction == "none") return reshape(losses, g.input(1).shape());
   if (reduction != "sum" && reduction != "mean") fail("'", reduction, "' is not a reduction");
-  const Value total = reduce(Op::SUM, losses, {0}, false);
+  const Value total = reduce(Op::SUM, losses, {0}, /*keep_dims=*/false);
   if (reduction == "sum") return total;
-  return total / (weights ? reduce(Op::SUM, weights, {0}, false) : size_like(total, targets.size(0)));
+  return total / (weights ? reduce(Op::SUM, weights, {0}, /*keep_dims=*/false) : size_like(total, targets.size(0)));
 }
 
 Results likelihood_loss(Lowering& g) { return negative_log_likelihood(g, channels_last(g.input(0))); }

@@ -55,11 +55,12 @@ Results determinant(Lowering& g) {
   for (int64_t size = order.value(); size > 0; --size) {
     const Value best = unsqueeze(arg_extremum(Op::ARG_MAX, abs(slice_axis(matrix, 2, 0, 1)), 1), {1});
     const Value is_best = equal(along(iota(g.graph(), size), 1, 3), best);
-    const Value pivot_row = reduce(Op::SUM, select(is_best, matrix, 0), {1}, true);
+    const Value pivot_row = reduce(Op::SUM, select(is_best, matrix, 0), {1}, /*keep_dims=*/true);
     const Value pivot = slice_axis(pivot_row, 2, 0, 1);
-    result = result * select(equal(best, 0), pivot, -pivot);
+    result = result * select(equal(best, 0), pivot, -pivot);  // Swapping two rows changes the sign.
     if (size == 1) break;
-    const Value rest = slice_axis(select(is_best, slice_axis(matrix, 1, 0, 1), matrix), 1, 1, size - 1);
+    const Value swapped = select(is_best, slice_axis(matrix, 1, 0, 1), matrix);  // Row 0 takes the pivot row's place.
+    const Value rest = slice_axis(swapped, 1, 1, size - 1);
     const Value factors = slice_axis(rest, 2, 0, 1) / select(equal(pivot, 0), 1, pivot);
     matrix = slice_axis(rest - factors * pivot_row, 2, 1, size - 1);
   }

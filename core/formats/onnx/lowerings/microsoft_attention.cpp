@@ -53,13 +53,17 @@ Results self_attention(const Lowering& g, Value projected, Value mask, Value pas
 }
 
 Results packed_attention(Lowering& g) {
-  const Value projected = with_bias(matmul(g.input(0), g.input(1)), g.optional_input(2));
-  return self_attention(g, projected, g.optional_input(3), g.optional_input(4), g.optional_input(5));
+  enum : uint8_t { Input, Weights, Bias, Mask, Past, ScoreBias };
+  const Value projected = with_bias(matmul(g.input(Input), g.input(Weights)), g.optional_input(Bias));
+  return self_attention(g, projected, g.optional_input(Mask), g.optional_input(Past), g.optional_input(ScoreBias));
 }
 
 Results quantized_attention(Lowering& g) {
-  const Value sums = integer_product(g, g.input(0), g.optional_input(6), g.input(1), g.optional_input(7));
-  return self_attention(g, sums * (g.input(3) * g.input(4)) + g.input(2), g.optional_input(5), g.optional_input(8), {});
+  enum : uint8_t { Input, Weights, Bias, InputScale, WeightScale, Mask, InputZero, WeightZero, Past };
+  const Value sums =
+      integer_product(g, g.input(Input), g.optional_input(InputZero), g.input(Weights), g.optional_input(WeightZero));
+  const Value projected = sums * (g.input(InputScale) * g.input(WeightScale)) + g.input(Bias);
+  return self_attention(g, projected, g.optional_input(Mask), g.optional_input(Past), /*bias=*/{});
 }
 
 Results multi_head_attention(Lowering& g) {
@@ -83,6 +87,7 @@ Results multi_head_attention(Lowering& g) {
 Value appended_to_cache(Value past, Value x, Value filled, const Size& length) {
   Graph& graph = x.graph();
   const Value places = unsqueeze(iota(graph, length), {1});
+  // A product with a one-hot matrix moves each entry of `x` to its place.
   const Value placed = batch_matmul(cast(equal(places, filled + iota(graph, x.size(2))), DType::FLOAT32), x);
   if (!past) return placed;
   return select(less(places, filled), pad(past, Shape(4), {0, 0, length - past.size(2), 0}), placed);

@@ -20,7 +20,7 @@ Value activated(const Lowering& g, Value x, const std::vector<float>& parameters
     return g.lower_with(name, {x}, {{"alpha", parameters[0]}})[0];
   }
   if (name == "Relu" || name == "Sigmoid" || name == "Tanh" || name == "Softplus" || name == "Softsign") {
-    return g.lower_as(name, {x}, false)[0];
+    return g.lower_as(name, {x}, /*same_attributes=*/false)[0];
   }
   unsupported("the fused activation '", name, "' with ", parameters.size(), " parameters is not supported");
 }
@@ -33,7 +33,7 @@ Results fused_conv(Lowering& g) {
 Results fused_gemm(Lowering& g) {
   std::vector<float> parameters = g.reals("activation_alpha");
   std::ranges::copy(g.reals("activation_beta"), std::back_inserter(parameters));
-  return activated(g, g.lower_as("Gemm", g.inputs(), true)[0], parameters);
+  return activated(g, g.lower_as("Gemm", g.inputs(), /*same_attributes=*/true)[0], parameters);
 }
 
 Results fused_matmul(Lowering& g) {
@@ -71,13 +71,16 @@ Results skip_rms_normalization(Lowering& g) {
 }
 
 Results embed_layer_normalization(Lowering& g) {
-  const Value words = g.input(0);
-  Value sum = gather(g.input(2), words, 0);
-  sum = sum + gather(g.input(3), g.has_input(8) ? g.input(8) : iota(g.graph(), words.size(1)), 0);
-  if (g.has_input(1)) sum = sum + gather(g.input(4), g.input(1), 0);
-  const Value y = standardize(sum, {-1}, g.real("epsilon", kBertEpsilon)).result * g.input(5) + g.input(6);
-  const Value lengths = g.has_input(7) ? reduce(Op::SUM, g.input(7), {1}, false)
-                                       : fill({words.size(0)}, scalar(g.graph(), 0, DType::INT32));
+  enum : uint8_t { Words, Segments, WordTable, PositionTable, SegmentTable, Gamma, Beta, Mask, Positions };
+  const Value words = g.input(Words);
+  Value sum = gather(g.input(WordTable), words, 0);
+  const Value position_table = g.input(PositionTable);
+  const Value positions = g.has_input(Positions) ? g.input(Positions) : iota(g.graph(), words.size(1));
+  sum = sum + gather(position_table, positions, 0);
+  if (g.has_input(Segments)) sum = sum + gather(g.input(SegmentTable), g.input(Segments), 0);
+  const Value y = standardize(sum, {-1}, g.real("epsilon", kBertEpsilon)).result * g.input(Gamma) + g.input(Beta);
+  const Value lengths = g.has_input(Mask) ? reduce(Op::SUM, g.input(Mask), {1}, /*keep_dims=*/false)
+                                          : fill({words.size(0)}, scalar(g.graph(), 0, DType::INT32));
   return {y, lengths, sum};
 }
 

@@ -1,4 +1,5 @@
-// The com.microsoft operators that ONNX Runtime's quantizer writes.
+// The com.microsoft operators that ONNX Runtime's quantizer writes. Among the inputs of most, a quantized tensor is
+// followed by its scale and its zero point, so the tensors lie three apart.
 #include "builder/indices.h"
 #include "formats/onnx/lowerings/linear.h"
 #include "formats/onnx/lowerings/normalization.h"
@@ -18,7 +19,7 @@ Results qlinear_unary(Lowering& g) {
   const std::string_view plain = std::string_view(g.op_type()).substr(std::string_view("QLinear").size());
   const Value x = dequantize_input(g, 0);
   const bool is_nhwc = g.integer("channels_last", 0) != 0;
-  const Value y = g.lower_as(plain, {is_nhwc ? channels_first(x) : x}, true)[0];
+  const Value y = g.lower_as(plain, {is_nhwc ? channels_first(x) : x}, /*same_attributes=*/true)[0];
   return quantize_output(g, is_nhwc ? channels_last(y) : y, 3);
 }
 
@@ -34,21 +35,25 @@ Results qlinear_softmax(Lowering& g) {
 Results qlinear_concat(Lowering& g) {
   std::vector<Value> parts;
   for (size_t i = 2; i < g.input_count(); i += 3) parts.push_back(dequantize_input(g, i));
-  return quantize_output(g, concat(parts, g.integer("axis")), 0, 2);
+  return quantize_output(g, concat(parts, g.integer("axis")), 0, /*like=*/2);
 }
 
 Results qlinear_where(Lowering& g) {
   const Value yes = dequantize_input(g, 1);
-  return quantize_output(g, select(g.input(0), yes, dequantize_input(g, 4)), 7, 1);
+  return quantize_output(g, select(g.input(0), yes, dequantize_input(g, 4)), 7, /*like=*/1);
 }
 
 Results qgemm(Lowering& g) {
-  const Value a = dequantize_input(g, 0);
-  const Value b = dequantize_input(g, 3, g.integer("transB", 0) != 0 ? 0 : 1);
-  const Value bias =
-      g.has_input(6) ? dequantize(g, g.input(6), {g.input(1) * g.input(4) * g.real("alpha", 1), {}, -1}) : Value();
-  const Value y = g.lower_as("Gemm", {a, b, bias}, true)[0];
-  return g.has_input(7) ? quantize_output(g, y, 7) : y;
+  enum : uint8_t { A, AScale, AZero, B, BScale, BZero, Bias, ResultScale };
+  const Value a = dequantize_input(g, A);
+  const Value b = dequantize_input(g, B, /*axis=*/g.integer("transB", 0) != 0 ? 0 : 1);
+  Value bias;
+  if (g.has_input(Bias)) {
+    const Value scale = g.input(AScale) * g.input(BScale) * g.real("alpha", 1);
+    bias = dequantize(g, g.input(Bias), {.scale = scale, .axis = -1});
+  }
+  const Value y = g.lower_as("Gemm", {a, b, bias}, /*same_attributes=*/true)[0];
+  return g.has_input(ResultScale) ? quantize_output(g, y, ResultScale) : y;
 }
 
 Results dynamic_quantize_matmul(Lowering& g) {
@@ -81,22 +86,25 @@ Value unpacked(const Lowering& g, size_t index, int64_t bits, int64_t rows) {
 }
 
 Results matmul_n_bits(Lowering& g) {
+  enum : uint8_t { Input, Weights, Scales, ZeroPoints, GroupIndices, Bias };
   const int64_t bits = g.integer("bits", 4);
   const int64_t outputs = g.integer("N");
   const int64_t inputs = g.integer("K");
   const int64_t block = g.integer("block_size");
   if (bits != 4 && bits != 8) unsupported("weights of ", bits, " bits are not supported");
-  if (g.has_input(4)) unsupported("g_idx is not supported");
+  if (g.has_input(GroupIndices)) unsupported("g_idx is not supported");
   if (std::min({outputs, inputs, block}) < 1) fail("N, K and block_size must be positive");
   const Size blocks = ceil_div(inputs, block);
   const Shape per_block{outputs, blocks, 1};
 
-  Value zero_points = g.has_input(3) ? g.input(3) : scalar(g.graph(), bits == 4 ? 8 : 128);
-  if (zero_points.dtype() == DType::UINT8) zero_points = slice_axis(unpacked(g, 3, bits, outputs), 1, 0, blocks);
-  if (g.has_input(3)) zero_points = cast(reshape(zero_points, per_block), DType::FLOAT32);
-  const Value levels = cast(reshape(unpacked(g, 1, bits, outputs), {outputs, blocks, block}), DType::FLOAT32);
-  const Value weights = reshape((levels - zero_points) * reshape(g.input(2), per_block), {outputs, blocks * block});
-  return fully_connected(g.input(0), slice_axis(weights, 1, 0, inputs), g.optional_input(5));
+  Value zero_points = g.has_input(ZeroPoints) ? g.input(ZeroPoints) : scalar(g.graph(), bits == 4 ? 8 : 128);
+  if (zero_points.dtype() == DType::UINT8)
+    zero_points = slice_axis(unpacked(g, ZeroPoints, bits, outputs), 1, 0, blocks);
+  if (g.has_input(ZeroPoints)) zero_points = cast(reshape(zero_points, per_block), DType::FLOAT32);
+  const Value levels = cast(reshape(unpacked(g, Weights, bits, outputs), {outputs, blocks, block}), DType::FLOAT32);
+  const Value weights =
+      reshape((levels - zero_points) * reshape(g.input(Scales), per_block), {outputs, blocks * block});
+  return fully_connected(g.input(Input), slice_axis(weights, 1, 0, inputs), g.optional_input(Bias));
 }
 
 const Family kQuantized{

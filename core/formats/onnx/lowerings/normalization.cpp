@@ -9,12 +9,12 @@
 namespace circlet::onnx {
 
 Standardized divide_by_rms(Value x, const Dims& axes, float epsilon) {
-  const Value inverse_deviation = rsqrt(reduce(Op::MEAN, x * x, axes, true) + epsilon);
-  return {x * inverse_deviation, {}, inverse_deviation};
+  const Value inverse_deviation = rsqrt(reduce(Op::MEAN, x * x, axes, /*keep_dims=*/true) + epsilon);
+  return {.result = x * inverse_deviation, .inverse_deviation = inverse_deviation};
 }
 
 Standardized standardize(Value x, const Dims& axes, float epsilon) {
-  const Value mean = reduce(Op::MEAN, x, axes, true);
+  const Value mean = reduce(Op::MEAN, x, axes, /*keep_dims=*/true);
   Standardized standardized = divide_by_rms(x - mean, axes, epsilon);
   standardized.mean = mean;
   return standardized;
@@ -38,11 +38,12 @@ Results batch_normalization(Lowering& g) {
   Value mean = g.input(3);
   Value variance = g.input(4);
   Results results(1);
-  if (g.opset() >= 14 ? g.integer("training_mode", 0) != 0 : g.wants_output(1)) {
+  const bool is_training = g.opset() >= 14 ? g.integer("training_mode", 0) != 0 : g.wants_output(1);
+  if (is_training) {
     Dims axes = identity_permutation(x.rank());
     std::erase(axes, 1);
-    mean = reduce(Op::MEAN, x, axes, false);
-    variance = reduce(Op::MEAN, square(x - per_channel(mean, x)), axes, false);
+    mean = reduce(Op::MEAN, x, axes, /*keep_dims=*/false);
+    variance = reduce(Op::MEAN, square(x - per_channel(mean, x)), axes, /*keep_dims=*/false);
     const float momentum = g.real("momentum", 0.9F);
     results.push_back(g.input(3) * momentum + mean * (1 - momentum));
     results.push_back(g.input(4) * momentum + variance * (1 - momentum));
@@ -95,9 +96,9 @@ Results rms_normalization(Lowering& g) {
 Results mean_variance_normalization(Lowering& g) {
   const Value x = g.input(0);
   const Dims axes = g.integers("axes", g.integer("across_channels", 0) != 0 ? Dims{0, 1, 2, 3} : Dims{0, 2, 3});
-  const Value centred = x - reduce(Op::MEAN, x, axes, true);
+  const Value centred = x - reduce(Op::MEAN, x, axes, /*keep_dims=*/true);
   if (g.integer("normalize_variance", 1) == 0) return centred;
-  return centred / (sqrt(reduce(Op::MEAN, square(centred), axes, true)) + 1e-9);
+  return centred / (sqrt(reduce(Op::MEAN, square(centred), axes, /*keep_dims=*/true)) + 1e-9);
 }
 
 // A vector of zeros stays one.
@@ -106,7 +107,8 @@ Results lp_normalization(Lowering& g) {
   const Dims axis{g.integer("axis", -1)};
   const int64_t order = g.integer("p", 2);
   if (order != 1 && order != 2) fail("p must be 1 or 2, not ", order);
-  const Value norm = order == 1 ? reduce(Op::SUM, abs(x), axis, true) : sqrt(reduce(Op::SUM, x * x, axis, true));
+  const Value norm = order == 1 ? reduce(Op::SUM, abs(x), axis, /*keep_dims=*/true)
+                                : sqrt(reduce(Op::SUM, x * x, axis, /*keep_dims=*/true));
   return x / maximum(norm, std::numeric_limits<float>::min());
 }
 

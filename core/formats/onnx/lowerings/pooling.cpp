@@ -41,7 +41,8 @@ Value pool_padded(Op op, Value x, Window window, Value fill) {
   x = pad_for(x, window, fill);
   for (int64_t axis = 1; axis <= std::ssize(window); ++axis) {
     Slide& slide = window[axis - 1];
-    if (!is_dilated(slide) && axis + 2 > std::ssize(window)) continue;
+    const bool is_among_last_two = axis + 2 > std::ssize(window);
+    if (!is_dilated(slide) && is_among_last_two) continue;
     allow_unrolling(slide.kernel, "places in its window");
     Value combined = take_tap(x, axis, slide, 0);
     for (int64_t tap = 1; tap < slide.kernel; ++tap)
@@ -61,7 +62,8 @@ Value taps_between(Graph& graph, const Slide& slide, const Size& low, const Size
   return cast(maximum(last - first + 1, 1), DType::FLOAT32);
 }
 
-// Where each maximum lies in the flattened input. Here `x` is [N, C, ...].
+// Where each maximum lies in the flattened input: the start of its window, plus the offset of the tap that ARG_MAX
+// picks. Here `x` is [N, C, ...].
 Value positions_of_maxima(Value x, const Window& window, bool column_major) {
   Graph& graph = x.graph();
   Window padded = window;
@@ -103,7 +105,7 @@ Results lp_pool(Lowering& g) {
   const Value x = channels_last(g.input(0));
   const Window window = window_of(g, g.input(0));
   const auto p = static_cast<double>(g.integer("p", 2));
-  const Value mean = pool_padded(Op::AVERAGE_POOL_2D, p == 2 ? square(x) : pow(abs(x), p), window, {});
+  const Value mean = pool_padded(Op::AVERAGE_POOL_2D, p == 2 ? square(x) : pow(abs(x), p), window, /*fill=*/{});
   const Value sum = mean * element_count(g.integers("kernel_shape"));
   return channels_first(p == 2 ? sqrt(sum) : pow(sum, 1 / p));
 }
@@ -129,8 +131,9 @@ Value average_pool(Lowering& g, Value x) {
   const bool is_padded =
       std::ranges::any_of(window, [](const Slide& slide) { return slide.before != 0 || slide.after != 0; });
   const bool counts_padding = is_padded && g.integer("count_include_pad", 0) != 0;
-  if (const Value direct = counts_padding ? Value() : pool_directly(Op::AVERAGE_POOL_2D, x, window))
-    return channels_first(direct);
+  if (!counts_padding) {
+    if (const Value direct = pool_directly(Op::AVERAGE_POOL_2D, x, window)) return channels_first(direct);
+  }
 
   // Each mean is first taken over the whole window, and then corrected for the taps that do not count.
   Value correction;
@@ -143,7 +146,7 @@ Value average_pool(Lowering& g, Value x) {
     correction = correction ? correction * factors : factors;
   }
   if (correction && x.type().is_quantized()) unsupported("a quantized mean cannot leave this padding out");
-  const Value mean = pool_padded(Op::AVERAGE_POOL_2D, x, window, {});
+  const Value mean = pool_padded(Op::AVERAGE_POOL_2D, x, window, /*fill=*/{});
   return channels_first(correction ? mean * correction : mean);
 }
 

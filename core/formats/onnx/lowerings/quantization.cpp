@@ -47,9 +47,10 @@ std::optional<Type> encoding_for(Value x, DType dtype, const Affine& affine) {
   if (scales.size() == 1) scales.resize(zeros.size(), scales[0]);
   if (zeros.size() == 1) zeros.resize(scales.size(), zeros[0]);
   if (scales.size() != zeros.size()) fail("there are ", scales.size(), " scales and ", zeros.size(), " zero points");
-  if (scales.size() == 1) return Type{dtype, {}, quantization_of(scales, zeros)};
+  if (scales.size() == 1) return Type{.dtype = dtype, .quantization = quantization_of(scales, zeros)};
   x.graph().conditions.equal(x.size(affine.axis), std::ssize(scales), "the quantized axis and its scales");
-  return Type{dtype, {}, quantization_of(scales, zeros, static_cast<int32_t>(normalized_axis(affine.axis, x.rank())))};
+  const auto axis = static_cast<int32_t>(normalized_axis(affine.axis, x.rank()));
+  return Type{.dtype = dtype, .quantization = quantization_of(scales, zeros, axis)};
 }
 
 // `stored` as a tensor of this encoding. Empty if that would take a conversion.
@@ -58,6 +59,7 @@ Value with_scale(const Lowering& g, Value stored, const Type& encoding) {
     return data->count() > 1 ? g.graph().add_constant(*data, encoding.quantization) : Value();
   }
   if (encoding.is_per_axis()) return {};
+  // An input of the model that nothing else reads can take the scale as its own.
   if (!stored.producer() && !stored.is_read() && g.scope().is_input_of_one_node(stored)) {
     declare_quantization(stored, encoding.quantization);
     return stored;
@@ -67,10 +69,10 @@ Value with_scale(const Lowering& g, Value stored, const Type& encoding) {
 }
 
 Value less_zero_point(const Lowering& g, Value stored, Value zero_point, int64_t axis) {
-  const Value one = scalar(g.graph(), 1);
-  if (stored.constant()) return dequantize(g, stored, {one, zero_point, axis});
+  const Affine shift{.scale = scalar(g.graph(), 1), .zero_point = zero_point, .axis = axis};
+  if (stored.constant()) return dequantize(g, stored, shift);
   const Value real = cast(stored, DType::FLOAT32);
-  return zero_point ? real - spread(zero_point, stored, {one, zero_point, axis}) : real;
+  return zero_point ? real - spread(zero_point, stored, shift) : real;
 }
 
 int64_t output_type(const Lowering& g, size_t zero_point, int64_t otherwise) {
@@ -78,7 +80,10 @@ int64_t output_type(const Lowering& g, size_t zero_point, int64_t otherwise) {
 }
 
 Affine node_affine(const Lowering& g) {
-  return {g.input(1), g.optional_input(2), g.integer("axis", 1), g.integer("block_size", 0)};
+  return {.scale = g.input(1),
+          .zero_point = g.optional_input(2),
+          .axis = g.integer("axis", 1),
+          .block = g.integer("block_size", 0)};
 }
 
 Results quantize_linear(Lowering& g) {
@@ -97,20 +102,25 @@ Results dynamic_quantize_linear(Lowering& g) {
 }
 
 Results qlinear_conv(Lowering& g) {
-  const Value x = dequantize_input(g, 0);
-  const Value filter = dequantize_input(g, 3, 0);
-  const Value bias = g.has_input(8) ? dequantize(g, g.input(8), {g.input(1) * g.input(4), {}, 0}) : Value();
-  return quantize_output(g, convolve(g, x, filter, bias), 6);
+  enum : uint8_t { X, XScale, XZero, W, WScale, WZero, ResultScale, ResultZero, Bias };
+  const Value x = dequantize_input(g, X);
+  const Value filter = dequantize_input(g, W, /*axis=*/0);
+  Value bias;
+  if (g.has_input(Bias)) bias = dequantize(g, g.input(Bias), {.scale = g.input(XScale) * g.input(WScale), .axis = 0});
+  return quantize_output(g, convolve(g, x, filter, bias), ResultScale);
 }
 
 Results qlinear_matmul(Lowering& g) {
-  const Value a = dequantize_input(g, 0, -2);
-  return quantize_output(g, matmul(a, dequantize_input(g, 3, -1)), 6);
+  enum : uint8_t { A, AScale, AZero, B, BScale, BZero, ResultScale };
+  const Value a = dequantize_input(g, A, /*axis=*/-2);
+  const Value b = dequantize_input(g, B, /*axis=*/-1);
+  return quantize_output(g, matmul(a, b), ResultScale);
 }
 
 Results conv_integer(Lowering& g) {
-  const Value x = less_zero_point(g, g.input(0), g.optional_input(2), 1);
-  return cast(convolve(g, x, less_zero_point(g, g.input(1), g.optional_input(3), 0), {}), DType::INT32);
+  const Value x = less_zero_point(g, g.input(0), g.optional_input(2), /*axis=*/1);
+  const Value filter = less_zero_point(g, g.input(1), g.optional_input(3), /*axis=*/0);
+  return cast(convolve(g, x, filter, /*bias=*/{}), DType::INT32);
 }
 
 Results matmul_integer(Lowering& g) {
@@ -153,8 +163,8 @@ Value quantize(const Lowering& g, Value real, const Affine& affine, int64_t onnx
   g.set_source_dtype(0, onnx_type);
   real = cast(real, DType::FLOAT32);
   Value scaled;
-  if (const auto encoding = encoding_for(real, *narrow, affine);
-      encoding && !encoding->is_per_axis() && !real.constant()) {
+  const std::optional<Type> encoding = encoding_for(real, *narrow, affine);
+  if (encoding && !encoding->is_per_axis() && !real.constant()) {
     scaled = computed_in_8_bits(real, *encoding);
     if (scaled)
       real = dequantize_at_run_time(scaled);
@@ -170,26 +180,27 @@ Value quantize(const Lowering& g, Value real, const Affine& affine, int64_t onnx
 }
 
 Value dequantize_input(const Lowering& g, size_t index, int64_t axis) {
-  return dequantize(g, g.input(index), {g.input(index + 1), g.optional_input(index + 2), axis});
+  return dequantize(g, g.input(index),
+                    {.scale = g.input(index + 1), .zero_point = g.optional_input(index + 2), .axis = axis});
 }
 
 Value quantize_output(const Lowering& g, Value real, size_t index, size_t like) {
-  return quantize(g, real, {g.input(index), g.optional_input(index + 1)},
+  return quantize(g, real, {.scale = g.input(index), .zero_point = g.optional_input(index + 1)},
                   output_type(g, index + 1, g.source_dtype(like)));
 }
 
 Levels dynamic_levels(Value real) {
   const Dims all = axis_range(0, real.rank());
-  const Value low = minimum(reduce(Op::REDUCE_MIN, real, all, false), 0);
-  const Value range = maximum(reduce(Op::REDUCE_MAX, real, all, false), 0) - low;
+  const Value low = minimum(reduce(Op::REDUCE_MIN, real, all, /*keep_dims=*/false), 0);
+  const Value range = maximum(reduce(Op::REDUCE_MAX, real, all, /*keep_dims=*/false), 0) - low;
   const Value scale = select(greater(range, 0), range / UINT8_MAX, 1);
   const Value zero_point = round(minimum(0 - low / scale, UINT8_MAX));
   return {clip(round(real / scale) + zero_point, 0, UINT8_MAX), scale, zero_point};
 }
 
 Value integer_product(const Lowering& g, Value a, Value a_zero, Value b, Value b_zero) {
-  const Value rows = less_zero_point(g, a, a_zero, -2);
-  return matmul(rows, less_zero_point(g, b, b_zero, -1));
+  const Value rows = less_zero_point(g, a, a_zero, /*axis=*/-2);
+  return matmul(rows, less_zero_point(g, b, b_zero, /*axis=*/-1));
 }
 
 }  // namespace circlet::onnx

@@ -21,12 +21,12 @@ Value dequantize(const Lowering& g, Value stored, const Affine& affine);
 // The result has the TensorProto.DataType `onnx_type`.
 Value quantize(const Lowering& g, Value real, const Affine& affine, int64_t onnx_type);
 
-// For an input that its scale and zero point follow.
+// Input `index`, by the scale and the zero point in the next two inputs.
 Value dequantize_input(const Lowering& g, size_t index, int64_t axis = 1);
 // By the scale at `index` and the zero point after it. Without one, the result has the type of input `like`.
 Value quantize_output(const Lowering& g, Value real, size_t index, size_t like = 0);
 
-// `real`, rounded to the 256 levels that cover its range and zero.
+// Dynamic quantization: `real`, rounded to the 256 levels that cover its range and zero.
 struct Levels {
   Value stored, scale, zero_point;  // All float32.
 };

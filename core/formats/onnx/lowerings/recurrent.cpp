@@ -23,7 +23,7 @@ constexpr auto kGateActivations = std::to_array<ActivationRule>({
     {"sigmoid", [](Value x, float, float) { return sigmoid(x); }},
     {"tanh", [](Value x, float, float) { return tanh(x); }},
     {"relu", [](Value x, float, float) { return relu(x); }},
-    {"affine", [](Value x, float alpha, float beta) { return x * alpha + beta; }, 1.0F, 0.0F},
+    {"affine", [](Value x, float alpha, float beta) { return x * alpha + beta; }, /*alpha=*/1.0F, /*beta=*/0.0F},
     {"leakyrelu", [](Value x, float alpha, float) { return make({Op::LEAKY_RELU, {{"alpha", alpha}}}, {x}); }, 0.01F},
     {"thresholdedrelu", [](Value x, float alpha, float) { return select(greater(x, alpha), x, 0); }, 1.0F},
     {"scaledtanh", [](Value x, float alpha, float beta) { return tanh(x * beta) * alpha; }, 1.0F, 1.0F},
@@ -33,10 +33,11 @@ constexpr auto kGateActivations = std::to_array<ActivationRule>({
     {"softplus", [](Value x, float, float) { return relu(x) + log(1 + exp(-abs(x))); }},
 });
 
-using Squash = std::function<Value(Value)>;
+using ActivationFunction = std::function<Value(Value)>;
 
 // Those of each direction in turn. Each takes the next alpha and beta only if it has a use for them.
-std::vector<Squash> activations(const Lowering& g, const std::vector<std::string>& defaults, int64_t directions) {
+std::vector<ActivationFunction> activations(const Lowering& g, const std::vector<std::string>& defaults,
+                                            int64_t directions) {
   std::vector<std::string> names = g.texts("activations");
   const size_t needed = defaults.size() * directions;
   for (size_t i = 0; !g.has("activations") && i < needed; ++i) names.push_back(defaults[i % defaults.size()]);
@@ -49,7 +50,7 @@ std::vector<Squash> activations(const Lowering& g, const std::vector<std::string
     given.erase(given.begin());
     return first;
   };
-  std::vector<Squash> functions;
+  std::vector<ActivationFunction> functions;
   for (const std::string& name : std::span(names).first(needed)) {
     const auto rule = std::ranges::find(kGateActivations, lower_case(name), &ActivationRule::name);
     if (rule == kGateActivations.end()) fail("'", name, "' is not an activation");
@@ -71,13 +72,14 @@ Value operand(const Lowering& g, Value x) {
 // What a cell sees in one step of one direction.
 struct Cell {
   const Lowering& g;
-  std::span<const Squash> squashes;
+  std::span<const ActivationFunction> functions;
   Value input;  // W . x + its bias, for all gates.
   Value weights, bias, peepholes;
   std::vector<Value> state;
 
+  // Applies one of the layer's activations: 0 is that of the gates, and 1 that of the candidate.
   Value gate(size_t activation, Value x) const {
-    return squashes[activation](g.has("clip") ? clip(x, -g.real("clip"), g.real("clip")) : x);
+    return functions[activation](g.has("clip") ? clip(x, -g.real("clip"), g.real("clip")) : x);
   }
 };
 
@@ -85,8 +87,8 @@ std::vector<Value> rnn_cell(const Cell& cell) {
   return {cell.gate(0, cell.input + fully_connected(cell.state[0], cell.weights, cell.bias))};
 }
 
-// The gates are in the order input, output, forget, cell.
 std::vector<Value> lstm_cell(const Cell& cell) {
+  enum : uint8_t { InputGate, OutputGate, ForgetGate, Candidate };
   const std::vector<Value> gates =
       split(cell.input + fully_connected(operand(cell.g, cell.state[0]), cell.weights, cell.bias), 1, 4);
   const std::vector<Value> peepholes = cell.peepholes ? split(cell.peepholes, 0, 3) : std::vector<Value>();
@@ -94,12 +96,12 @@ std::vector<Value> lstm_cell(const Cell& cell) {
     return cell.gate(0, peepholes.empty() ? gates[index] : gates[index] + memory * peepholes[index]);
   };
   const Value before = cell.state[1];
-  const Value input = gate(0, before);
-  const Value forget = cell.g.integer("input_forget", 0) != 0 ? 1 - input : gate(2, before);
+  const Value input = gate(InputGate, before);
+  const Value forget = cell.g.integer("input_forget", 0) != 0 ? 1 - input : gate(ForgetGate, before);
   const Value kept = forget * before;
-  const Value memory = kept + input * cell.gate(1, gates[3]);
-  const Value output = gate(1, memory);
-  return {output * cell.squashes[2](memory), memory};
+  const Value memory = kept + input * cell.gate(1, gates[Candidate]);
+  const Value output = gate(OutputGate, memory);
+  return {output * cell.functions[2](memory), memory};
 }
 
 // The gates are in the order update, reset, hidden.
@@ -144,7 +146,7 @@ class Layer {
     x_ = time_first(g.input(X));
     directions_ = direction_ == "bidirectional" ? 2 : 1;
     hidden_ = g.has("hidden_size") ? g.integer("hidden_size") : g.input(R).size(is_quantized(g) ? 1 : 2);
-    squashes_ = activations(g, kind_.activations, directions_);
+    functions_ = activations(g, kind_.activations, directions_);
   }
 
   Results lower() const {
@@ -187,7 +189,9 @@ class Layer {
   Value weights_of(Input input, int64_t direction, const Size& outputs, const Size& inputs) const {
     if (!is_quantized(g_)) return share(input, direction, {outputs, inputs});
     const auto parameter = [&](Input which) { return flatten(slice_axis(g_.input(which), 0, direction, 1)); };
-    const Affine affine{parameter(input == W ? WScale : RScale), parameter(input == W ? WZero : RZero), 0};
+    const Affine affine{.scale = parameter(input == W ? WScale : RScale),
+                        .zero_point = parameter(input == W ? WZero : RZero),
+                        .axis = 0};
     return dequantize(g_, transpose(share(input, direction, {inputs, outputs}), {1, 0}), affine);
   }
 
@@ -210,7 +214,7 @@ class Layer {
     const Value peepholes = share(Peepholes, direction, {3 * hidden_});
     const Value in_use = steps_in_use(direction);
 
-    LoopPlan plan{cat(g_.node().label(), "/", direction), x_.size(0)};
+    LoopPlan plan{.name = cat(g_.node().label(), "/", direction), .trips = x_.size(0)};
     const Shape state_shape{x_.size(1), hidden_};
     for (const Input input : {InitialH, InitialC}) {
       if (plan.initial.size() == kind_.states) break;
@@ -223,12 +227,12 @@ class Layer {
         return steps.size(0) == 1 ? squeeze(inside(steps), {0}) : gather(inside(steps), now.index, 0);
       };
       const size_t count = kind_.activations.size();
-      Cell cell{g_,
-                std::span(squashes_).subspan(direction * count, count),
-                current(projected),
-                inside(weights),
-                inside(biases[1]),
-                inside(peepholes)};
+      Cell cell{.g = g_,
+                .functions = std::span(functions_).subspan(direction * count, count),
+                .input = current(projected),
+                .weights = inside(weights),
+                .bias = inside(biases[1]),
+                .peepholes = inside(peepholes)};
       for (const Binding& state : now.carried) cell.state.push_back(state.value);
       const std::vector<Value> next = kind_.cell(cell);
       const Value live = in_use ? current(in_use) : Value();
@@ -248,12 +252,18 @@ class Layer {
   Value x_;
   int64_t directions_;
   Size hidden_;
-  std::vector<Squash> squashes_;
+  std::vector<ActivationFunction> functions_;
 };
 
-Results lstm(Lowering& g) { return Layer(g, {4, 2, {"Sigmoid", "Tanh", "Tanh"}, lstm_cell}).lower(); }
-Results gru(Lowering& g) { return Layer(g, {3, 1, {"Sigmoid", "Tanh"}, gru_cell}).lower(); }
-Results rnn(Lowering& g) { return Layer(g, {1, 1, {"Tanh"}, rnn_cell}).lower(); }
+Results lstm(Lowering& g) {
+  return Layer(g, {.gates = 4, .states = 2, .activations = {"Sigmoid", "Tanh", "Tanh"}, .cell = lstm_cell}).lower();
+}
+Results gru(Lowering& g) {
+  return Layer(g, {.gates = 3, .states = 1, .activations = {"Sigmoid", "Tanh"}, .cell = gru_cell}).lower();
+}
+Results rnn(Lowering& g) {
+  return Layer(g, {.gates = 1, .states = 1, .activations = {"Tanh"}, .cell = rnn_cell}).lower();
+}
 
 constexpr std::string_view kLooped = "Unrolled up to 16 steps; a longer or open length gives a WHILE.";
 const Family kRecurrent{

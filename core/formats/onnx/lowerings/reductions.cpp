@@ -9,6 +9,13 @@
 namespace circlet::onnx {
 namespace {
 
+// What `op` gives on no elements.
+Value identity_element(Op op, Value x) {
+  if (op == Op::REDUCE_MAX) return lowest_like(x);
+  if (op == Op::REDUCE_MIN) return highest_like(x);
+  return scalar_like(x, op == Op::REDUCE_PROD ? 1 : 0);
+}
+
 struct Reducer {
   Dims axes;
   bool keep_dims;
@@ -18,10 +25,7 @@ struct Reducer {
     if (!std::ranges::contains(x.shape(), Size(0))) return reduce(op, x, axes, keep_dims);
     Shape shape = x.shape();
     for (const int64_t axis : axes) shape[axis] = 1;
-    const Value nothing = op == Op::REDUCE_MAX   ? lowest_like(x)
-                          : op == Op::REDUCE_MIN ? highest_like(x)
-                                                 : scalar_like(x, op == Op::REDUCE_PROD ? 1 : 0);
-    return without_kept_axes(fill(shape, nothing));
+    return without_kept_axes(fill(shape, identity_element(op, x)));
   }
   Value without_kept_axes(Value x) const { return keep_dims ? x : squeeze(x, axes); }
 };
@@ -32,7 +36,7 @@ Reducer reducer_of(Lowering& g) {
   if (axes.empty() && g.integer("noop_with_empty_axes", 0) == 0) axes = axis_range(0, rank);
   for (int64_t& axis : axes) axis = normalized_axis(axis, rank);
   const std::set distinct(axes.begin(), axes.end());
-  return {{distinct.begin(), distinct.end()}, g.integer("keepdims", 1) != 0};
+  return {.axes = {distinct.begin(), distinct.end()}, .keep_dims = g.integer("keepdims", 1) != 0};
 }
 
 template <Op op>
@@ -58,7 +62,7 @@ Value log_sum(const Reducer& reducer, Value x) { return log(reducer(Op::SUM, x))
 // Shifted by the largest element, so that nothing overflows. An infinite shift would give NaN.
 Value log_sum_exp(const Reducer& reducer, Value x) {
   if (std::ranges::contains(x.shape(), Size(0))) return reducer(Op::REDUCE_MAX, x);
-  const Reducer keeping{reducer.axes, true};
+  const Reducer keeping{.axes = reducer.axes, .keep_dims = true};
   const Value largest = keeping(Op::REDUCE_MAX, x);
   const Value is_finite = less_equal(abs(largest), FLT_MAX);
   const Value result = log(keeping(Op::SUM, exp(x - select(is_finite, largest, 0)))) + largest;
@@ -70,7 +74,7 @@ Results in_floats(Lowering& g) {
   return cast(formula(reducer_of(g), cast(g.input(0), DType::FLOAT32)), g.input(0).dtype());
 }
 
-Reducer over_space(Value x) { return {axis_range(2, x.rank()), true}; }
+Reducer over_space(Value x) { return {.axes = axis_range(2, x.rank()), .keep_dims = true}; }
 
 template <Op op>
 Results global_pool(Lowering& g) {

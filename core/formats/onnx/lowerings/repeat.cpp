@@ -13,8 +13,9 @@ struct Allowance {
   int64_t iterations;
   size_t source_nodes;
 };
-constexpr Allowance kByChoice{16, 4096};
-constexpr Allowance kOfNecessity{1024, SIZE_MAX};
+constexpr Allowance kByChoice{.iterations = 16, .source_nodes = 4096};
+// For a loop that cannot be a WHILE.
+constexpr Allowance kOfNecessity{.iterations = 1024, .source_nodes = SIZE_MAX};
 
 std::optional<bool> truth_or_yes(Value condition) { return condition ? known_truth(condition) : true; }
 
@@ -22,15 +23,18 @@ std::optional<bool> truth_or_yes(Value condition) { return condition ? known_tru
 std::optional<LoopResults> unroll(Graph& graph, const LoopPlan& plan, Allowance most) {
   const size_t nodes_before = graph.model().source_nodes.size();
   const Attempt attempt(graph.model());
-  LoopResults state{plan.initial, {}, plan.starts};
+  LoopResults state{.carried = plan.initial, .goes_on = plan.starts};
   std::vector<std::vector<Value>> scanned;
   for (int64_t index = 0;; ++index) {
     const std::optional<bool> goes_on = truth_or_yes(state.goes_on);
     if (plan.trips == Size(index) || goes_on == false) break;
     if (graph.model().source_nodes.size() - nodes_before > most.source_nodes) return std::nullopt;
-    if (!goes_on || index == most.iterations || (plan.trips && !always_at_least(*plan.trips, index + 1)))
-      return std::nullopt;
-    state = plan.body({graph, std::identity(), integers(graph, {index}, Dims{}), state.carried});
+    const bool surely_runs = goes_on.has_value() && (!plan.trips || always_at_least(*plan.trips, index + 1));
+    if (!surely_runs || index == most.iterations) return std::nullopt;
+    state = plan.body({.graph = graph,
+                       .capture = std::identity(),
+                       .index = integers(graph, {index}, Dims{}),
+                       .carried = state.carried});
     if (attempt.has(Severity::Error)) fail("its body has an error in iteration ", index);
     if (attempt.has(Severity::Unsupported)) return std::nullopt;
     scanned.resize(state.scanned.size());
@@ -41,7 +45,9 @@ std::optional<LoopResults> unroll(Graph& graph, const LoopPlan& plan, Allowance 
   return state;
 }
 
-// The variables of a WHILE. Each has a value before the loop, one as an iteration starts and one as it ends.
+// Builds a WHILE. All that its body sees must be a loop variable, so those are, in order: the index, the carried
+// values, perhaps a flag and a limit for the condition, a buffer for each scanned result, and what the body captures.
+// Each has a value before the loop, one as an iteration starts and one as it ends.
 class While {
  public:
   While(Graph& outer, const LoopPlan& plan)
@@ -59,12 +65,13 @@ class While {
       carried[i].value = body_.parameter(types[i]);
       carried[i].value.tensor().resized = plan_.initial[i].value.tensor().resized;
     }
-    step_ = plan_.body({body_.graph(), body_.capturer(), index_, carried});
+    step_ = plan_.body({.graph = body_.graph(), .capture = body_.capturer(), .index = index_, .carried = carried});
     bool settled = true;
     for (size_t i = 0; i < types.size(); ++i) {
       const Value next = step_.carried[i].value;
       if (!next || next.dtype() != types[i].dtype) fail("its body changes the type of loop variable number ", i + 1);
-      settled = !widen(types[i], next.type()) && settled;
+      const bool has_widened = widen(types[i], next.type());
+      if (has_widened) settled = false;
       add(plan_.initial[i].value, carried[i].value, next);
     }
     return settled;
@@ -111,6 +118,7 @@ class While {
     return condition ? reshape(condition, {}) : scalar(graph, 1, DType::BOOL);
   }
 
+  // Returns the new variable's position.
   size_t add(Value initial, Value current, Value next) {
     initial_.push_back(initial);
     current_.push_back(current);
@@ -196,7 +204,9 @@ LoopResults repeat(Graph& graph, const LoopPlan& plan) {
   // Without an iteration, only a WHILE's body can tell the types of what would be scanned.
   const bool runs = plan.trips != Size(0) && truth_or_yes(plan.starts) != false;
   const bool may_be_short = runs && (!plan.trips || always_at_least(kByChoice.iterations, *plan.trips));
-  if (auto results = may_be_short ? unroll(graph, plan, kByChoice) : std::nullopt) return *std::move(results);
+  if (may_be_short) {
+    if (auto results = unroll(graph, plan, kByChoice)) return *std::move(results);
+  }
   attempt.withdraw();
   try {
     return as_while(graph, plan);

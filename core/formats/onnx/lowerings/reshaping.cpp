@@ -21,6 +21,7 @@ Results dropout(Lowering& g) {
 // False for an element of a target that comes from data, and so may turn out to be 0 or -1.
 bool is_settled(const Size& size) { return size.is_known() || always_at_least(size, 0); }
 
+// With `zero_copies`, a 0 in the target stands for the input's size on that axis, which is then chosen at run time.
 Value reshape_at_run_time(Value x, Shape target, bool zero_copies) {
   Graph& graph = x.graph();
   for (int64_t axis = 0; zero_copies && axis < std::min<int64_t>(std::ssize(target), x.rank()); ++axis) {

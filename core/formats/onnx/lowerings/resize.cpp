@@ -1,5 +1,9 @@
-// Resize and Upsample. Circle's two resizes serve where they read the same places as ONNX does. Anything else is done
-// one axis at a time, by gathering taps at computed positions; with fixed sizes those fold into tables.
+// Resize and Upsample.
+//
+// ONNX has many ways to map an output index to a position in the input. Doubling [a, b] reads at 0, 0.5, 1, 1.5 if it
+// is `asymmetric`, and at -0.25, 0.25, 0.75, 1.25 with `half_pixel`. Circle's two resizes know only a few of them, and
+// serve where they read the same places as ONNX does. Anything else is done one axis at a time: compute the positions,
+// GATHER their neighbours, and weigh those. With fixed sizes the indices and weights fold into tables.
 #include <algorithm>
 #include <cmath>
 
@@ -13,12 +17,14 @@ struct Stretch {
   int64_t axis;
   Size input, output;
   Value scale;
-  bool is_exact;     // Whether `scale` is output / input.
+  bool is_exact;     // Whether `scale` is output / input, which it is not if the output size was rounded.
   Value start, end;  // Of the region, for tf_crop_and_resize.
 };
 
 struct Method {
-  std::string mode, coordinates, rounding;
+  std::string mode;
+  std::string coordinates;  // `coordinate_transformation_mode`.
+  std::string rounding;     // `nearest_mode`. Empty before opset 11.
   bool antialias;
 
   bool crops() const { return coordinates == "tf_crop_and_resize"; }
@@ -34,9 +40,10 @@ Method method_of(Lowering& g) {
     g.warn(
         "where a position falls exactly on a pixel, rounding noise may pick another neighbour than ONNX Runtime does");
   }
-  return {mode == "bilinear" ? "linear" : mode,
-          g.text("coordinate_transformation_mode", is_old ? "asymmetric" : "half_pixel"),
-          g.text("nearest_mode", is_old ? "" : "round_prefer_floor"), g.integer("antialias", 0) != 0};
+  return {.mode = mode == "bilinear" ? "linear" : mode,
+          .coordinates = g.text("coordinate_transformation_mode", is_old ? "asymmetric" : "half_pixel"),
+          .rounding = g.text("nearest_mode", is_old ? "" : "round_prefer_floor"),
+          .antialias = g.integer("antialias", 0) != 0};
 }
 
 Value real(Graph& graph, const Size& size) { return cast(size_value(graph, size), DType::FLOAT32); }
@@ -71,9 +78,11 @@ void apply_scale(Stretch& stretch, Value scale) {
                      *factor == static_cast<float>(stretch.output.value()) / static_cast<float>(stretch.input.value());
 }
 
+// A `policy` that keeps the aspect ratio gives every axis the least or the greatest of the scales that `sizes` imply.
 void apply_sizes(std::vector<Stretch>& stretches, const Shape& sizes, const std::string& policy, Graph& graph) {
   if (policy != "stretch" && policy != "not_larger" && policy != "not_smaller")
     fail("the policy '", policy, "' is unknown");
+  const Op choose = policy == "not_larger" ? Op::MINIMUM : Op::MAXIMUM;
   Value common;
   for (size_t i = 0; i < sizes.size(); ++i) {
     Stretch& stretch = stretches[i];
@@ -82,9 +91,7 @@ void apply_sizes(std::vector<Stretch>& stretches, const Shape& sizes, const std:
     stretch.scale =
         factor.is_constant() && factor != 0 ? real(graph, factor) : real(graph, sizes[i]) / real(graph, stretch.input);
     stretch.is_exact = policy == "stretch";
-    if (!stretch.is_exact)
-      common =
-          common ? binary(policy == "not_larger" ? Op::MINIMUM : Op::MAXIMUM, common, stretch.scale) : stretch.scale;
+    if (!stretch.is_exact) common = common ? binary(choose, common, stretch.scale) : stretch.scale;
   }
   if (!common) return;
   for (Stretch& stretch : stretches) {
@@ -110,13 +117,11 @@ std::vector<Stretch> stretches_of(Lowering& g, const Method& method) {
   std::vector<Stretch> stretches;
   for (int64_t i = 0; i < count; ++i) {
     g.conditions().at_least(x.size(axes[i]), 1, Subject::axis(axes[i]));
-    stretches.push_back({axes[i],
-                         x.size(axes[i]),
-                         0,
-                         {},
-                         true,
-                         region ? element(region, i) : scalar(graph, 0),
-                         region ? element(region, count + i) : scalar(graph, 1)});
+    stretches.push_back({.axis = axes[i],
+                         .input = x.size(axes[i]),
+                         .is_exact = true,
+                         .start = region ? element(region, i) : scalar(graph, 0),
+                         .end = region ? element(region, count + i) : scalar(graph, 1)});
     if (scales) apply_scale(stretches.back(), element(scales, i));
   }
   if (sizes)
@@ -149,17 +154,22 @@ Value source_positions(const Stretch& stretch, const std::string& coordinates) {
                 0.5 * (stretch.start + stretch.end) * last);
 }
 
-Value inside(Value positions, const Size& size) { return cast(clamped(positions, size), DType::INT32); }
+Value clamped_indices(Value positions, const Size& size) { return cast(clamped(positions, size), DType::INT32); }
 
-Value nearest_indices(const Stretch& stretch, const Method& method) {
+Value rounded_positions(const Stretch& stretch, const Method& method) {
   const Value x = source_positions(stretch, method.coordinates);
   const std::string& rounding = method.rounding;
   // Before opset 11 it rounds down when it enlarges, and up when it shrinks.
-  if (rounding.empty()) return inside(select(less(stretch.scale, 1), ceil(x), floor(x)), stretch.input);
-  if (rounding == "floor" || rounding == "ceil") return inside(rounding == "floor" ? floor(x) : ceil(x), stretch.input);
-  if (rounding == "round_prefer_floor") return inside(ceil(x - 0.5), stretch.input);
-  if (rounding != "round_prefer_ceil") fail("the rounding '", rounding, "' is unknown");
-  return inside(floor(x + 0.5), stretch.input);
+  if (rounding.empty()) return select(less(stretch.scale, 1), ceil(x), floor(x));
+  if (rounding == "floor") return floor(x);
+  if (rounding == "ceil") return ceil(x);
+  if (rounding == "round_prefer_floor") return ceil(x - 0.5);
+  if (rounding == "round_prefer_ceil") return floor(x + 0.5);
+  fail("the rounding '", rounding, "' is unknown");
+}
+
+Value nearest_indices(const Stretch& stretch, const Method& method) {
+  return clamped_indices(rounded_positions(stretch, method), stretch.input);
 }
 
 // Whether RESIZE_NEAREST_NEIGHBOR, which reads at floor(i * (input / output)), picks the same elements.
@@ -168,12 +178,12 @@ bool nearest_agrees(const Stretch& stretch, const Method& method) {
     const std::optional<Dims> wanted = nearest_indices(stretch, method).integers();
     const float step = static_cast<float>(stretch.input.value()) / static_cast<float>(stretch.output.value());
     for (size_t i = 0; wanted && i < wanted->size(); ++i) {
-      if ((*wanted)[i] != std::min(static_cast<int64_t>(static_cast<float>(i) * step), stretch.input.value() - 1))
-        return false;
+      const auto read = static_cast<int64_t>(static_cast<float>(i) * step);
+      if ((*wanted)[i] != std::min(read, stretch.input.value() - 1)) return false;
     }
     if (wanted) return true;
   }
-  // At other scales the two round differently for some sizes. In float32, 41 * (1 / 41) is below 1.
+  // With open sizes only small whole scales are sure to agree. In float32, 41 * (1 / 41) is below 1.
   constexpr double kLargestSafeScale = 40;
   const std::optional<double> scale = stretch.scale.scalar();
   if (!stretch.is_exact || !scale || *scale != std::trunc(*scale) || *scale > kLargestSafeScale) return false;
@@ -182,6 +192,7 @@ bool nearest_agrees(const Stretch& stretch, const Method& method) {
   return method.coordinates.contains("half_pixel") && method.rounding.starts_with("round");
 }
 
+// Whether RESIZE_BILINEAR, which derives its scale from the two sizes, reads at the same positions.
 bool bilinear_agrees(const Stretch& stretch, const Method& method) {
   if (method.antialias && !always_at_least(stretch.output, stretch.input)) return false;
   if (method.coordinates == "align_corners") return true;
@@ -200,6 +211,7 @@ Value resize_directly(Value x, const std::vector<Stretch>& stretches, const Meth
   if (!is_channels_first && (stretches.front().axis == 0 || stretches.back().axis == x.rank() - 1)) return {};
   if (!std::ranges::all_of(stretches, agrees)) return {};
 
+  // Circle resizes the middle axes of [N, H, W, C]. A tensor of rank 3 gets a height of 1.
   Shape shape = x.shape();
   for (const Stretch& stretch : stretches) shape[stretch.axis] = stretch.output;
   if (is_channels_first) std::rotate(shape.begin() + 1, shape.begin() + 2, shape.end());
@@ -222,13 +234,16 @@ Value resize_directly(Value x, const std::vector<Stretch>& stretches, const Meth
 Value interpolate(Lowering& g, Value x, const Stretch& stretch, const Method& method) {
   constexpr double kNarrowest = 1.0 / 256;
   const std::optional<double> scale = stretch.scale.scalar();
+  // An output size that was rounded may equal the input's although the scale is below 1.
   const bool widens = method.antialias && !always_at_least(stretch.output, stretch.input + (stretch.is_exact ? 0 : 1));
   if (widens && !(scale >= kNarrowest)) unsupported("antialiasing needs a constant scale of at least 1/256");
-  const Kernel kernel{method.mode == "cubic", g.real("cubic_coeff_a", -0.75F), widens ? std::min(*scale, 1.0) : 1};
+  const Kernel kernel{.is_cubic = method.mode == "cubic",
+                      .a = g.real("cubic_coeff_a", -0.75F),
+                      .narrowness = widens ? std::min(*scale, 1.0) : 1};
   std::vector<Tap> taps = taps_around(source_positions(stretch, method.coordinates), kernel);
 
   const bool excludes_outside = g.integer("exclude_outside", 0) != 0 && (kernel.is_cubic || widens);
-  Value total;
+  Value total;  // Of the weights, where they need not sum to 1.
   for (Tap& tap : taps) {
     if (excludes_outside) tap.weight = select(is_within(tap.position, stretch.input), tap.weight, 0);
     if (excludes_outside || widens) total = total ? total + tap.weight : tap.weight;
@@ -236,7 +251,7 @@ Value interpolate(Lowering& g, Value x, const Stretch& stretch, const Method& me
   Value sum;
   for (const Tap& tap : taps) {
     const Value weight = along(total ? tap.weight / total : tap.weight, stretch.axis, x.rank());
-    const Value term = gather(x, inside(tap.position, stretch.input), stretch.axis) * weight;
+    const Value term = gather(x, clamped_indices(tap.position, stretch.input), stretch.axis) * weight;
     sum = sum ? sum + term : term;
   }
   return sum;

@@ -1,4 +1,7 @@
 // Operators that read images at positions that come from data.
+//
+// The images are flattened to [pixels, channels]. Taps are found for each axis on its own, and then crossed: two along
+// the height and two along the width give the four of bilinear sampling, each with an index into the pixels.
 #include "formats/onnx/lowerings/sampling.h"
 
 #include <cmath>
@@ -8,24 +11,31 @@
 namespace circlet::onnx {
 namespace {
 
+// Keys' cubic at a distance `d` of up to 1, and from 1 to 2.
 Value cubic_near(Value d, double a) { return ((a + 2) * d - (a + 3)) * d * d + 1; }
 
 Value cubic_far(Value d, double a) { return ((a * d - 5 * a) * d + 8 * a) * d - 4 * a; }
 
+// An adjacent tap is one of the two nearest. Unless the filter is widened, that tells which piece of the cubic applies.
 Value weight_at(Value distance, bool is_adjacent, const Kernel& kernel) {
   if (kernel.narrowness == 1) {
-    return !kernel.is_cubic ? 1 - distance
-           : is_adjacent    ? cubic_near(distance, kernel.a)
-                            : cubic_far(distance, kernel.a);
+    if (!kernel.is_cubic) return 1 - distance;
+    return is_adjacent ? cubic_near(distance, kernel.a) : cubic_far(distance, kernel.a);
   }
   const Value d = distance * kernel.narrowness;
   if (!kernel.is_cubic) return relu(1 - d);
   return select(less(d, 1), cubic_near(d, kernel.a), select(less(d, 2), cubic_far(d, kernel.a), 0));
 }
 
-Value times(Value a, Value b) { return a && b ? a * b : a ? a : b; }
+// A product in which an empty value stands for 1.
+Value times(Value a, Value b) {
+  if (!a) return b;
+  if (!b) return a;
+  return a * b;
+}
 
-// Extends taps into the rows of a flattened image by one more axis of `size`. `taps` must lie inside that axis.
+// Pairs each tap of `outer` with each of `taps`, which lie within the next axis, of `size`. A pair's index is
+// outer * size + inner, and its weight is the product.
 std::vector<Tap> crossed(const std::vector<Tap>& outer, const std::vector<Tap>& taps, const Size& size) {
   std::vector<Tap> result;
   std::vector<Value> indices;
@@ -34,7 +44,7 @@ std::vector<Tap> crossed(const std::vector<Tap>& outer, const std::vector<Tap>& 
   for (const Tap& first : outer) {
     const Value start = first.position * size_like(first.position, size);
     for (size_t i = 0; i < taps.size(); ++i)
-      result.push_back({start + indices[i], times(first.weight, taps[i].weight)});
+      result.push_back({.position = start + indices[i], .weight = times(first.weight, taps[i].weight)});
   }
   return result;
 }
@@ -44,7 +54,8 @@ Value combine_pixels(Op op, Value x, const std::vector<Tap>& taps) {
   const Value pixels = reshape(channels_last(x), {x.size(0) * product(spatial_sizes(x)), x.size(1)});
   Value result;
   for (const Tap& tap : taps) {
-    const Value term = times(gather(pixels, tap.position, 0), tap.weight ? unsqueeze(tap.weight, {-1}) : Value());
+    const Value read = gather(pixels, tap.position, 0);
+    const Value term = tap.weight ? read * unsqueeze(tap.weight, {-1}) : read;
     result = result ? binary(op, result, term) : term;
   }
   return result;
@@ -71,18 +82,19 @@ Results grid_sample(Lowering& g) {
   // One point a row, which keeps the ranks low. The grid lists the innermost axis first.
   const Shape points = sizes_between(grid.shape(), 1, count + 1);
   const std::vector<Value> coordinates = split(reshape(grid, {batch, product(points), count}), 2, count);
-  std::vector<Tap> all{{along(iota(g.graph(), batch), 0, 2), {}}};
+  std::vector<Tap> all{{.position = along(iota(g.graph(), batch), 0, 2)}};
   for (int64_t axis = 0; axis < count; ++axis) {
     const Size& size = spatial[axis];
+    // The grid runs from -1 to 1 across the image.
     const Value shifted = squeeze(coordinates[count - 1 - axis], {2}) + 1;
     const Value positions =
         aligns_corners ? shifted / 2 * size_like(grid, size - 1) : (shifted * size_like(grid, size) - 1) / 2;
-    std::vector<Tap> taps = mode == "nearest" ? std::vector<Tap>{{round(positions), {}}}
-                                              : taps_around(positions, {mode.ends_with("cubic")});
+    std::vector<Tap> taps = mode == "nearest" ? std::vector<Tap>{{.position = round(positions)}}
+                                              : taps_around(positions, {.is_cubic = mode.ends_with("cubic")});
     for (Tap& tap : taps) {
       if (padding == "zeros") tap.weight = times(tap.weight, cast(is_within(tap.position, size), x.dtype()));
-      tap.position =
-          clamped(padding == "reflection" ? mirrored(tap.position, size, !aligns_corners) : tap.position, size);
+      if (padding == "reflection") tap.position = mirrored(tap.position, size, /*repeats_edge=*/!aligns_corners);
+      tap.position = clamped(tap.position, size);
     }
     all = crossed(all, taps, size);
   }
@@ -106,16 +118,23 @@ Results affine_grid(Lowering& g) {
     columns.push_back(flatten(broadcast_to(along(line - 1, axis, count), spatial)));
   }
   columns.push_back(fill({product(spatial)}, scalar_like(theta, 1)));
-  const Value points = batch_matmul(with_rank(stack(columns, 1), 3), theta, false, true);
+  const Value points =
+      batch_matmul(with_rank(stack(columns, 1), 3), theta, /*transpose_a=*/false, /*transpose_b=*/true);
   return reshape(points, joined(joined({theta.size(0)}, spatial), {count}));
 }
 
 // The samples of all regions along one axis, as [regions, bins * samples].
 struct RegionAxis {
   std::vector<Tap> taps;
-  Value per_bin;  // [regions, 1, 1]
+  Value per_bin;  // How many samples each region has in a bin, as [regions, 1, 1].
   Size samples;   // The most that a bin has.
 };
+
+// The largest of counts that only a run can tell. It is 1 if there are none.
+Size largest_count(Value counts) {
+  const Value with_one = concat({flatten(counts), filled(counts.graph(), {1}, 1)}, 0);
+  return as_size(reduce(Op::REDUCE_MAX, with_one, {0}, /*keep_dims=*/false), {.low = 1});
+}
 
 // With no `sampling_ratio`, the number of samples depends on the region. Each region then gets as many as the largest;
 // the extra ones repeat its last, and weigh nothing in a mean.
@@ -125,20 +144,21 @@ RegionAxis sample_regions(Lowering& g, Value start, Value end, int64_t bins, con
   const Value bin = (is_centered ? end - start : maximum(end - start, 1)) / bins;
   const Value count = ratio > 0 ? scalar_like(start, static_cast<double>(ratio)) : ceil(bin);
   const Value per_bin = maximum(count, 1);
-  const Size samples =
-      ratio > 0 ? ratio
-                : as_size(reduce(Op::REDUCE_MAX, concat({flatten(per_bin), filled(g.graph(), {1}, 1)}, 0), {0}, false),
-                          {1, INT64_MAX});
+  const Size samples = ratio > 0 ? ratio : largest_count(per_bin);
   const Value sample = iota(g.graph(), samples, start.dtype());
-  const Value positions = (is_centered ? start - 0.5 : start) +
-                          along(iota(g.graph(), bins, start.dtype()), 1, 3) * bin +
-                          (minimum(sample, per_bin - 1) + 0.5) * bin / per_bin;
+  const Value origin = is_centered ? start - 0.5 : start;
+  const Value bin_starts = origin + along(iota(g.graph(), bins, start.dtype()), 1, 3) * bin;
+  const Value positions = bin_starts + (minimum(sample, per_bin - 1) + 0.5) * bin / per_bin;
   const Value is_wanted = g.text("mode", "avg") == "avg" ? less(sample, count) : greater(count, 0);
-  const Value counts = cast(logical_and(is_within(positions + 1, size + 2), is_wanted), start.dtype());
-  std::vector<Tap> taps = taps_around(clamped(positions, size), {});
+  // A sample up to one pixel outside the image is moved onto its edge. One further out is 0.
+  const Value mask = cast(logical_and(is_within(positions + 1, size + 2), is_wanted), start.dtype());
+  std::vector<Tap> taps = taps_around(clamped(positions, size), Kernel{});
   const Shape flat{start.size(0), bins * samples};
-  for (Tap& tap : taps) tap = {reshape(clamped(tap.position, size), flat), reshape(tap.weight * counts, flat)};
-  return {taps, per_bin, samples};
+  for (Tap& tap : taps) {
+    tap.position = reshape(clamped(tap.position, size), flat);
+    tap.weight = reshape(tap.weight * mask, flat);
+  }
+  return {.taps = taps, .per_bin = per_bin, .samples = samples};
 }
 
 std::vector<Tap> unsqueezed(std::vector<Tap> taps, int64_t axis) {
@@ -157,14 +177,14 @@ Results roi_align(Lowering& g) {
   const std::vector<Value> corners = split(reshape(g.input(1) * g.real("spatial_scale", 1), {regions, 1, 4}), 2, 4);
   const RegionAxis rows = sample_regions(g, corners[1], corners[3], height, x.size(2));
   const RegionAxis columns = sample_regions(g, corners[0], corners[2], width, x.size(3));
-  const std::vector<Tap> images{{along(cast(g.input(2), DType::INT32), 0, 3), {}}};
-  const std::vector<Tap> taps =
-      crossed(crossed(images, unsqueezed(rows.taps, 2), x.size(2)), unsqueezed(columns.taps, 1), x.size(3));
+  const std::vector<Tap> images{{.position = along(cast(g.input(2), DType::INT32), 0, 3)}};
+  const std::vector<Tap> image_rows = crossed(images, unsqueezed(rows.taps, 2), x.size(2));
+  const std::vector<Tap> taps = crossed(image_rows, unsqueezed(columns.taps, 1), x.size(3));
   // ONNX's maximum is over the weighted neighbours, not over the interpolated samples.
   const Value samples = combine_pixels(mode == "avg" ? Op::ADD : Op::MAXIMUM, x, taps);
   const Value bins = reshape(samples, {regions * height, rows.samples, width, columns.samples, x.size(1)});
-  const Value pooled = reshape(reduce(mode == "avg" ? Op::SUM : Op::REDUCE_MAX, bins, {1, 3}, false),
-                               {regions, height, width, x.size(1)});
+  const Value reduced = reduce(mode == "avg" ? Op::SUM : Op::REDUCE_MAX, bins, {1, 3}, /*keep_dims=*/false);
+  const Value pooled = reshape(reduced, {regions, height, width, x.size(1)});
   return channels_first(mode == "avg" ? pooled / along(rows.per_bin * columns.per_bin, 0, 4) : pooled);
 }
 
@@ -175,26 +195,33 @@ Results deformable_conv(Lowering& g) {
   const Value filter = g.input(1);
   if (x.rank() != 4) unsupported("it must have two spatial axes");
   const Window window = sliding_window(g, spatial_sizes(x), to_dims(spatial_sizes(filter)));
-  const int64_t fields = g.integer("offset_group", 1);
-  if (fields < 1) fail("it cannot have ", fields, " offset groups");
-  const Size images = x.size(0) * fields;
-  const Size channels = floor_div(x.size(1), fields);
+  const int64_t offset_groups = g.integer("offset_group", 1);
+  if (offset_groups < 1) fail("it cannot have ", offset_groups, " offset groups");
+  // Each group of channels has its own offsets, and so is sampled as an image of its own.
+  const Size images = x.size(0) * offset_groups;
+  const Size channels = floor_div(x.size(1), offset_groups);
   const Size kernel = product(spatial_sizes(filter));
   const Size windows = product(output_sizes(window));
   const Shape points{images, kernel, windows};
   const std::vector<Value> offsets = split(reshape(g.input(2), {images, kernel, 2 * windows}), 2, 2);
 
-  std::vector<Tap> all{{along(iota(graph, images), 0, 3), g.has_input(4) ? reshape(g.input(4), points) : Value()}};
+  const Value image_indices = along(iota(graph, images), 0, 3);
+  const Value mask = g.has_input(4) ? reshape(g.input(4), points) : Value();
+  std::vector<Tap> all{{.position = image_indices, .weight = mask}};
   for (int64_t axis = 0; axis < 2; ++axis) {
     const Slide& slide = window[axis];
+    // For each point of `plane`, its index along this axis times `step`.
     const auto steps = [&](const Shape& plane, int64_t step) {
       return flatten(broadcast_to(along(iota(graph, plane[axis], x.dtype()) * step, axis, 2), plane));
     };
     const Value starts = steps(output_sizes(window), slide.stride) - size_like(x, slide.before);
-    std::vector<Tap> taps =
-        taps_around(offsets[axis] + starts + along(steps(spatial_sizes(filter), slide.dilation), 1, 3), {});
-    for (Tap& tap : taps)
-      tap = {clamped(tap.position, slide.input), select(is_within(tap.position, slide.input), tap.weight, 0)};
+    const Value moved_starts = offsets[axis] + starts;
+    const Value within_window = along(steps(spatial_sizes(filter), slide.dilation), 1, 3);
+    std::vector<Tap> taps = taps_around(moved_starts + within_window, Kernel{});
+    for (Tap& tap : taps) {
+      tap = {.position = clamped(tap.position, slide.input),
+             .weight = select(is_within(tap.position, slide.input), tap.weight, 0)};
+    }
     all = crossed(all, taps, slide.input);
   }
   const Value samples = combine_pixels(Op::ADD, reshape(x, {images, channels, x.size(2), x.size(3)}), all);
@@ -218,8 +245,12 @@ std::vector<Tap> taps_around(Value positions, const Kernel& kernel) {
   const Value fraction = positions - base;
   std::vector<Tap> taps;
   for (int64_t offset = 1 - reach; offset <= reach; ++offset) {
-    const Value distance = offset == 0 ? fraction : offset < 0 ? fraction - offset : offset - fraction;
-    taps.push_back({offset == 0 ? base : base + offset, weight_at(distance, offset == 0 || offset == 1, kernel)});
+    Value distance = fraction;
+    if (offset < 0) distance = fraction - offset;
+    if (offset > 0) distance = offset - fraction;
+    const Value position = offset == 0 ? base : base + offset;
+    const bool is_adjacent = offset == 0 || offset == 1;
+    taps.push_back({.position = position, .weight = weight_at(distance, is_adjacent, kernel)});
   }
   return taps;
 }

@@ -1,4 +1,7 @@
 // Reading a tensor between its elements. Positions are floats, in elements.
+//
+// Interpolation is a weighted sum of *taps*. Linearly, x at 2.25 is 0.75 * x[2] + 0.25 * x[3], which is two taps. Each
+// holds tensors, with an entry for every position that is read, so one GATHER serves a tap.
 #pragma once
 
 #include "builder/indices.h"
@@ -10,13 +13,13 @@ namespace circlet::onnx {
 struct Kernel {
   bool is_cubic = false;
   double a = -0.75;
-  double narrowness = 1;  // Below 1, the filter is that much wider.
+  double narrowness = 1;  // Distances are multiplied by it, so 0.5 makes the filter twice as wide.
 };
 
 // A whole position, which may lie outside the tensor, and its share of the result.
 struct Tap {
   Value position;
-  Value weight;
+  Value weight;  // Empty for 1.
 };
 
 std::vector<Tap> taps_around(Value positions, const Kernel& kernel);

@@ -1,4 +1,7 @@
-// Writing elements by index. SCATTER_ND only sums into zeros, so each place instead looks up the update meant for it.
+// Writing elements by index. Circle's SCATTER_ND only sums into zeros, so a scatter is turned into a GATHER.
+//
+// To write the updates [u, v] to the positions [2, 0] of [a, b, c], their numbers 1 and 2 are summed into zeros, which
+// gives [2, 0, 1]. That tells each place what to take from [a, b, c, u, v]: its update, or at a 0 its old element.
 #include <algorithm>
 
 #include "formats/onnx/lowerings/window.h"
@@ -6,7 +9,8 @@
 namespace circlet::onnx {
 namespace {
 
-// For runs of equal `keys`, combines each row with all before it in its run, doubling the reach at every step.
+// A segmented prefix scan: within each run of equal `keys`, combines each row with all before it. The reach doubles
+// at every step.
 Value scan_runs(Op op, Value keys, Value rows) {
   Graph& graph = keys.graph();
   const Value order = iota(graph, keys.size(0));
@@ -19,6 +23,11 @@ Value scan_runs(Op op, Value keys, Value rows) {
   return rows;
 }
 
+Op combining_op(const std::string& reduction) {
+  if (reduction == "mul") return Op::MUL;
+  return reduction == "max" ? Op::MAXIMUM : Op::MINIMUM;
+}
+
 // Row i of `updates` goes to row positions[i] of `data`. Of several for one row, the last wins, or all are combined.
 Value scatter_rows(Value data, Value positions, Value updates, const std::string& reduction) {
   Graph& graph = data.graph();
@@ -29,7 +38,8 @@ Value scatter_rows(Value data, Value positions, Value updates, const std::string
   if (reduction != "none" && reduction != "mul" && reduction != "max" && reduction != "min")
     fail("the reduction '", reduction, "' is unknown");
 
-  const Ranked sorted = top(positions, count, false);
+  // Sorted, the updates for one row form a run. Only the last of a run is summed in, so that no numbers add up.
+  const Ranked sorted = top(positions, count, /*largest=*/false);
   const Value following = slice_axis(concat({sorted.values, integers(graph, {-1})}, 0), 0, 1, count);
   const Value ends_run = not_equal(sorted.values, following);
   // For each row of the data, 1 + the number that `numbers` gives to its last update; 0 if it has none.
@@ -41,7 +51,7 @@ Value scatter_rows(Value data, Value positions, Value updates, const std::string
     return gather(concat({data, from}, 0), index, 0);
   };
   if (reduction == "none") return pick(updates, last_updates(sorted.positions));
-  const Op op = reduction == "mul" ? Op::MUL : reduction == "max" ? Op::MAXIMUM : Op::MINIMUM;
+  const Op op = combining_op(reduction);
   const Value combined = scan_runs(op, sorted.values, gather(updates, sorted.positions, 0));
   return pick(binary(op, gather(data, sorted.values, 0), combined), last_updates(iota(graph, count)));
 }
@@ -50,14 +60,14 @@ Results scatter_elements(Lowering& g) {
   const Value x = g.input(0);
   const Value positions =
       flatten(element_positions(x.shape(), g.input(1), normalized_axis(g.integer("axis", 0), x.rank())));
-  return reshape(
-      scatter_rows(flatten(x), positions, reshape(g.input(2), positions.shape()), g.text("reduction", "none")),
-      x.shape());
+  const Value elements = flatten(x);
+  const Value updates = reshape(g.input(2), positions.shape());
+  return reshape(scatter_rows(elements, positions, updates, g.text("reduction", "none")), x.shape());
 }
 
 Results scatter_slices(Lowering& g) {
   const Value x = g.input(0);
-  const Value positions = flatten(slice_positions(x.shape(), g.input(1), 0));
+  const Value positions = flatten(slice_positions(x.shape(), g.input(1), /*batch_axes=*/0));
   const int64_t depth = g.input(1).size(-1).value();
   const Size width = product(sizes_between(x.shape(), depth, x.rank()));
   const Value rows = reshape(x, {product(sizes_between(x.shape(), 0, depth)), width});
@@ -107,6 +117,7 @@ Results columns_to_image(Lowering& g) {
   const Window window = sliding_window(g, image, kernel);
   Shape padded;
   Shape begin;
+  // Positions in the flattened padded image: of each tap within a window, and of each window's start.
   Value taps = integers(graph, {0});
   Value starts = taps;
   for (const Slide& slide : window) {

@@ -58,7 +58,7 @@ Results sequence_at(Lowering& g) {
   for (const Value item : items) {
     if (item.shape() != items[0].shape()) unsupported("its position is computed at run time, and the shapes differ");
   }
-  return g.lower_as("Gather", {stack(items, 0), reshape(g.input(1), {})}, false);
+  return g.lower_as("Gather", {stack(items, 0), reshape(g.input(1), {})}, /*same_attributes=*/false);
 }
 
 Results sequence_length(Lowering& g) {
@@ -88,7 +88,8 @@ Results split_to_sequence(Lowering& g) {
 }
 
 Results concat_from_sequence(Lowering& g) {
-  return (g.integer("new_axis", 0) != 0 ? stack : concat)(sequence_input(g, 0), g.integer("axis"));
+  const auto join_items = g.integer("new_axis", 0) != 0 ? stack : concat;
+  return join_items(sequence_input(g, 0), g.integer("axis"));
 }
 
 Results sequence_map(Lowering& g) {

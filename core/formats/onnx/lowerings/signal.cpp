@@ -82,9 +82,13 @@ Results dft(Lowering& g) {
   const bool from_one_side = is_inverse && g.integer("onesided", 0) != 0;
   const bool to_one_side = !is_inverse && g.integer("onesided", 0) != 0;
   const Size& given = signal.size(axis);
-  const Size length = g.has_input(1) ? as_size(g.input(1), kNotNegative) : from_one_side ? 2 * (given - 1) : given;
-  const Transform transform{length, min(given, from_one_side ? one_side(length) : length), signal.size(-1),
-                            to_one_side ? one_side(length) : length, is_inverse};
+  const Size default_length = from_one_side ? 2 * (given - 1) : given;
+  const Size length = g.has_input(1) ? as_size(g.input(1), kNotNegative) : default_length;
+  const Transform transform{.length = length,
+                            .inputs = min(given, from_one_side ? one_side(length) : length),
+                            .parts = signal.size(-1),
+                            .outputs = to_one_side ? one_side(length) : length,
+                            .is_inverse = is_inverse};
 
   Value x = slice_axis(move_axis(signal, axis, -2), -2, 0, transform.inputs);
   Value matrix = matrix_of(g.graph(), transform);
@@ -107,11 +111,15 @@ Results stft(Lowering& g) {
   if (signal.rank() != 3) fail("its signal must have rank 3, but is ", signal.type());
   const Dims step = g.constant_integers(1);
   if (step.size() != 1 || step[0] < 1 || step[0] > INT32_MAX) fail("its frame step is ", step);
-  Size length = g.has_input(3) ? as_size(g.input(3), kNotNegative) : window ? window.size(0) : signal.size(1);
+  Size length = signal.size(1);
+  if (g.has_input(3))
+    length = as_size(g.input(3), kNotNegative);
+  else if (window)
+    length = window.size(0);
   if (window) length = g.conditions().equal(length, window.size(0), "the frame and the window");
   const Size bins = g.integer("onesided", 1) != 0 ? one_side(length) : length;
 
-  Value matrix = matrix_of(g.graph(), {length, length, signal.size(2), bins});
+  Value matrix = matrix_of(g.graph(), {.length = length, .inputs = length, .parts = signal.size(2), .outputs = bins});
   if (window) matrix = matrix * unsqueeze(window, {1});
   const Value filter = reshape(matrix, {2 * bins, 1, length, signal.size(2)});
   const Value frames = make({Op::CONV_2D, {{"padding", Padding::VALID}, {"stride_h", 1}, {"stride_w", step[0]}}},
@@ -139,6 +147,7 @@ Results blackman_window(Lowering& g) { return cosine_window(g, 0.42, 0.5, 0.08);
 
 // Triangles whose corners are evenly spaced in mels, each moved down to a whole frequency bin.
 Results mel_weight_matrix(Lowering& g) {
+  enum : uint8_t { Bands, TransformLength, SampleRate, LowestHertz, HighestHertz };
   const auto number = [&](size_t index) -> double {
     const std::vector<float> values = g.constant_reals(index);
     if (values.size() != 1 || !(values[0] >= 0 && values[0] < kLargestMatrix))
@@ -146,14 +155,14 @@ Results mel_weight_matrix(Lowering& g) {
     return values[0];
   };
   const auto mels = [](double hertz) { return 2595 * std::log10(1 + hertz / 700); };
-  const Dims dims{static_cast<int64_t>(number(1)) / 2 + 1, static_cast<int64_t>(number(0))};
+  const Dims dims{static_cast<int64_t>(number(TransformLength)) / 2 + 1, static_cast<int64_t>(number(Bands))};
   if (element_count(dims) > kLargestMatrix) unsupported("a matrix of ", dims, " is too large");
-  const double lowest = mels(number(3));
-  const double spacing = (mels(number(4)) - lowest) / static_cast<double>(dims[1] + 2);
-  const double bins_per_hertz = (number(1) + 1) / number(2);
+  const double lowest = mels(number(LowestHertz));
+  const double spacing = (mels(number(HighestHertz)) - lowest) / static_cast<double>(dims[1] + 2);
+  const double bins_per_hertz = (number(TransformLength) + 1) / number(SampleRate);
   const auto corner = [&](int64_t index) {
-    const double bin =
-        std::floor(bins_per_hertz * 700 * (std::pow(10, (lowest + spacing * static_cast<double>(index)) / 2595) - 1));
+    const double mel = lowest + spacing * static_cast<double>(index);
+    const double bin = std::floor(bins_per_hertz * 700 * (std::pow(10, mel / 2595) - 1));
     if (!(bin >= 0 && bin <= static_cast<double>(dims[0])))
       fail("its edges lie outside the frequencies of the transform");
     return static_cast<int64_t>(bin);

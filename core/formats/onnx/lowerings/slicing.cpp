@@ -12,7 +12,7 @@ Size position(const Size& index, const Size& size) {
   if (index == INT32_MAX) return size;
   if (index == -INT32_MAX) return -1;
   if (always_at_least(index, 0)) return index;
-  return index + size * clamp(-index, 0, 1);
+  return index + size * clamp(-index, 0, 1);  // The factor is 1 for a negative index, and otherwise 0.
 }
 
 // One axis of a Slice.
@@ -24,10 +24,12 @@ struct Cut {
 Cut resolve_cut(const Size& start, const Size& end, int64_t step, const Size& size) {
   if (step > 0) {
     const Size begin = clamp(position(start, size), 0, size);
-    return {begin, max(ceil_div(clamp(position(end, size), 0, size) - begin, step), 0)};
+    const Size stop = clamp(position(end, size), 0, size);
+    return {.begin = begin, .count = max(ceil_div(stop - begin, step), 0)};
   }
   const Size begin = clamp(position(start, size), 0, size - 1);
-  return {begin, max(ceil_div(begin - clamp(position(end, size), -1, size - 1), -step), 0)};
+  const Size stop = clamp(position(end, size), -1, size - 1);
+  return {.begin = begin, .count = max(ceil_div(begin - stop, -step), 0)};
 }
 
 Shape bounds_of_slice(Lowering& g, std::string_view attribute, size_t input) {
@@ -53,7 +55,7 @@ Results slice_axes(Lowering& g) {
   Dims strides(x.rank(), 1);
   int64_t begin_mask = (int64_t{1} << x.rank()) - 1;
   int64_t end_mask = begin_mask;
-  bool is_plain = true;
+  bool is_plain = true;  // Whether a SLICE will do.
   for (size_t i = 0; i < axes.size(); ++i) {
     const int64_t axis = axes[i];
     const int64_t step = std::clamp<int64_t>(steps[i], -INT32_MAX, INT32_MAX);
@@ -64,12 +66,19 @@ Results slice_axes(Lowering& g) {
     const Cut cut = size == 0 ? Cut{} : resolve_cut(starts[i], end, step, size);
     begins[axis] = cut.begin;
     shape[axis] = cut.count;
-    is_plain = is_plain && (step == 1 || cut.count == 1 || cut.count == 0) && cut.begin.is_constant() &&
-               (cut.count.is_constant() || cut.begin + cut.count == size);
-    given_begins[axis] = cut.begin.is_constant() ? cut.begin : step > 0 ? starts[i] : max(starts[i], -size);
+    const bool is_contiguous = step == 1 || cut.count == 1 || cut.count == 0;
+    const bool has_fixed_bounds = cut.begin.is_constant() && (cut.count.is_constant() || cut.begin + cut.count == size);
+    is_plain = is_plain && is_contiguous && has_fixed_bounds;
+    if (cut.begin.is_constant())
+      given_begins[axis] = cut.begin;
+    else if (step > 0)
+      given_begins[axis] = starts[i];
+    else  // Going backwards, ONNX clamps a start before the first element to it, where Python would take nothing.
+      given_begins[axis] = max(starts[i], -size);
     strides[axis] = std::clamp(step, -bounds(size + 1).high, bounds(size + 1).high);
     begin_mask &= ~(int64_t{1} << axis);
-    if (end == (step > 0 ? INT32_MAX : -INT32_MAX)) continue;
+    const bool runs_to_edge = end == (step > 0 ? INT32_MAX : -INT32_MAX);
+    if (runs_to_edge) continue;
     given_ends[axis] = end;
     end_mask &= ~(int64_t{1} << axis);
   }
@@ -95,6 +104,14 @@ Value crop_negative(Value x, Shape& before, Shape& after) {
   return slice(x, begins, sizes);
 }
 
+// The positions within an axis that the padding at `positions` copies.
+Value copied_positions(Value positions, const Size& size, const std::string& mode) {
+  if (mode == "edge") return clip(positions, 0, size_value(positions.graph(), size - 1));
+  if (mode == "wrap") return floor_mod(positions, size_value(positions.graph(), size));
+  return mirrored(positions, size, /*repeats_edge=*/false);
+}
+
+// Pads with the tensor's own elements: by MIRROR_PAD if one reflection is enough, and otherwise by GATHER.
 Value pad_from_inside(Value x, const Shape& before, const Shape& after, const std::string& mode) {
   Graph& graph = x.graph();
   Shape pairs;
@@ -117,10 +134,7 @@ Value pad_from_inside(Value x, const Shape& before, const Shape& after, const st
     if (before[axis] == 0 && after[axis] == 0) continue;
     const Size& size = x.size(axis);
     const Value positions = iota(graph, before[axis] + size + after[axis]) - size_value(graph, before[axis]);
-    const Value inside = mode == "edge"   ? clip(positions, 0, size_value(graph, size - 1))
-                         : mode == "wrap" ? floor_mod(positions, size_value(graph, size))
-                                          : mirrored(positions, size, false);
-    x = gather(x, inside, axis);
+    x = gather(x, copied_positions(positions, size, mode), axis);
   }
   return x;
 }
@@ -153,7 +167,8 @@ Results center_crop_pad(Lowering& g) {
   Shape after(rank);
   Shape shape = g.input(0).shape();
   for (size_t i = 0; i < axes.size(); ++i) {
-    const Size growth = target[i] - std::exchange(shape[axes[i]], target[i]);
+    const Size growth = target[i] - shape[axes[i]];
+    shape[axes[i]] = target[i];
     before[axes[i]] = floor_div(max(growth, 0), 2) - floor_div(max(-growth, 0), 2);
     after[axes[i]] = growth - before[axes[i]];
   }

@@ -45,6 +45,7 @@ Value Subgraph::capture(Value outer) {
   return inner;
 }
 
+// Makes each symbol or unknown in `sizes` available inside. It becomes an argument only if something reads it.
 void Subgraph::offer_sizes(const Shape& sizes) {
   for (const Size& size : sizes) {
     for (const Size& leaf : leaves(size)) {
@@ -58,6 +59,7 @@ void Subgraph::offer_sizes(const Shape& sizes) {
 }
 
 std::vector<Subgraph::Argument> Subgraph::arguments_for(const std::vector<Value>& results) {
+  // The results are not outputs yet, so they are counted as such for a moment, to survive the sweep.
   for (const Value result : results) ++result.tensor().output_uses;
   graph_.erase_dead_nodes();
   std::vector<Argument> needed;

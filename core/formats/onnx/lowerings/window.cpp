@@ -14,6 +14,7 @@ Dims checked(Dims values, std::string_view name, size_t count, int64_t least) {
   return values;
 }
 
+// Absent, it is `least` on every axis.
 Dims attribute(Lowering& g, std::string_view name, size_t count, int64_t least) {
   const Dims given = g.integers(name);
   return given.empty() ? Dims(count, least) : checked(given, name, count, least);
@@ -38,13 +39,20 @@ Size Slide::overhang() const { return max((output - 1) * stride + extent() - bef
 
 Window declared_window(Lowering& g, const Shape& spatial, const Dims& kernel) {
   const size_t count = spatial.size();
-  checked(kernel, "kernel_shape", count, 1);
-  const Dims strides = attribute(g, "strides", count, 1);
-  const Dims dilations = attribute(g, "dilations", count, 1);
-  const Dims pads = auto_pad(g) == "NOTSET" ? attribute(g, "pads", 2 * count, 0) : Dims(2 * count, 0);
+  checked(kernel, "kernel_shape", count, /*least=*/1);
+  const Dims strides = attribute(g, "strides", count, /*least=*/1);
+  const Dims dilations = attribute(g, "dilations", count, /*least=*/1);
+  const Dims pads = auto_pad(g) == "NOTSET" ? attribute(g, "pads", 2 * count, /*least=*/0) : Dims(2 * count, 0);
   Window window;
-  for (size_t i = 0; i < count; ++i)
-    window.push_back({kernel[i], strides[i], dilations[i], spatial[i], 0, pads[i], pads[count + i]});
+  for (size_t i = 0; i < count; ++i) {
+    window.push_back({.kernel = kernel[i],
+                      .stride = strides[i],
+                      .dilation = dilations[i],
+                      .input = spatial[i],
+                      .output = 0,
+                      .before = pads[i],
+                      .after = pads[count + i]});
+  }
   return window;
 }
 
@@ -107,9 +115,13 @@ Value pad_for(Value x, Window& window, Value fill) {
       return floor_div(slide.input + slide.before + amount - slide.extent(), slide.stride) + 1 == slide.output;
     };
     before[i + 1] = slide.before;
-    after[i + 1] = suits(slide.after)                      ? slide.after
-                   : suits(slide.after + slide.stride - 1) ? slide.after + slide.stride - 1
-                                                           : slide.overhang();
+    const Size rounded_up = slide.after + slide.stride - 1;  // What `ceil_mode` amounts to.
+    if (suits(slide.after))
+      after[i + 1] = slide.after;
+    else if (suits(rounded_up))
+      after[i + 1] = rounded_up;
+    else
+      after[i + 1] = slide.overhang();
     slide.input = slide.input + before[i + 1] + after[i + 1];
     slide.before = slide.after = 0;
   }
