@@ -62,9 +62,10 @@ Value replay(Value x, const Finder& source, ReplayLimits limits) {
   std::vector<Value> inputs = node->inputs();
   Value data;
   for (const size_t index : selected_inputs(*node)) {
-    const Value moved = replay(inputs[index], source, {limits.depth - 1, limits.nodes_left});
+    const Value moved = replay(inputs[index], source, {.depth = limits.depth - 1, .nodes_left = limits.nodes_left});
     if (!moved || (data && !same_encoding(data.type(), moved.type()))) return {};
-    inputs[index] = data = moved;
+    inputs[index] = moved;
+    data = moved;
   }
   // Kernels that move elements know one scale, so a tensor with several can only be moved by folding.
   const QuantizationTraits traits = quantization_traits(node->op);
@@ -75,6 +76,7 @@ Value replay(Value x, const Finder& source, ReplayLimits limits) {
   return result.type().is_per_axis() && !result.constant() ? Value() : result;
 }
 
+// The quantized operand of the DEQUANTIZE that gives `real`. Empty if none does.
 Value dequantized_from(Value real) {
   const Node* node = real.producer_if(Op::DEQUANTIZE);
   return node && node->input(0).type().is_quantized() ? node->input(0) : Value();
@@ -95,6 +97,7 @@ Value requantized(Value x, const Type& encoding) {
   return make(Op::QUANTIZE, {x}, encoding);
 }
 
+// A quantized tensor in int8 or uint8, with the same real numbers.
 Value in_dtype(Value x, DType dtype) {
   if (x.dtype() == dtype) return x;
   const Type encoding = shifted(x.type(), dtype);
@@ -106,11 +109,12 @@ Value in_dtype(Value x, DType dtype) {
   return requantized(quantize ? quantize->input(0) : x, encoding);
 }
 
-// The quantized value that `real` is made from, with one scale and in this type.
+// The quantized value that `real` is made from, with one scale and in this type. A scalar gets a scale of its own.
 Value operand(Value real, DType dtype) {
   if (const std::optional<double> number = real.scalar(); number && std::isfinite(*number)) {
     const float scale = *number == 0 ? 1 : static_cast<float>(std::abs(*number) / INT8_MAX);
-    return encoded_constant(real, shifted({DType::INT8, {}, quantization_of({scale}, {0})}, dtype));
+    return encoded_constant(real,
+                            shifted({.dtype = DType::INT8, .quantization = quantization_of({scale}, {0})}, dtype));
   }
   return replay_moves(real, [=](Value x) {
     const Value stored = dequantized_from(x);
@@ -145,8 +149,10 @@ Value integer_bias(Value bias, const Type& input, const Type& weights) {
 Value weighted_sum(const Node& node, const Type& encoding) {
   const LayerInputs layer = layer_inputs(node.op).value();
   const Value weights = replay_moves(node.input(layer.weights), dequantized_from);
-  const auto dtype = weights.constant() ? kernel_dtype(weights.type(), layer.output_axis) : std::nullopt;
-  const Value x = dtype ? operand(node.input(layer.data), *dtype) : Value();
+  if (!weights.constant()) return {};
+  const std::optional<DType> dtype = kernel_dtype(weights.type(), layer.output_axis);
+  if (!dtype) return {};
+  const Value x = operand(node.input(layer.data), *dtype);
   if (!x) return {};
   std::vector<Value> inputs = node.inputs();
   inputs[layer.data] = x;
@@ -183,7 +189,7 @@ Value integer_operator(const Node& node, const Type& encoding) {
     case IntegerKernel::KeepsScale:
       return rescaling(node, traits.int8_only ? shifted(encoding, DType::INT8) : encoding);
     case IntegerKernel::FixedScale: {
-      const Type fixed{DType::INT8, {}, quantization_of({traits.scale}, {traits.zero_point})};
+      const Type fixed{.dtype = DType::INT8, .quantization = quantization_of({traits.scale}, {traits.zero_point})};
       return same_encoding(shifted(encoding, DType::INT8), fixed) ? rescaling(node, encoding) : Value();
     }
     default:
@@ -191,6 +197,7 @@ Value integer_operator(const Node& node, const Type& encoding) {
   }
 }
 
+// See computed_in_8_bits(). With `may_clamp`, one RELU may lie between the 8-bit operator and `real`.
 Value computed(Value real, const Type& encoding, bool may_clamp) {
   return replay_moves(real, [&](Value x) -> Value {
     const Node* node = x.producer();
@@ -198,7 +205,7 @@ Value computed(Value real, const Type& encoding, bool may_clamp) {
     if (const Value stored = dequantized_from(x))
       return stored.type().is_per_axis() ? Value() : requantized(stored, encoding);
     if (may_clamp && quantization_traits(node->op).kernel == IntegerKernel::Clamps) {
-      const Value unclamped = computed(node->input(0), encoding, false);
+      const Value unclamped = computed(node->input(0), encoding, /*may_clamp=*/false);
       // If the lowest stored value stands for 0, quantizing has done a RELU's work already.
       const bool saturates =
           node->op == Op::RELU && encoding.quantization->zero_points[0] == stored_range(encoding.dtype).low;
@@ -216,13 +223,13 @@ Value replay_moves(Value x, const Finder& source) {
   constexpr int kLongestChain = 12;
   int nodes_left = 256;
   try {
-    return replay(x, source, {kLongestChain, nodes_left});
+    return replay(x, source, {.depth = kLongestChain, .nodes_left = nodes_left});
   } catch (const Unsupported&) {  // A move would mix up channels that have scales of their own.
     return {};
   }
 }
 
-Value computed_in_8_bits(Value real, const Type& encoding) { return computed(real, encoding, true); }
+Value computed_in_8_bits(Value real, const Type& encoding) { return computed(real, encoding, /*may_clamp=*/true); }
 
 Value dequantize_at_run_time(Value stored) {
   return add_node(stored.graph(), Op::DEQUANTIZE, {stored}, {{DType::FLOAT32}})[0];

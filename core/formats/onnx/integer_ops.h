@@ -10,8 +10,9 @@
 
 namespace circlet::onnx {
 
-// Repeats the operators that only move elements, from `x` back to the values for which `source` has a quantized
-// counterpart. Empty if it meets any other operator first.
+// Moves quantization past the operators that only move elements. Goes back from `x` to values for which `source` gives
+// a quantized counterpart, and repeats the operators on those: for x = transpose(dequantize(q)) it gives transpose(q).
+// Empty if it meets any other operator first.
 Value replay_moves(Value x, const std::function<Value(Value)>& source);
 
 // `real` in an 8-bit encoding with one scale, computed by an 8-bit operator. Empty if there is none for it.

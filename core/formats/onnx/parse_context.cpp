@@ -71,7 +71,7 @@ SourceRange ParseContext::external_range(const std::string& location, uint64_t o
   if (!file.source) {
     const SourcePtr opened = open_data_file_ ? open_data_file_(path) : nullptr;
     file.source = opened ? windowed(opened) : missing_source(path);
-    file.description = {path, 0, opened ? Nullable<uint64_t>(opened->size()) : std::nullopt};
+    file.description = {.name = path, .size = opened ? Nullable<uint64_t>(opened->size()) : std::nullopt};
   }
   file.description.needed = std::max(file.description.needed, offset + length);
   return {file.source, offset, length};

@@ -11,7 +11,7 @@ namespace {
 
 std::string canonical_domain(std::string domain) { return domain == "ai.onnx" ? "" : std::move(domain); }
 
-// The struct leaves out the zero or the empty text that some writers leave out of the file.
+// Some writers leave a value out of the file if it is 0 or an empty text. The attribute's `type` then tells which.
 void fill_in_default(AttributeProto& attribute, int64_t type) {
   enum : uint8_t { Float = 1, Int = 2, String = 3, FirstList = 6, LastList = 10 };
   if (type == Float) attribute.floats.resize(1);
@@ -53,7 +53,7 @@ class Parser {
       if (field->number == Opset) add_opset(fields.message(*field), model.opsets);
       if (field->number == Function) add_function(fields.message(*field), model);
       if (field->number == Main) {
-        model.graph = graph(fields.message(*field), 0);
+        model.graph = graph(fields.message(*field), /*depth=*/0);
         has_graph = true;
       }
     }
@@ -67,11 +67,12 @@ class Parser {
 
  private:
   void add_opset(WireReader fields, Opsets& opsets) {
+    enum : uint8_t { Domain = 1, Version = 2 };
     std::string domain;
     int64_t version = 0;
     while (const auto field = fields.next()) {
-      if (field->number == 1) domain = canonical_domain(context_.text(fields, *field));
-      if (field->number == 2) version = fields.integer(*field);
+      if (field->number == Domain) domain = canonical_domain(context_.text(fields, *field));
+      if (field->number == Version) version = fields.integer(*field);
     }
     opsets[domain] = std::max(opsets[domain], version);
   }
@@ -86,16 +87,17 @@ class Parser {
       if (number == Name) call.op_type = context_.text(fields, *field);
       if (number == Domain) call.domain = canonical_domain(context_.text(fields, *field));
       if (number == Overload) call.overload = context_.text(fields, *field);
-      if (number == Step) function.body.nodes.push_back(node(fields.message(*field), 0));
+      if (number == Step) function.body.nodes.push_back(node(fields.message(*field), /*depth=*/0));
       if (number == Opset) add_opset(fields.message(*field), function.opsets);
-      if (number == Default) function.defaults.push_back(attribute(fields.message(*field), 0));
+      if (number == Default) function.defaults.push_back(attribute(fields.message(*field), /*depth=*/0));
       if (number == Input || number == Output) {
         context_.charge(sizeof(ValueInfoProto));
-        (number == Input ? function.body.inputs : function.body.outputs).push_back({context_.text(fields, *field)});
+        auto& list = number == Input ? function.body.inputs : function.body.outputs;
+        list.push_back({.name = context_.text(fields, *field)});
       }
     }
     check_opsets(function.opsets);
-    link(function.body, false);
+    link(function.body, /*is_nested=*/false);
     model.functions[{call.qualified_op(), call.overload}] = std::move(function);
   }
 
@@ -119,7 +121,7 @@ class Parser {
     }
     for (const ValueInfoProto& output : graph.outputs) graph.value_info[output.name] = output;
     drop_initialized_inputs(graph);
-    link(graph, depth > 0);
+    link(graph, /*is_nested=*/depth > 0);
     return graph;
   }
 
@@ -166,17 +168,19 @@ class Parser {
   }
 
   ValueInfoProto value_info(WireReader fields) {
+    enum : uint8_t { Name = 1, TypeField = 2 };
     context_.charge(sizeof(ValueInfoProto));
     ValueInfoProto info;
     while (const auto field = fields.next()) {
-      if (field->number == 1) info.name = context_.text(fields, *field);
-      if (field->number == 2) read_type(fields.message(*field), info, 0);
+      if (field->number == Name) info.name = context_.text(fields, *field);
+      if (field->number == TypeField) read_type(fields.message(*field), info, /*depth=*/0);
     }
     return info;
   }
 
   void read_type(WireReader fields, ValueInfoProto& info, int depth) {
     enum : uint8_t { Dense = 1, Sequence = 4, Map = 5, Sparse = 8, Optional = 9 };
+    enum : uint8_t { ElementType = 1 };  // Within a sequence or an optional.
     if (depth > limits::kNesting) fail("a type is nested more than ", limits::kNesting, " deep");
     while (const auto field = fields.next()) {
       const uint32_t number = field->number;
@@ -184,30 +188,33 @@ class Parser {
       if (number == Map || number == Sparse) info.container = number == Map ? "map" : "sparse tensor";
       if (number != Sequence && number != Optional) continue;
       for (WireReader inner = fields.message(*field); const auto element = inner.next();) {
-        if (element->number == 1) read_type(inner.message(*element), info, depth + 1);
+        if (element->number == ElementType) read_type(inner.message(*element), info, depth + 1);
       }
       info.container = number == Sequence ? "sequence" : "optional";
     }
   }
 
   void read_tensor_type(WireReader fields, ValueInfoProto& info) {
+    enum : uint8_t { ElementType = 1, ShapeField = 2 };
+    enum : uint8_t { Dim = 1 };  // Within the shape.
     while (const auto field = fields.next()) {
-      if (field->number == 1) info.data_type = fields.integer(*field);
-      if (field->number != 2) continue;
+      if (field->number == ElementType) info.data_type = fields.integer(*field);
+      if (field->number != ShapeField) continue;
       std::vector<DeclaredSize>& shape = info.shape.emplace();
       for (WireReader sizes = fields.message(*field); const auto size = sizes.next();) {
-        if (size->number == 1) shape.push_back(dimension(sizes.message(*size)));
+        if (size->number == Dim) shape.push_back(dimension(sizes.message(*size)));
         if (shape.size() > limits::kRank) fail("the rank of '", info.name, "' is above the limit of ", limits::kRank);
       }
     }
   }
 
   DeclaredSize dimension(WireReader fields) {
+    enum : uint8_t { Number = 1, Symbol = 2 };
     context_.charge(sizeof(DeclaredSize));
     DeclaredSize size;
     while (const auto field = fields.next()) {
-      if (field->number == 1) size = {std::max<int64_t>(fields.integer(*field), -1), ""};
-      if (field->number == 2) size = {-1, context_.text(fields, *field)};
+      if (field->number == Number) size = {.size = std::max<int64_t>(fields.integer(*field), -1)};
+      if (field->number == Symbol) size = {.symbol = context_.text(fields, *field)};
     }
     return size;
   }

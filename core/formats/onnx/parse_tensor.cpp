@@ -33,11 +33,12 @@ uint64_t byte_count(const std::string& key, const std::string& digits) {
 }
 
 void parse_external_entry(WireReader fields, ExternalData& external) {
+  enum : uint8_t { Key = 1, Text = 2 };
   std::string key;
   std::string value;
   while (const auto field = fields.next()) {
-    if (field->number == 1) key = fields.text(*field);
-    if (field->number == 2) value = fields.text(*field);
+    if (field->number == Key) key = fields.text(*field);
+    if (field->number == Text) value = fields.text(*field);
   }
   if (key == "location") external.location = value;
   if (key == "offset") external.offset = byte_count(key, value);
@@ -109,7 +110,8 @@ Array densify(const Array& values, const Array& indices, const Dims& dims) {
     int64_t place = 0;
     for (const int64_t extent : extents) {
       if (*index < 0 || *index >= extent) fail("the index ", *index, " lies outside a sparse tensor of shape ", dims);
-      place = place * extent + *index++;
+      place = place * extent + *index;
+      ++index;
     }
     std::memcpy(&dense.bytes()[place * width], &values.bytes()[i * width], width);
   }
@@ -144,7 +146,7 @@ TensorProto parse_tensor(ParseContext& context, WireReader fields) {
   try {
     if (tensor.dims.size() > limits::kRank) fail("its rank is ", tensor.dims.size(), "; the limit is ", limits::kRank);
     if (tensor.data_type == data_type::kUndefined) fail("it has no element type");
-    element_count(tensor.dims);
+    element_count(tensor.dims);  // Throws if a size is negative, or the shape too large.
     if (const auto dtype = stored_dtype(tensor.data_type))
       tensor.data = stored_data(context, storage, *dtype, tensor.dims);
   } catch (const Error& error) {
@@ -154,13 +156,14 @@ TensorProto parse_tensor(ParseContext& context, WireReader fields) {
 }
 
 TensorProto parse_sparse_tensor(ParseContext& context, WireReader fields) {
+  enum : uint8_t { Values = 1, Indices = 2, Sizes = 3 };
   TensorProto values;
   TensorProto indices;
   Dims dims;
   while (const auto field = fields.next()) {
-    if (field->number == 1) values = parse_tensor(context, fields.message(*field));
-    if (field->number == 2) indices = parse_tensor(context, fields.message(*field));
-    if (field->number == 3) context.append_integers(fields, *field, dims);
+    if (field->number == Values) values = parse_tensor(context, fields.message(*field));
+    if (field->number == Indices) indices = parse_tensor(context, fields.message(*field));
+    if (field->number == Sizes) context.append_integers(fields, *field, dims);
   }
   const int64_t count = element_count(values.dims);
   if (!values.data || byte_width(values.data->dtype()) == 0 || indices.data_type != data_type::kInt64 ||
@@ -173,7 +176,10 @@ TensorProto parse_sparse_tensor(ParseContext& context, WireReader fields) {
                 " when dense");
   }
   const auto compute = [=](std::span<const Array> parts) { return densify(parts[0], parts[1], dims); };
-  return {values.name, values.data_type, dims, Constant::deferred(dtype, dims, {*values.data, *indices.data}, compute)};
+  return {.name = values.name,
+          .data_type = values.data_type,
+          .dims = dims,
+          .data = Constant::deferred(dtype, dims, {*values.data, *indices.data}, compute)};
 }
 
 }  // namespace circlet::onnx

@@ -27,7 +27,7 @@ Producers find_producers(const GraphProto& graph) {
   return producers;
 }
 
-// Depth first, so that nodes in a valid order keep it.
+// `awaited` has the producers of each node's inputs. Depth first, so that nodes in a valid order keep it.
 void sort_nodes(std::vector<NodeProto>& nodes, std::vector<std::vector<size_t>> awaited) {
   enum class Mark : uint8_t { New, Open, Done };
   std::vector<Mark> marks(nodes.size(), Mark::New);
@@ -41,7 +41,8 @@ void sort_nodes(std::vector<NodeProto>& nodes, std::vector<std::vector<size_t>> 
     stack.push_back(node);
   };
   for (size_t root = 0; root < nodes.size(); ++root) {
-    for (visit(root); !stack.empty();) {
+    visit(root);
+    while (!stack.empty()) {
       const size_t node = stack.back();
       if (awaited[node].empty()) {
         marks[node] = Mark::Done;
@@ -83,7 +84,8 @@ void link(GraphProto& graph, bool is_nested) {
     if (const auto found = producers.find(name); found != producers.end()) return found->second;
     if (!is_nested && reader) fail("node '", reader->label(), "' reads '", name, "', which nothing defines");
     if (!is_nested) fail("nothing defines the output '", name, "'");
-    if (captured.insert(name).second) graph.captures.push_back(name);
+    const bool is_new = captured.insert(name).second;
+    if (is_new) graph.captures.push_back(name);
     return kGiven;
   };
 

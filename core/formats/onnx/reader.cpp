@@ -26,9 +26,13 @@ std::string kind_of(const ValueInfoProto& info, const Binding& bound = {}) {
 Bindings add_inputs(const GraphProto& proto, Import& import) {
   std::vector<DeclaredTensor> declared;
   for (const ValueInfoProto& input : proto.inputs) {
-    const auto dtype = input.container.empty() ? interface_dtype(input.data_type) : std::nullopt;
-    declared.push_back(
-        {input.name, dtype.value_or(DType::VARIANT), input.container.empty() ? input.shape : std::nullopt});
+    // VARIANT marks what Circle has no type for.
+    DeclaredTensor tensor{.name = input.name, .dtype = DType::VARIANT};
+    if (input.container.empty()) {
+      tensor.dtype = interface_dtype(input.data_type).value_or(DType::VARIANT);
+      tensor.shape = input.shape;
+    }
+    declared.push_back(std::move(tensor));
   }
   Bindings bindings;
   for (Value value : import.add_inputs(declared)) {
@@ -40,7 +44,7 @@ Bindings add_inputs(const GraphProto& proto, Import& import) {
       value = cast(value, widened(value.dtype()));
       value.tensor().resized = resized;
     }
-    bindings.push_back({value, input.container.empty() ? input.data_type : 0});
+    bindings.push_back({.value = value, .source_type = input.container.empty() ? input.data_type : 0});
   }
   return bindings;
 }
@@ -55,7 +59,8 @@ Value output_value(Import& import, const ValueInfoProto& output, const Binding& 
   return is_float(*dtype) && is_float(result.value.dtype()) ? cast(result.value, *dtype) : result.value;
 }
 
-// What an 8-bit operator gives goes out as it is. Straight from floats, the plain integers round ties as ONNX does.
+// An integer output that an 8-bit operator computes goes out with its scale. One that is quantized straight from floats
+// stays plain, since the plain form rounds ties as ONNX does.
 Value with_its_scale(const Scope& scope, Value plain) {
   const Value quantized = scope.quantized_form(plain);
   const Node* quantize = quantized.producer_if(Op::QUANTIZE);

@@ -16,7 +16,11 @@ int deeper(int depth) {
 }
 
 SourceNode describe(const NodeProto& node, bool in_main_graph) {
-  SourceNode source{node.label(), node.qualified_op(), node.inputs, node.outputs, {}, in_main_graph};
+  SourceNode source{.name = node.label(),
+                    .op = node.qualified_op(),
+                    .inputs = node.inputs,
+                    .outputs = node.outputs,
+                    .in_main_graph = in_main_graph};
   for (const AttributeProto& attribute : node.attributes)
     source.attributes.emplace_back(attribute.name, attribute_text(attribute));
   return source;
@@ -71,7 +75,7 @@ Scope::Scope(const ModelProto& model, Import& import)
       graph_(&import.model().main()),
       quantized_forms_(std::make_shared<std::map<Value, Value>>()) {}
 
-Scope::Scope(Scope& outer, const GraphProto& body) : Scope(outer, body, outer.graph(), nullptr) {}
+Scope::Scope(Scope& outer, const GraphProto& body) : Scope(outer, body, outer.graph(), /*capture=*/nullptr) {}
 
 Scope::Scope(Scope& outer, const GraphProto& body, Graph& graph, Capture capture)
     : model_(outer.model_),
@@ -137,7 +141,8 @@ Bindings Scope::run(const Bindings& inputs) {
   }
   names_.reserve(proto_->nodes.size() + proto_->initializers.size());
   for (size_t i = 0; i < inputs.size(); ++i) bind(proto_->inputs[i].name, inputs[i]);
-  for (const TensorProto& initializer : proto_->initializers) bind(initializer.name, constant(initializer), true);
+  for (const TensorProto& initializer : proto_->initializers)
+    bind(initializer.name, constant(initializer), /*is_parameter=*/true);
   for (const NodeProto& node : proto_->nodes) lower_node(node);
   Bindings outputs;
   for (const ValueInfoProto& output : proto_->outputs) outputs.push_back(find(output.name));
@@ -156,7 +161,8 @@ Binding Scope::find(const std::string& name) {
     std::ranges::transform(items, items.begin(), capture_);
     binding.sequence = std::make_shared<const std::vector<Value>>(std::move(items));
   }
-  return names_[name] = binding;
+  names_[name] = binding;
+  return binding;
 }
 
 void Scope::bind(const std::string& name, Binding binding, bool is_parameter) {
@@ -168,8 +174,12 @@ void Scope::bind(const std::string& name, Binding binding, bool is_parameter) {
   }
   if (is_main()) {
     const bool is_tensor = binding.value && (binding.value.dtype() != DType::VARIANT || binding.source_type != 0);
-    const std::string dtype = is_tensor ? type_name(source_type_of(binding)) : binding ? "sequence" : "optional";
-    import_->model().source_tensors.push_back({name, dtype, is_tensor ? binding.value : Value(), is_parameter});
+    SourceTensor tensor{.name = name, .dtype = binding ? "sequence" : "optional", .is_parameter = is_parameter};
+    if (is_tensor) {
+      tensor.dtype = type_name(source_type_of(binding));
+      tensor.value = binding.value;
+    }
+    import_->model().source_tensors.push_back(std::move(tensor));
   }
   names_.insert_or_assign(name, std::move(binding));
 }
@@ -239,7 +249,7 @@ void Scope::lower_node(const NodeProto& written) {
     types.push_back(declared ? import_->declared_type(*declared, operands) : Type{guess});
   }
 
-  std::optional<Bindings> lowered;
+  std::optional<Bindings> lowered;  // Stays absent if the node fails, and becomes an opaque one.
   const std::vector<Value> values = import_->add_source_node(*graph_, describe(node, is_main()), operands, types, [&] {
     Bindings results = apply(node, inputs);
     results.resize(node.outputs.size());

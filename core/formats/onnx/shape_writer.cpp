@@ -1,3 +1,9 @@
+// The source is copied field by field, so whatever Circlet does not understand survives, and weights stay ranges of
+// their file. Only these change on the way:
+//
+//   - Inputs, outputs and value_info get the inferred shapes, and tensors without a value_info get one.
+//   - A Reshape whose target had the old sizes baked in gets a new initializer as its target.
+//   - Tensors in external files point into one joined data file.
 #include "formats/onnx/shape_writer.h"
 
 #include <algorithm>
@@ -17,22 +23,42 @@ namespace {
 enum class Message : uint8_t { Model, Function, Graph, Node, Attribute, SparseTensor, Tensor };
 
 // Field numbers, from onnx.proto.
-constexpr uint32_t kIrVersion = 1, kModelGraph = 7;
-constexpr uint32_t kGraphNode = 1, kInitializer = 5, kGraphInput = 11, kValueInfo = 13;
-constexpr uint32_t kNodeInput = 1, kNodeOutput = 2;
+constexpr uint32_t kIrVersion = 1, kModelGraph = 7, kModelFunction = 25;
+constexpr uint32_t kFunctionNode = 7, kFunctionAttribute = 11;
+constexpr uint32_t kGraphNode = 1, kInitializer = 5, kGraphInput = 11, kGraphOutput = 12, kValueInfo = 13,
+                   kSparseInitializer = 15;
+constexpr uint32_t kNodeInput = 1, kNodeOutput = 2, kNodeAttribute = 5;
+constexpr uint32_t kAttributeTensor = 5, kAttributeGraph = 6, kAttributeTensors = 10, kAttributeGraphs = 11,
+                   kAttributeSparseTensor = 22, kAttributeSparseTensors = 23;
+constexpr uint32_t kSparseTensorValues = 1, kSparseTensorIndices = 2;
 constexpr uint32_t kTensorDims = 1, kTensorType = 2, kTensorIntegers = 7, kTensorName = 8, kExternalData = 13;
 constexpr uint32_t kName = 1, kInfoType = 2, kTensorKind = 1, kElementType = 1, kShape = 2, kDim = 1, kDimValue = 1,
                    kDimParam = 2;
 constexpr uint32_t kKey = 1, kValue = 2;
 
+// Whether this field of a graph is a ValueInfoProto.
+bool is_value_info(uint32_t number) { return number == kGraphInput || number == kGraphOutput || number == kValueInfo; }
+
+// The kind of message in a field of `parent`, if it is one of those above.
 std::optional<Message> nested(Message parent, uint32_t number) {
   using enum Message;
   static const std::map<std::pair<Message, uint32_t>, Message> kChildren{
-      {{Model, 25}, Function},         {{Function, 7}, Node},           {{Function, 11}, Attribute},
-      {{Graph, kGraphNode}, Node},     {{Graph, kInitializer}, Tensor}, {{Graph, 15}, SparseTensor},
-      {{Node, 5}, Attribute},          {{Attribute, 5}, Tensor},        {{Attribute, 10}, Tensor},
-      {{Attribute, 6}, Graph},         {{Attribute, 11}, Graph},        {{Attribute, 22}, SparseTensor},
-      {{Attribute, 23}, SparseTensor}, {{SparseTensor, 1}, Tensor},     {{SparseTensor, 2}, Tensor}};
+      {{Model, kModelFunction}, Function},
+      {{Function, kFunctionNode}, Node},
+      {{Function, kFunctionAttribute}, Attribute},
+      {{Graph, kGraphNode}, Node},
+      {{Graph, kInitializer}, Tensor},
+      {{Graph, kSparseInitializer}, SparseTensor},
+      {{Node, kNodeAttribute}, Attribute},
+      {{Attribute, kAttributeTensor}, Tensor},
+      {{Attribute, kAttributeTensors}, Tensor},
+      {{Attribute, kAttributeGraph}, Graph},
+      {{Attribute, kAttributeGraphs}, Graph},
+      {{Attribute, kAttributeSparseTensor}, SparseTensor},
+      {{Attribute, kAttributeSparseTensors}, SparseTensor},
+      {{SparseTensor, kSparseTensorValues}, Tensor},
+      {{SparseTensor, kSparseTensorIndices}, Tensor},
+  };
   const auto found = kChildren.find({parent, number});
   return found == kChildren.end() ? std::nullopt : std::optional(found->second);
 }
@@ -68,9 +94,11 @@ WireWriter value_info(const std::string& name, int64_t element_type, const Shape
   return WireWriter().text(kName, name).message(kInfoType, WireWriter().message(kTensorKind, tensor));
 }
 
+// Absent unless the tensor has a rank, and one of ONNX's element types.
 std::optional<WireWriter> value_info(const SourceTensor& tensor) {
   constexpr int64_t kMostTypes = 32;
-  for (int64_t type = 1; type < kMostTypes && tensor.value && tensor.value.has_rank(); ++type) {
+  if (!tensor.value || !tensor.value.has_rank()) return std::nullopt;
+  for (int64_t type = 1; type < kMostTypes; ++type) {
     if (type_name(type) == tensor.dtype) return value_info(tensor.name, type, tensor.value.shape());
   }
   return std::nullopt;
@@ -101,7 +129,7 @@ class ShapeWriter {
   }
 
   WritePlan write() {
-    const WireWriter result = rewrite(Message::Model, WireReader(*source_), 0);
+    const WireWriter result = rewrite(Message::Model, WireReader(*source_), /*depth=*/0);
     if (!targets_.empty())
       unsupported("the Reshape that gives '", targets_.begin()->first,
                   "' needs a new target, which cannot be written there");
@@ -112,20 +140,25 @@ class ShapeWriter {
   WireWriter rewrite(Message kind, WireReader fields, int depth) {
     if (depth > 4 * limits::kNesting) fail("graphs are nested more than ", limits::kNesting, " deep");
     if (kind == Message::Tensor) return relocate(fields);
-    const auto target =
-        kind == Message::Node ? targets_.extract(first_text(fields, kNodeOutput)) : decltype(targets_)::node_type();
+    // A target is taken off the list when it is written, so that write() can tell which were not.
+    decltype(targets_)::node_type target;
+    if (kind == Message::Node) target = targets_.extract(first_text(fields, kNodeOutput));
     WireWriter out;
-    for (int inputs = 0; const auto field = fields.next();) {
+    int inputs_seen = 0;
+    while (const auto field = fields.next()) {
       const uint32_t number = field->number;
+      const bool is_node_input = kind == Message::Node && number == kNodeInput;
+      if (is_node_input) ++inputs_seen;
       if (kind == Message::Model && number == kIrVersion) lists_initializers_ = fields.integer(*field) < 4;
       if (kind == Message::Model && number == kModelGraph) {
         out.message(number, main_graph(fields.message(*field)));
       } else if (const auto child = nested(kind, number)) {
         out.message(number, rewrite(*child, fields.message(*field), depth + 1));
-      } else if (target && number == kNodeInput && inputs++ == 1) {
+      } else if (target && is_node_input && inputs_seen == 2) {
         out.text(number, add_target(target.key(), target.mapped()));
-      } else if (kind == Message::Graph && resized_ && number >= kGraphInput && number <= kValueInfo) {
-        out.message(number, with_shape(fields.message(*field), {}));  // A subgraph's sizes may be out of date.
+      } else if (kind == Message::Graph && resized_ && is_value_info(number)) {
+        // A subgraph's sizes may be out of date.
+        out.message(number, with_shape(fields.message(*field), std::nullopt));
       } else {
         out.copy(source_, *field);
       }
@@ -137,16 +170,13 @@ class ShapeWriter {
     WireWriter out;
     std::set<std::string> described;
     while (const auto field = fields.next()) {
-      const bool describes = field->number >= kGraphInput && field->number <= kValueInfo;
-      const auto tensor = describes ? tensors_.find(first_text(fields.message(*field), kName)) : tensors_.end();
+      const SourceTensor* tensor =
+          is_value_info(field->number) ? find_source_tensor(first_text(fields.message(*field), kName)) : nullptr;
       if (const auto child = nested(Message::Graph, field->number)) {
-        out.message(field->number, rewrite(*child, fields.message(*field), 1));
-      } else if (tensor != tensors_.end() && tensor->second->value && !tensor->second->is_parameter) {
-        described.insert(tensor->first);
-        const bool is_typed = !first_text(fields.message(*field), kInfoType).empty();
-        const std::optional<WireWriter> whole = is_typed ? std::nullopt : value_info(*tensor->second);
-        out.message(field->number,
-                    whole ? *whole : with_shape(fields.message(*field), tensor->second->value.type().shape));
+        out.message(field->number, rewrite(*child, fields.message(*field), /*depth=*/1));
+      } else if (tensor && tensor->value && !tensor->is_parameter) {
+        described.insert(tensor->name);
+        out.message(field->number, updated_info(fields.message(*field), *tensor));
       } else {
         out.copy(source_, *field);
       }
@@ -164,7 +194,22 @@ class ShapeWriter {
     return out;
   }
 
-  // After a node that Circlet has no lowering for, element types are guesses, and a wrong one makes the file invalid.
+  const SourceTensor* find_source_tensor(const std::string& name) const {
+    const auto found = tensors_.find(name);
+    return found == tensors_.end() ? nullptr : found->second;
+  }
+
+  // A ValueInfoProto keeps all but its shape. One that has no type is written anew.
+  WireWriter updated_info(const WireReader& info, const SourceTensor& tensor) const {
+    const bool has_type = !first_text(info, kInfoType).empty();
+    if (!has_type) {
+      if (const std::optional<WireWriter> whole = value_info(tensor)) return *whole;
+    }
+    return with_shape(info, tensor.value.type().shape);
+  }
+
+  // Adds a value_info for the results that have none. Not after a node that Circlet has no lowering for: there element
+  // types are guesses, and a wrong one makes the file invalid.
   void describe_the_rest(WireWriter& out, const std::set<std::string>& described) const {
     std::set<uint32_t> unlowered;
     for (const Problem& problem : model_.problems) {
@@ -173,15 +218,14 @@ class ShapeWriter {
     std::set<std::string_view> guessed;
     for (uint32_t i = 0; i < model_.source_nodes.size(); ++i) {
       const SourceNode& node = model_.source_nodes[i];
-      const bool is_guess = unlowered.contains(i) || std::ranges::any_of(node.inputs, [&](const std::string& input) {
-                              return guessed.contains(input);
-                            });
+      const auto is_guessed = [&](const std::string& input) { return guessed.contains(input); };
+      const bool is_guess = unlowered.contains(i) || std::ranges::any_of(node.inputs, is_guessed);
       for (const std::string& name : node.outputs) {
         if (is_guess && !name.empty()) guessed.insert(name);
-        const auto found =
-            is_guess || !node.in_main_graph || described.contains(name) ? tensors_.end() : tensors_.find(name);
-        if (const auto info = found == tensors_.end() ? std::nullopt : value_info(*found->second))
-          out.message(kValueInfo, *info);
+        if (is_guess || !node.in_main_graph || described.contains(name)) continue;
+        const SourceTensor* tensor = find_source_tensor(name);
+        if (!tensor) continue;
+        if (const auto info = value_info(*tensor)) out.message(kValueInfo, *info);
       }
     }
   }
@@ -203,6 +247,7 @@ class ShapeWriter {
     return out;
   }
 
+  // Returns the name of the initializer that will hold the target.
   std::string add_target(const std::string& output, const Shape& target) {
     std::string name = output + "/target";
     while (tensors_.contains(name)) name += "_";
@@ -210,6 +255,7 @@ class ShapeWriter {
     return name;
   }
 
+  // A TensorProto, with its external data pointing into the joined file.
   WireWriter relocate(WireReader fields) const {
     WireWriter out;
     std::map<std::string, std::string> entries;

@@ -46,8 +46,12 @@ std::optional<WireField> WireReader::next() {
   const auto offset = [&] { return at_ + (head.size() - rest.size()); };
 
   const uint64_t tag = take_varint(rest).value_or(0);
-  if (tag >> 3 == 0 || tag >> 3 > kHighestFieldNumber) damaged(at_, "a field has no valid number");
-  WireField field{static_cast<uint32_t>(tag >> 3), static_cast<WireType>(tag & 7), 0, at_, offset(), 0};
+  const uint64_t number = tag >> 3;
+  if (number == 0 || number > kHighestFieldNumber) damaged(at_, "a field has no valid number");
+  WireField field{.number = static_cast<uint32_t>(number),
+                  .type = static_cast<WireType>(tag & 7),
+                  .begin = at_,
+                  .payload = offset()};
   std::optional<uint64_t> value;
   if (field.type == WireType::Varint || field.type == WireType::Delimited) {
     value = take_varint(rest);

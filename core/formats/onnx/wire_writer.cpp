@@ -7,6 +7,7 @@ uint64_t tag(uint32_t number, WireType type) { return uint64_t{number} << 3 | st
 
 }  // namespace
 
+// Merges into the last part where it can, so that neighbouring fields of the source are copied as one range.
 void WireWriter::add(const Part& part) {
   size_ += part.bytes.size() + part.range.length;
   SourceRange* last = parts_.empty() ? nullptr : &parts_.back().range;
@@ -36,7 +37,7 @@ WireWriter& WireWriter::integer(uint32_t number, uint64_t value) {
 WireWriter& WireWriter::text(uint32_t number, std::string_view value) {
   const auto bytes = std::as_bytes(std::span(value));
   WireWriter payload;
-  payload.add({Bytes(bytes.begin(), bytes.end()), {}});
+  payload.add({.bytes = Bytes(bytes.begin(), bytes.end())});
   return message(number, payload);
 }
 
@@ -48,7 +49,7 @@ WireWriter& WireWriter::message(uint32_t number, const WireWriter& value) {
 }
 
 WireWriter& WireWriter::copy(const SourcePtr& source, const WireField& field) {
-  add({{}, {source, field.begin, field.end - field.begin}});
+  add({.range = {.source = source, .offset = field.begin, .length = field.end - field.begin}});
   return *this;
 }
 
