@@ -8,6 +8,7 @@ namespace {
 
 using namespace std::string_view_literals;
 
+// A kind of file that people mistake for a model. It is known by the bytes `mark` at `offset`.
 struct Impostor {
   size_t offset;
   std::string_view mark;
@@ -49,6 +50,11 @@ bool starts_like_onnx(std::string_view head) {
   return "\x08\x12\x1a\x22\x28\x32\x3a\x42\x72"sv.contains(head[0]) && !is_text(head);
 }
 
+// The tag of ir_version, and then a plausible version.
+bool starts_with_ir_version(std::string_view head) {
+  return head.size() > 1 && head[0] == '\x08' && head[1] > 0 && head[1] < 32;
+}
+
 bool is_named_like_data(const std::string& name) {
   return std::ranges::any_of(std::array{".data", "_data", ".bin", ".weight", ".weights", ".bias"},
                              [&](const char* ending) { return lower_case(name).ends_with(ending); });
@@ -62,6 +68,7 @@ std::string_view diagnose(std::string_view head) {
     return head.contains("data.pkl") || head.contains("/data/0")
                ? kCheckpoint
                : "is a zip archive. Unpack it, and open the model inside";
+  // The 64-bit length of a JSON header, and then the header.
   if (head.size() > 9 && head.substr(4).starts_with("\0\0\0\0{\""sv)) {
     return "is a safetensors file, which holds weights but no graph. Export the original model to ONNX";
   }
@@ -86,8 +93,7 @@ Format identify(const Source& source) {
   if (const std::string_view diagnosis = diagnose(head); !diagnosis.empty()) fail("'", source.name(), "' ", diagnosis);
   // Weights are arbitrary bytes, so where the name suggests them, only ir_version counts as a model's start.
   const bool named_like_data = is_named_like_data(source.name());
-  if (named_like_data ? head.size() > 1 && head[0] == '\x08' && head[1] > 0 && head[1] < 32 : starts_like_onnx(head))
-    return Format::Onnx;
+  if (named_like_data ? starts_with_ir_version(head) : starts_like_onnx(head)) return Format::Onnx;
   if (named_like_data)
     fail("'", source.name(), "' looks like the weights of an ONNX model. Open the .onnx file together with it");
   fail("'", source.name(),

@@ -1,4 +1,11 @@
-// Building source nodes, and holding the results against what the file and the user declare.
+// Building source nodes, and comparing the results with what the file and the user declare.
+//
+// One bad node must not hide the problems of the others, so reading goes on, and three marks spread from a node to all
+// that follows from it:
+//
+//   failed    It has an error. Later nodes are not built at all.
+//   guessed   It could not be lowered, so its types may be wrong. Errors that may stem from that are not reported.
+//   resized   Its sizes may differ from those at export, so the shapes that the file declares are ignored.
 #include "formats/import.h"
 
 #include <algorithm>
@@ -21,26 +28,27 @@ bool sizes_vary(const Node& node) {
   return varies || (!node.subgraphs.empty() && std::ranges::any_of(node.outputs(), is_open));
 }
 
+// A sentence that names the node's constants, which may have the old sizes baked in. Empty if there are none.
 std::string baked_constants(const SourceNode& source, std::span<const Value> inputs) {
+  // A filter or a bias fixes only channels, which is no accident of the export.
+  const bool is_layer = std::ranges::any_of(std::array{"conv", "gemm", "matmul", "connected"},
+                                            [&](const char* word) { return lower_case(source.op).contains(word); });
+  if (is_layer) return "";
   std::vector<std::string> constants;
   for (const Value input : inputs) {
-    // A filter or a bias fixes only channels, which is no accident of the export.
-    const bool is_weight = std::ranges::any_of(std::array{"conv", "gemm", "matmul", "connected"},
-                                               [&](const char* word) { return lower_case(source.op).contains(word); });
-    if (is_weight || !input || !input.constant() || !std::ranges::contains(source.inputs, input.name())) continue;
+    if (!input || !input.constant() || !std::ranges::contains(source.inputs, input.name())) continue;
     const Shape* elements = is_integer(input.dtype()) ? input.elements() : nullptr;
     constants.push_back(
         cat("'", input.name(), "' ", elements ? cat("= ", *elements) : cat("of shape ", input.shape())));
   }
-  return constants.empty()
-             ? ""
-             : cat(". The constant ", join(constants, " and "), " was made for the model's own input shapes");
+  if (constants.empty()) return "";
+  return cat(". The constant ", join(constants, " and "), " was made for the model's own input shapes");
 }
 
 }  // namespace
 
 Type Import::declared_type(const DeclaredTensor& declared, std::span<const Value> inputs) const {
-  Type type{declared.dtype, {}, declared.quantization};
+  Type type{.dtype = declared.dtype, .quantization = declared.quantization};
   if (!declared.shape || declared.shape->size() > limits::kRank) return type;
   const bool outdated = any_input(inputs, &Tensor::resized);
   type.shape.emplace();
@@ -61,11 +69,12 @@ void Import::report(Severity severity, std::string message) {
 // A node after one that could not be lowered often fails only for want of types, which is not worth a message.
 void Import::fail_node(const Error& error, const std::vector<Value>& inputs) {
   const bool guessed = std::ranges::any_of(inputs, [&](Value input) { return guessed_.contains(input); });
+  const bool lacks_rank = dynamic_cast<const UnknownRank*>(&error) != nullptr;
+  const bool is_mismatch = dynamic_cast<const Mismatch*>(&error) != nullptr;
   if (dynamic_cast<const Unsupported*>(&error)) {
-    if (!guessed || !dynamic_cast<const UnknownRank*>(&error)) report(Severity::Unsupported, error.what());
-  } else if (!guessed || dynamic_cast<const Mismatch*>(&error)) {
-    const bool blame_constants =
-        resizes_ && dynamic_cast<const Mismatch*>(&error) && any_input(inputs, &Tensor::resized);
+    if (!guessed || !lacks_rank) report(Severity::Unsupported, error.what());
+  } else if (!guessed || is_mismatch) {
+    const bool blame_constants = resizes_ && is_mismatch && any_input(inputs, &Tensor::resized);
     report(Severity::Error,
            error.what() + (blame_constants ? baked_constants(model_.source_nodes[*current_.main], inputs) : ""));
   }
@@ -102,7 +111,7 @@ std::vector<Value> Import::add_source_node(Graph& graph, SourceNode source, cons
   } catch (const LimitExceeded&) {
     throw;
   } catch (const Error& error) {
-    current_ = own;
+    current_ = own;  // The error may have left a nested node half built.
     graph.build_at(own, index);
     fail_node(error, inputs);
     refusal = error.what();
@@ -149,13 +158,17 @@ void Import::reconcile(Value value, const DeclaredTensor& declared) {
   }
   known_to_be(value, shape);
   constexpr int kMostDisagreements = 5;
-  if (agrees || ++disagreements_ > kMostDisagreements + 1) return;
+  if (agrees) return;
+  ++disagreements_;
+  if (disagreements_ > kMostDisagreements + 1) return;
   model_.report(Severity::Warning, {},
                 disagreements_ > kMostDisagreements
                     ? "more tensors have another shape than the file declares"
                     : cat("the file declares '", declared.name, "' as ", *stated, ", but it is ", shape));
 }
 
+// A given size fills in an unknown one, which goes into `bindings`; or fixes the input symbol that the output has on
+// that axis; or else becomes a condition.
 void Import::apply_output_shape(const RequestedShape& request, std::map<Size, Size, SizeOrder>& bindings) {
   std::vector<std::string> names;
   for (const Output& output : model_.main().outputs()) names.push_back(output.name);

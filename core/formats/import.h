@@ -19,7 +19,8 @@ struct DeclaredTensor {
   std::shared_ptr<const Quantization> quantization;
 };
 
-// What the nodes with baked sizes see at the file's own input shapes.
+// The model as it is at the file's own input shapes: what each RESHAPE is given, and the shapes of the outputs. It
+// shows how to fit a constant target to other shapes; see import_resize.cpp.
 struct Baseline {
   struct Site {
     Shape input, target;
@@ -72,7 +73,7 @@ class Import {
   // Records a problem of the source node that is being built.
   void report(Severity severity, std::string message);
 
-  // Holds a value against what the file declares for it: fills in the unknown, and warns of a disagreement.
+  // Compares a value with what the file declares for it: fills in the unknown, and warns of a disagreement.
   void reconcile(Value value, const DeclaredTensor& declared);
 
   // The target for the RESHAPE that is being built. It is `target`, unless the user's shapes have outdated it: then

@@ -1,4 +1,8 @@
 // Binding the user's shapes to the main graph's inputs.
+//
+// Every size that is open, or that the user changes, first gets a symbol. The request then fixes symbols or makes them
+// equal. So if `ids` and `mask` are both ["batch size", 128], giving `ids` the shape [4, 64] has two effects:
+// `batch_size` is 4 in both inputs, and a new symbol `ids_dim1` is 64 in `ids` alone.
 #include <algorithm>
 #include <cctype>
 
@@ -38,48 +42,65 @@ class Symbols {
   // The same for every size that the file gives this name.
   std::string named(const std::string& spelling) {
     if (const auto known = spellings.find(spelling); known != spellings.end()) return known->second;
-    return spellings[spelling] = fresh(spelling);
+    const std::string name = fresh(spelling);
+    spellings[spelling] = name;
+    return name;
   }
 
+  // A new identifier: `batch`, or if that is taken `batch_2`, `batch_3` and so on.
   std::string fresh(std::string_view wanted) {
     const std::string stem = identifier(wanted);
     std::string name = stem;
-    while (spellings.contains(name)) name = cat(stem, "_", ++repeats_[stem] + 1);
+    while (spellings.contains(name)) {
+      ++repeats_[stem];
+      name = cat(stem, "_", repeats_[stem] + 1);
+    }
     spellings[name] = name;
     return name;
   }
 
+  // For an axis that the file gives no name.
+  std::string fresh_for_axis(const std::string& input, size_t axis) {
+    return fresh(cat(identifier(input), "_dim", axis));
+  }
+
+  // The one symbol that stands for all that have been made equal to `name`, as in union-find.
   std::string root(std::string name) const {
     for (auto next = aliases_.find(name); next != aliases_.end(); next = aliases_.find(name)) name = next->second;
     return name;
   }
 
-  void fix(const std::string& name, int64_t size, std::string where) {
-    const auto [entry, is_new] = fixed_.try_emplace(root(name), size, where);
-    if (entry->second.first != size) {
-      fail(name, " is ", entry->second.first, " ", entry->second.second, " but ", size, " ", where,
-           "; sizes of one name must be equal");
-    }
+  void fix(const std::string& name, int64_t size, const std::string& where) {
+    const Fixed& first = fixed_.try_emplace(root(name), Fixed{.size = size, .where = where}).first->second;
+    if (first.size != size)
+      fail(name, " is ", first.size, " ", first.where, " but ", size, " ", where, "; sizes of one name must be equal");
   }
 
   void rename(const std::string& from, const std::string& to) {
     const std::string old = root(from);
     if (old == root(to)) return;
     aliases_[old] = root(to);
-    if (const auto size = fixed_.extract(old)) fix(to, size.mapped().first, size.mapped().second);
+    const auto fixed = fixed_.extract(old);
+    if (fixed) fix(to, fixed.mapped().size, fixed.mapped().where);
   }
 
   std::optional<int64_t> size_of(const std::string& name) const {
     const auto found = fixed_.find(root(name));
-    return found == fixed_.end() ? std::nullopt : std::optional(found->second.first);
+    return found == fixed_.end() ? std::nullopt : std::optional(found->second.size);
   }
 
+  // The identifier for each name in the file or the request. An identifier also maps to itself.
   std::map<std::string, std::string> spellings;
 
  private:
+  struct Fixed {
+    int64_t size;
+    std::string where;  // For a message: "in input 'x'".
+  };
+
   std::map<std::string, std::string> aliases_;
-  std::map<std::string, std::pair<int64_t, std::string>> fixed_;
-  std::map<std::string, int> repeats_;
+  std::map<std::string, Fixed> fixed_;  // By root.
+  std::map<std::string, int> repeats_;  // By stem.
 };
 
 using Sizes = std::optional<std::vector<DeclaredSize>>;
@@ -91,6 +112,7 @@ std::string shape_text(const std::vector<DeclaredSize>& sizes) {
   return to_text(words);
 }
 
+// The inputs' shapes, with an identifier for each open size.
 std::vector<Sizes> with_symbols(std::span<const DeclaredTensor> inputs, Symbols& symbols) {
   std::vector<Sizes> shapes;
   for (const DeclaredTensor& input : inputs) shapes.push_back(input.shape);
@@ -101,7 +123,7 @@ std::vector<Sizes> with_symbols(std::span<const DeclaredTensor> inputs, Symbols&
         const DeclaredSize& declared = (*inputs[i].shape)[axis];
         if (declared.size >= 0 || is_placeholder(declared.symbol) == named) continue;
         (*shapes[i])[axis].symbol =
-            named ? symbols.named(declared.symbol) : symbols.fresh(cat(identifier(inputs[i].name), "_dim", axis));
+            named ? symbols.named(declared.symbol) : symbols.fresh_for_axis(inputs[i].name, axis);
       }
     }
   }
@@ -109,13 +131,14 @@ std::vector<Sizes> with_symbols(std::span<const DeclaredTensor> inputs, Symbols&
 }
 
 void apply_shape(const RequestedShape& request, const std::string& input, Sizes& shape, Symbols& symbols) {
+  // With a new rank, every axis starts from a size that no request has, and so counts as changed.
   if (!shape || shape->size() != request.sizes.size())
-    shape = std::vector<DeclaredSize>(request.sizes.size(), {INT64_MAX, {}});
+    shape = std::vector<DeclaredSize>(request.sizes.size(), {.size = INT64_MAX});
   for (size_t axis = 0; axis < shape->size(); ++axis) {
     DeclaredSize& size = (*shape)[axis];
     const RequestedSize& wanted = request.sizes[axis];
     if (size.size >= 0 && size.size == wanted.size) continue;
-    if (size.size >= 0) size = {-1, symbols.fresh(cat(identifier(input), "_dim", axis))};
+    if (size.size >= 0) size = {.symbol = symbols.fresh_for_axis(input, axis)};
     if (wanted.size >= 0)
       symbols.fix(size.symbol, wanted.size, cat("in input '", input, "'"));
     else if (!wanted.symbol.empty())
@@ -160,6 +183,7 @@ std::vector<Value> Import::add_inputs(std::span<const DeclaredTensor> inputs) {
   try {
     apply_request(request_, inputs, shapes, symbols, model_);
   } catch (const Error& error) {
+    // Reading goes on with the file's own shapes.
     model_.report(Severity::Error, {}, error.what());
     symbols = {};
     shapes = with_symbols(inputs, symbols);
@@ -169,13 +193,14 @@ std::vector<Value> Import::add_inputs(std::span<const DeclaredTensor> inputs) {
   for (const auto& [spelling, name] : symbols.spellings) {
     const std::string root = symbols.root(name);
     const std::optional<int64_t> size = symbols.size_of(name);
-    symbols_[spelling] = symbols_.try_emplace(root, size && !keeps_open_ ? *size : Size::symbol(root)).first->second;
+    if (!symbols_.contains(root)) symbols_[root] = size && !keeps_open_ ? *size : Size::symbol(root);
+    symbols_[spelling] = symbols_.at(root);
   }
 
   std::vector<Value> values;
   bool only_batch = true;
   for (size_t i = 0; i < inputs.size(); ++i) {
-    Type type{inputs[i].dtype, {}, inputs[i].quantization};
+    Type type{.dtype = inputs[i].dtype, .quantization = inputs[i].quantization};
     if (shapes[i]) type.shape.emplace();
     const bool same_rank = shapes[i] && inputs[i].shape && inputs[i].shape->size() == shapes[i]->size();
     bool changed = shapes[i] && !same_rank;
@@ -184,11 +209,14 @@ std::vector<Value> Import::add_inputs(std::span<const DeclaredTensor> inputs) {
       type.shape->push_back(size.size >= 0 ? size.size : symbols_.at(size.symbol));
       if (size.size >= 0) continue;
       if (const auto given = symbols.size_of(size.symbol)) {
-        given_.try_emplace(symbols.root(size.symbol), inputs[i].name, axis, *given);
+        given_.try_emplace(symbols.root(size.symbol),
+                           GivenSize{.input = inputs[i].name, .axis = static_cast<int64_t>(axis), .size = *given});
         changed = true;
       }
-      if (const int64_t declared = same_rank ? (*inputs[i].shape)[axis].size : -1; declared >= 0) {
-        changed = resizes_ = true;
+      const int64_t declared = same_rank ? (*inputs[i].shape)[axis].size : -1;
+      if (declared >= 0) {  // The file fixes this size, so its constants may depend on it.
+        changed = true;
+        resizes_ = true;
         only_batch = only_batch && axis == 0;
         old_batch_ = declared;
       }

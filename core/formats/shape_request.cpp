@@ -19,7 +19,7 @@ std::string replaced(std::string text, std::string_view from, std::string_view t
 }
 
 // An x separates sizes only beside a number or a `?`, as in 1x3xHxW or Nx3; `max_len` is one symbol.
-bool is_cross_product(std::string_view text) {
+bool is_separated_by_x(std::string_view text) {
   const auto is_size = [](char letter) { return is_digit(letter) || letter == '?' || letter == '-'; };
   for (size_t i = 1; i + 1 < text.size(); ++i) {
     const bool spaced = text[i - 1] == ' ' && text[i + 1] == ' ';
@@ -36,20 +36,23 @@ RequestedSize parse_size(std::string_view word, std::string_view whole) {
     return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_' || letter == '.';
   };
   if (!word.empty() && !is_digit(word[0]) && word[0] != '.' && std::ranges::all_of(word, in_name))
-    return {-1, std::string(word)};
+    return {.symbol = std::string(word)};
   int64_t size = -1;
   const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), size);
   if (error != std::errc() || end != word.data() + word.size() || size < 0 || size > limits::kDimension) {
     misuse("'", whole, "' is not a shape: ", word.empty() ? "a size is missing" : cat("'", word, "' is not a size"),
            ". A size is a number from 0 to ", limits::kDimension, ", a name, or ?, as in 1,3,height,?");
   }
-  return {size, {}};
+  return {.size = size};
 }
 
 }  // namespace
 
 std::vector<RequestedSize> parse_shape(std::string_view text) {
-  const std::string plain = replaced(replaced(replaced(std::string(text), "×", " x "), "\u00a0", " "), "，", ",");
+  // What pasted text may have: a multiplication sign, a no-break space, a full-width comma.
+  std::string plain = replaced(std::string(text), "×", " x ");
+  plain = replaced(plain, "\u00a0", " ");
+  plain = replaced(plain, "，", ",");
   std::string_view body = trimmed(plain);
   if (body.starts_with("torch.Size")) body.remove_prefix(std::string_view("torch.Size").size());
   while (body.size() > 1 && ((body[0] == '[' && body.back() == ']') || (body[0] == '(' && body.back() == ')'))) {
@@ -60,7 +63,7 @@ std::vector<RequestedSize> parse_shape(std::string_view text) {
   std::string list(body);
   if (list.contains(',')) {
     if (list.ends_with(',')) list.pop_back();
-  } else if (is_cross_product(list)) {
+  } else if (is_separated_by_x(list)) {
     list = replaced(replaced(list, "x", ","), "X", ",");
   } else {
     list.erase(std::unique(list.begin(), list.end(), [](char a, char b) { return a == ' ' && b == ' '; }), list.end());
@@ -75,11 +78,10 @@ std::vector<RequestedSize> parse_shape(std::string_view text) {
 size_t find_tensor(const std::string& name, const std::vector<std::string>& names, std::string_view kind) {
   if (name.empty() && names.size() == 1) return 0;
   if (const auto found = std::ranges::find(names, name); found != names.end()) return found - names.begin();
-  const std::string choices =
-      names.empty() ? cat("the model has no ", kind, "s")
-                    : cat("the ", kind, names.size() == 1 ? " is '" : "s are '", join(names, "', '"), "'");
-  fail(name.empty() ? cat("say which ", kind, " is meant") : cat("there is no ", kind, " called '", name, "'"), "; ",
-       choices);
+  const std::string problem =
+      name.empty() ? cat("say which ", kind, " is meant") : cat("there is no ", kind, " called '", name, "'");
+  if (names.empty()) fail(problem, "; the model has no ", kind, "s");
+  fail(problem, "; the ", kind, names.size() == 1 ? " is '" : "s are '", join(names, "', '"), "'");
 }
 
 }  // namespace circlet

@@ -9,8 +9,9 @@ namespace {
 // Constant::read() wants whole elements in aligned memory. A file's ranges are mostly that, but need not be.
 void read_any_range(const Constant& data, uint64_t offset, std::span<std::byte> out) {
   const uint64_t width = std::max<uint64_t>(byte_width(data.dtype()), 1);
-  if (data.range() ||
-      (offset % width == 0 && out.size() % width == 0 && reinterpret_cast<uintptr_t>(out.data()) % width == 0)) {
+  const bool is_aligned =
+      offset % width == 0 && out.size() % width == 0 && reinterpret_cast<uintptr_t>(out.data()) % width == 0;
+  if (data.range() || is_aligned) {
     data.read(offset, out);
     return;
   }
@@ -65,8 +66,11 @@ void WritePlan::read(uint64_t offset, std::span<std::byte> out) const {
 uint64_t WritePlan::chunk_end(uint64_t offset, uint64_t budget) const {
   if (budget >= size_ - offset) return size_;
   const Piece& last = *piece_at(offset + budget);
-  // A recipe that is cut in two may read its input twice. Ends stay on 16 bytes, where elements are aligned.
-  const uint64_t end = (last.data.range() || last.offset < offset + 16 ? offset + budget : last.offset) / 16 * 16;
+  constexpr uint64_t kElementAlignment = 16;
+  // A recipe that is cut in two may read its input twice, so the part ends before it, if that leaves anything.
+  const bool ends_before_last = !last.data.range() && last.offset >= offset + kElementAlignment;
+  const uint64_t wanted = ends_before_last ? last.offset : offset + budget;
+  const uint64_t end = wanted / kElementAlignment * kElementAlignment;
   return end > offset ? end : offset + budget;
 }
 

@@ -24,8 +24,15 @@ void settle_reshape(Import& import, Operation& operation, std::vector<Value>& in
   // LiteRT too passes over a second input that is no vector.
   const bool has_input = inputs[1] && (!inputs[1].has_rank() || inputs[1].rank() == 1);
   if (has_input && (!inputs[1].elements() || !x.has_rank())) return;
-  const Shape given = has_input ? *inputs[1].elements() : option.empty() ? declared_target(result) : to_shape(option);
+  Shape given;
+  if (has_input)
+    given = *inputs[1].elements();
+  else if (!option.empty())
+    given = to_shape(option);
+  else
+    given = declared_target(result);
 
+  // A 0 copies the input's size, as in ONNX, unless the input is empty and it may be meant as it is.
   const bool zeros_copy = x.has_rank() && !std::ranges::contains(x.shape(), Size(0));
   Shape target = import.retarget(x, zeros_copy ? with_copied_sizes(x.shape(), given) : given,
                                  has_input ? inputs[1].name() : "new_shape");

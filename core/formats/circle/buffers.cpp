@@ -31,10 +31,12 @@ uint32_t Buffers::add(const Constant& data, bool must_be_inline) {
             : by_recipe_.try_emplace(data.identity(), next).first->second;
   if (index != next) return index;
   const bool is_inline = must_be_inline || !external_;
-  payloads_.push_back({next, data, is_inline});
-  // Both are placeholders that make the field exist.
-  tables_.push_back(is_inline ? fb::CreateBuffer(builder_, tables_[0].o)
-                              : fb::CreateBuffer(builder_, 0, 1, data.byte_size()));
+  payloads_.push_back({.index = next, .data = data, .is_inline = is_inline});
+  // A field at its default would be left out, so each gets a placeholder that plan() overwrites.
+  if (is_inline)
+    tables_.push_back(fb::CreateBuffer(builder_, /*data=*/tables_[0].o));
+  else
+    tables_.push_back(fb::CreateBuffer(builder_, /*data=*/0, /*offset=*/1, /*size=*/data.byte_size()));
   return next;
 }
 
@@ -52,7 +54,9 @@ WritePlan Buffers::plan() const {
   std::vector<uint64_t> offsets;
   uint64_t end = builder_.GetSize();
   for (const Payload& payload : payloads) {
-    const uint64_t offset = offsets.emplace_back(aligned(end + (payload.is_inline ? sizeof(uint32_t) : 0)));
+    const uint64_t length_bytes = payload.is_inline ? sizeof(uint32_t) : 0;
+    const uint64_t offset = aligned(end + length_bytes);
+    offsets.push_back(offset);
     end = offset + payload.data.byte_size();
     auto* table =
         const_cast<flatbuffers::Table*>(reinterpret_cast<const flatbuffers::Table*>(tables->Get(payload.index)));
@@ -63,13 +67,14 @@ WritePlan Buffers::plan() const {
     if (external_ && end > INT32_MAX)
       unsupported("the metadata, strings and 4-bit weights, which must be stored inline, take more than 2 GB");
     uint8_t* field = table->GetAddressOf(fb::Buffer::VT_DATA);
-    flatbuffers::WriteScalar(field, static_cast<uint32_t>(offset - sizeof(uint32_t) - (field - start)));
+    const uint64_t vector_start = offset - length_bytes;
+    flatbuffers::WriteScalar(field, static_cast<uint32_t>(vector_start - (field - start)));
   }
 
   WritePlan plan;
   plan.append(std::as_bytes(std::span(start, builder_.GetSize())));
   for (size_t i = 0; i < payloads.size(); ++i) {
-    Bytes lead(offsets[i] - plan.size());
+    Bytes lead(offsets[i] - plan.size());  // Padding, which ends with an inline vector's length.
     if (payloads[i].is_inline) {
       const auto length = static_cast<uint32_t>(payloads[i].data.byte_size());
       std::memcpy(&lead[lead.size() - sizeof length], &length, sizeof length);

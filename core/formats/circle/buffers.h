@@ -1,5 +1,10 @@
-// The buffers of a file being written. Small ones go into the FlatBuffer. Large ones follow it, in both layouts:
-// a FlatBuffer's offsets may point past the builder's own bytes, so `data` fields are patched once its size is known.
+// The buffers of a file being written. Large weights must not pass through the builder, which would hold them all in
+// memory. So only small buffers go into the FlatBuffer, and the others, the *payloads*, follow it:
+//
+//   inline     [FlatBuffer] [length, bytes] ...   A buffer's `data` is a vector past the builder's own bytes.
+//   external   [FlatBuffer] [bytes] ...           Its `offset` and `size` give the place in the file.
+//
+// Either field is written as a placeholder, and patched once the FlatBuffer's size is known.
 #pragma once
 
 #include <map>
@@ -13,7 +18,7 @@ class Buffers {
  public:
   Buffers(flatbuffers::FlatBufferBuilder& builder, bool external) : builder_(builder), external_(external) {}
 
-  // The index of a buffer with these bytes. Equal constants share one where that is free to tell.
+  // The index of a buffer with these bytes. Constants share one if they are seen to be equal without reading weights.
   // Some readers take only inline data for metadata, strings and 4-bit values.
   uint32_t add(const Constant& data, bool must_be_inline);
   flatbuffers::Offset<flatbuffers::Vector<flatbuffers::Offset<fb::Buffer>>> finish();

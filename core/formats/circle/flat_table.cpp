@@ -11,6 +11,8 @@ void FlatFile::spend(uint64_t bytes) {
     fail("the graph takes more than ", byte_count_text(limits::kGraphBytes), ", weights aside");
 }
 
+// A table starts with the signed distance back to its vtable. That starts with its own size, and then says where in the
+// table each field lies.
 FlatTable::FlatTable(FlatFile& file, uint64_t at)
     : file_(&file),
       at_(at),
@@ -51,7 +53,10 @@ std::optional<FlatTable> FlatTable::table(uint16_t slot) const {
 std::vector<FlatTable> FlatTable::tables(uint16_t slot) const {
   std::vector<FlatTable> items;
   uint64_t at = target(slot);
-  for (const uint32_t offset : vector<uint32_t>(slot)) items.emplace_back(*file_, (at += 4) + offset);
+  for (const uint32_t offset : vector<uint32_t>(slot)) {
+    at += sizeof(uint32_t);  // Past the vector's length, or the offset before. Each counts from its own place.
+    items.emplace_back(*file_, at + offset);
+  }
   return items;
 }
 

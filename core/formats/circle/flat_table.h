@@ -46,7 +46,7 @@ class FlatTable {
   std::vector<FlatTable> tables(uint16_t slot) const;
 
  private:
-  // These give 0 for an absent field.
+  // Where in the file a field lies, and where one that holds an offset points to. Both give 0 for an absent field.
   uint64_t field(uint16_t slot) const;
   uint64_t target(uint16_t slot) const;
 

@@ -38,7 +38,7 @@ OptionValue read_field(const FlatTable& table, const OptionField& field) {
   return value;
 }
 
-// 0 for a scalar, which lies in the table itself.
+// Writes a string or a vector, which must precede its table. Returns 0 for a scalar, which lies in the table itself.
 flatbuffers::uoffset_t write_outside(flatbuffers::FlatBufferBuilder& builder, const OptionField& field,
                                      const OptionValue& value) {
   if (const auto* text = std::get_if<std::string>(&value)) return builder.CreateString(*text).o;

@@ -10,6 +10,7 @@ namespace circlet {
 namespace {
 
 constexpr std::string_view kSignature = "\x93NUMPY";
+constexpr size_t kLengthOffset = 8;
 
 constexpr std::pair<std::string_view, DType> kTypeCodes[] = {
     {"f2", DType::FLOAT16},   {"f4", DType::FLOAT32},     {"f8", DType::FLOAT64}, {"i1", DType::INT8},
@@ -51,12 +52,15 @@ void swap_bytes(Array& array) {
 Array read_npy(std::span<const std::byte> file) {
   const std::string_view text(reinterpret_cast<const char*>(file.data()), file.size());
   if (!text.starts_with(kSignature) || text.size() < 12) fail("it is not a .npy or .npz file");
-  const size_t start = text[6] == 1 ? 10 : 12;
+  // The header's length follows the two bytes of the version. It takes two bytes in version 1, and later four.
+  const size_t length_bytes = text[kSignature.size()] == 1 ? 2 : 4;
+  const size_t start = kLengthOffset + length_bytes;
   uint32_t length = 0;
-  std::memcpy(&length, &file[8], start - 8);
+  std::memcpy(&length, &file[kLengthOffset], length_bytes);
   if (length > file.size() - start) fail("the .npy file ends within its header");
   const std::string_view header = text.substr(start, length);
 
+  // Such as '<f4: the opening quote, the byte order, and the code.
   const std::string_view description = entry(header, "descr", "'\"");
   const auto* code = std::ranges::find(kTypeCodes, description.substr(std::min<size_t>(2, description.size())),
                                        &std::pair<std::string_view, DType>::first);
@@ -87,7 +91,8 @@ Bytes npy_header(const Array& array) {
       cat("{'descr': '", byte_width(array.dtype()) == 1 ? '|' : '<', code->first,
           "', 'fortran_order': False, 'shape': (", join(array.dims()), array.rank() == 1 ? "," : "", "), }");
   constexpr size_t kAlignment = 64;
-  header.append(kAlignment - 1 - (header.size() + 10) % kAlignment, ' ');
+  constexpr size_t kHeaderOffset = kLengthOffset + 2;
+  header.append(kAlignment - 1 - (header.size() + kHeaderOffset) % kAlignment, ' ');
   header += '\n';
   const std::string whole = cat(kSignature, '\1', '\0', static_cast<char>(header.size() % 256),
                                 static_cast<char>(header.size() / 256), header);

@@ -14,6 +14,21 @@ constexpr uint32_t kEntry = 0x04034b50;
 constexpr uint32_t kDirectoryEntry = 0x02014b50;
 constexpr uint32_t kDirectoryEnd = 0x06054b50;
 
+// Offsets of the fields in ZIP's three records. A name, and any other parts of variable length, follow the fixed part.
+namespace local_header {
+constexpr uint64_t kNameLength = 26, kExtraLength = 28, kFixedBytes = 30;
+}
+namespace directory_entry {
+constexpr uint64_t kMethod = 10, kPackedSize = 20, kSize = 24, kNameLength = 28, kExtraLength = 30, kCommentLength = 32,
+                   kHeaderOffset = 42, kFixedBytes = 46;
+}
+namespace directory_end {
+constexpr uint64_t kDirectorySize = 12, kDirectoryOffset = 16, kFixedBytes = 22;
+}
+
+constexpr uint16_t kStoredMethod = 0;
+constexpr uint16_t kDeflateMethod = 8;
+
 Archive part_of(Archive archive, uint64_t offset, uint64_t length) {
   if (offset > archive.size() || length > archive.size() - offset) fail("the .npz file is cut short or damaged");
   return archive.subspan(offset, length);
@@ -27,7 +42,7 @@ T field(Archive archive, uint64_t offset) {
 }
 
 Bytes inflated(Archive packed, uint64_t size) {
-  constexpr uint64_t kBestRatio = 1032;
+  constexpr uint64_t kBestRatio = 1032;  // Deflate cannot compress more than this.
   if (size > limits::kArrayBytes || size > packed.size() * kBestRatio) {
     fail("an array in the .npz file claims to have ", byte_count_text(size));
   }
@@ -43,34 +58,40 @@ Bytes inflated(Archive packed, uint64_t size) {
 }
 
 NamedArray read_entry(Archive archive, Archive entry) {
-  const Archive name_bytes = part_of(entry, 46, field<uint16_t>(entry, 28));
+  const Archive name_bytes =
+      part_of(entry, directory_entry::kFixedBytes, field<uint16_t>(entry, directory_entry::kNameLength));
   std::string name(reinterpret_cast<const char*>(name_bytes.data()), name_bytes.size());
   if (name.ends_with(".npy")) name.resize(name.size() - 4);
-  const uint64_t header = field<uint32_t>(entry, 42);
+  const uint64_t header = field<uint32_t>(entry, directory_entry::kHeaderOffset);
   if (field<uint32_t>(archive, header) != kEntry) fail("the .npz file is damaged, or larger than 2 GB");
-  const uint64_t start = header + 30 + field<uint16_t>(archive, header + 26) + field<uint16_t>(archive, header + 28);
-  const uint64_t length = field<uint32_t>(entry, 20);
+  const uint64_t start = header + local_header::kFixedBytes +
+                         field<uint16_t>(archive, header + local_header::kNameLength) +
+                         field<uint16_t>(archive, header + local_header::kExtraLength);
+  const uint64_t length = field<uint32_t>(entry, directory_entry::kPackedSize);
   const Archive data = part_of(archive, start, length);
-  const auto method = field<uint16_t>(entry, 10);
-  if (method == 0) return {name, read_npy(data)};
-  if (method != 8) fail("the .npz file is compressed with method ", method, ", which NumPy does not use");
+  const auto method = field<uint16_t>(entry, directory_entry::kMethod);
+  if (method == kStoredMethod) return {name, read_npy(data)};
+  if (method != kDeflateMethod) fail("the .npz file is compressed with method ", method, ", which NumPy does not use");
   // The inflater reads a few bytes ahead, and the archive's directory follows in any case.
-  return {name, read_npy(inflated(part_of(archive, start, length + 4), field<uint32_t>(entry, 24)))};
+  const Archive packed = part_of(archive, start, length + 4);
+  return {name, read_npy(inflated(packed, field<uint32_t>(entry, directory_entry::kSize)))};
 }
 
 NamedArrays read_npz(Archive archive) {
-  constexpr uint64_t kEndBytes = 22;
-  uint64_t end = archive.size() - kEndBytes;  // Wraps in a file that is too short, which field() then refuses.
+  // This wraps in a file that is too short, which field() then refuses.
+  uint64_t end = archive.size() - directory_end::kFixedBytes;
   while (field<uint32_t>(archive, end) != kDirectoryEnd) --end;
-  Archive directory = part_of(archive, field<uint32_t>(archive, end + 16), field<uint32_t>(archive, end + 12));
+  Archive directory = part_of(archive, field<uint32_t>(archive, end + directory_end::kDirectoryOffset),
+                              field<uint32_t>(archive, end + directory_end::kDirectorySize));
   NamedArrays arrays;
   uint64_t total = 0;
   while (!directory.empty()) {
     if (field<uint32_t>(directory, 0) != kDirectoryEntry) fail("the .npz file is damaged");
-    total += field<uint32_t>(directory, 24);
+    total += field<uint32_t>(directory, directory_entry::kSize);
     if (total > limits::kArrayBytes) fail("the .npz file holds more than ", byte_count_text(limits::kArrayBytes));
-    const uint64_t length =
-        46 + field<uint16_t>(directory, 28) + field<uint16_t>(directory, 30) + field<uint16_t>(directory, 32);
+    const uint64_t length = directory_entry::kFixedBytes + field<uint16_t>(directory, directory_entry::kNameLength) +
+                            field<uint16_t>(directory, directory_entry::kExtraLength) +
+                            field<uint16_t>(directory, directory_entry::kCommentLength);
     arrays.push_back(read_entry(archive, part_of(directory, 0, length)));
     directory = directory.subspan(length);
   }
