@@ -44,7 +44,8 @@ Polynomial sum(Polynomial a, const Polynomial& b, double sign) {
 }
 
 std::optional<Polynomial> times(const std::optional<Polynomial>& a, const std::optional<Polynomial>& b) {
-  if (!a || !b || a->size() + b->size() > 5) return std::nullopt;
+  constexpr size_t kMostCoefficients = 4;
+  if (!a || !b || a->size() + b->size() - 1 > kMostCoefficients) return std::nullopt;
   Polynomial result(a->size() + b->size() - 1);
   for (size_t i = 0; i < a->size(); ++i) {
     for (size_t j = 0; j < b->size(); ++j) result[i + j] += (*a)[i] * (*b)[j];
@@ -67,10 +68,13 @@ std::optional<Polynomial> expand(const Node& node, Value x, int depth) {
     return std::nullopt;
   }
   const auto a = expand(node.input(0), x, depth);
-  if (!a || node.op == Op::SQUARE) return times(a, a);
+  if (!a) return std::nullopt;
+  if (node.op == Op::SQUARE) return times(a, a);
   const auto b = expand(node.input(1), x, depth);
-  if (!b || node.op == Op::MUL) return times(a, b);
-  if (node.op == Op::ADD || node.op == Op::SUB) return sum(*a, *b, node.op == Op::ADD ? 1 : -1);
+  if (!b) return std::nullopt;
+  if (node.op == Op::MUL) return times(a, b);
+  if (node.op == Op::ADD || node.op == Op::SUB) return sum(*a, *b, /*sign=*/node.op == Op::ADD ? 1 : -1);
+  // What is left is DIV and POW, by a number.
   if (b->size() != 1) return std::nullopt;
   if (node.op == Op::DIV) return times(a, Polynomial{1 / b->front()});
   if (b->front() == 2) return times(a, a);
@@ -89,19 +93,20 @@ bool Product::take(Value factor) {
 Value Product::times(Value x) const {
   for (const Value factor : factors) x = x * factor;
   for (const Value divisor : divisors) x = x / divisor;
-  return std::abs(coefficient - 1) < 3e-6 ? x : x * coefficient;
+  constexpr double kRoundingError = 3e-6;  // Of a few float32 constants that are meant to cancel.
+  return std::abs(coefficient - 1) < kRoundingError ? x : x * coefficient;
 }
 
 Product product_of(const Node& node) {
   Product product;
-  gather_factors(product, node, 0);
+  gather_factors(product, node, /*depth=*/0);
   return product;
 }
 
 Product product_of(Value value) {
   const Node* node = made_by(value, Op::MUL);
   if (!node) node = made_by(value, Op::DIV);
-  return node ? product_of(*node) : Product{1, {value}, {}};
+  return node ? product_of(*node) : Product{.factors = {value}};
 }
 
 bool is_scaled_next(const Node& node) {
@@ -112,9 +117,9 @@ bool is_scaled_next(const Node& node) {
   return scales && same_shape(next->output(), node.output());
 }
 
-std::optional<Polynomial> polynomial_in(Value value, Value x) { return expand(value, x, 0); }
+std::optional<Polynomial> polynomial_in(Value value, Value x) { return expand(value, x, /*depth=*/0); }
 
-std::optional<Polynomial> polynomial_in(const Node& node, Value x) { return expand(node, x, 0); }
+std::optional<Polynomial> polynomial_in(const Node& node, Value x) { return expand(node, x, /*depth=*/0); }
 
 bool is_near(const std::optional<Polynomial>& found, const Polynomial& wanted) {
   return found && std::ranges::equal(*found, wanted, [](double a, double b) { return is_near(a, b); });

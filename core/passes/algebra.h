@@ -1,4 +1,7 @@
 // Reading a stretch of float arithmetic as a formula, so that one rule covers every order in which exporters write it.
+//
+// `(x * 0.5) * g`, `x * (g / 2)` and `0.5 * (g * x)` are three graphs, but one Product: the coefficient 0.5 with the
+// factors x and g. In the same way `(x + 3) / 6` and `x / 6 + 0.5` are one Polynomial in x.
 #pragma once
 
 #include "passes/match.h"

@@ -1,4 +1,6 @@
 // Activation functions that exporters spell out in arithmetic: GELU, hard-swish, PReLU and leaky ReLU.
+//
+// The first two are x times a *gate*, a function of x that rises from 0 to 1. Each has a matcher for its gate alone.
 #include <algorithm>
 #include <cmath>
 #include <numbers>
@@ -23,7 +25,8 @@ Matcher gated_by(GateMatcher match_gate) {
     const Product product = product_of(node);
     for (const Value gate : product.factors) {
       for (const Value x : product.factors) {
-        const auto gated = gate != x && maker(gate) && same_shape(gate, x) ? match_gate(gate, x) : std::nullopt;
+        if (gate == x || !maker(gate) || !same_shape(gate, x)) continue;
+        const std::optional<Gated> gated = match_gate(gate, x);
         if (!gated || is_scaled_next(node)) continue;
         Product rest = product;
         rest.take(gate);
@@ -47,7 +50,7 @@ std::optional<Gated> erf_gate(Value gate, Value x) {
   const Value core = without_numbers(gate);
   const auto scale = is_custom(maker(core), "Erf") ? one_plus(gate, core) : std::nullopt;
   if (!scale || !is_near(polynomial_in(maker(core)->input(0), x), {0, 1 / std::numbers::sqrt2})) return std::nullopt;
-  return Gated{Op::GELU, 2 * *scale};
+  return Gated{.function = Op::GELU, .scale = 2 * *scale};
 }
 
 // GELU(x) is about x * (1 + tanh(sqrt(2 / pi) * (x + 0.044715 x^3))) / 2
@@ -56,7 +59,7 @@ std::optional<Gated> tanh_gate(Value gate, Value x) {
   const Value core = without_numbers(gate);
   const auto scale = made_by(core, Op::TANH) ? one_plus(gate, core) : std::nullopt;
   if (!scale || !is_near(polynomial_in(maker(core)->input(0), x), {0, slope, 0, slope * 0.044715})) return std::nullopt;
-  return Gated{{Op::GELU, {{"approximate", true}}}, 2 * *scale};
+  return Gated{.function = {Op::GELU, {{"approximate", true}}}, .scale = 2 * *scale};
 }
 
 // HARD_SWISH(x) = x * clamp(x + 3, 0, 6) / 6 = x * clamp(x / 6 + 0.5, 0, 1)
@@ -64,6 +67,7 @@ std::optional<Gated> hard_gate(Value gate, Value x) {
   const Value core = without_numbers(gate);
   const auto outer = polynomial_in(gate, core);
   if (!outer || outer->size() != 2 || outer->front() != 0) return std::nullopt;
+  // The clamp may be made of up to two operators and a fused activation, and may reach from 0 to any `top`.
   Range range = range_of(Activation::NONE).value();
   const auto narrow = [&](Range inner) { range = {std::max(range.low, inner.low), std::min(range.high, inner.high)}; };
   const Node* node = maker(core);
@@ -78,7 +82,7 @@ std::optional<Gated> hard_gate(Value gate, Value x) {
   const double top = range.high;
   if (range.low != 0 || top <= 0 || !std::isfinite(top) || !is_near(polynomial_in(*node, x), {top / 2, top / 6}))
     return std::nullopt;
-  return Gated{Op::HARD_SWISH, outer->back() * top};
+  return Gated{.function = Op::HARD_SWISH, .scale = outer->back() * top};
 }
 
 // The `k` for which `value` is k * min(x, 0): from x - |x|, relu(-x) or min(x, 0).
@@ -100,7 +104,8 @@ Rewrite leaky(const Node& node, Value x, const Product& slope) {
   const bool is_constant =
       slope.divisors.empty() && slope.factors.size() <= 1 && std::ranges::all_of(slope.factors, float_constant);
   if (!is_constant || !is_float32(x) || !same_shape(x, node.output()) || x.rank() > 4) return no_match;
-  const Value alpha = slope.factors.empty() ? filled(x.graph(), Dims(x.rank() > 0 ? 1 : 0, 1), slope.coefficient)
+  const Dims single = x.rank() > 0 ? Dims{1} : Dims{};
+  const Value alpha = slope.factors.empty() ? filled(x.graph(), single, slope.coefficient)
                                             : folded(slope.factors[0] * slope.coefficient);
   return activate(make(Op::PRELU, {x, alpha}), node.activation());
 }
@@ -128,11 +133,14 @@ Rewrite fuse_prelu_select(const Node& node) {
   const Node* test = maker(node.input(0));
   if (!test) return no_match;
   const bool above = test->op == Op::GREATER || test->op == Op::GREATER_EQUAL;
-  if ((!above && test->op != Op::LESS && test->op != Op::LESS_EQUAL) || float_scalar(test->input(1)) != 0)
-    return no_match;
+  const bool below = test->op == Op::LESS || test->op == Op::LESS_EQUAL;
+  if (!(above || below) || float_scalar(test->input(1)) != 0) return no_match;
   const Value x = test->input(0);
+  const Value if_positive = node.input(above ? 1 : 2);
   Product slope = product_of(node.input(above ? 2 : 1));
-  return node.input(above ? 1 : 2) == x && slope.take(x) ? leaky(node, x, slope) : no_match;
+  if (if_positive != x) return no_match;
+  const bool is_multiple_of_x = slope.take(x);
+  return is_multiple_of_x ? leaky(node, x, slope) : no_match;
 }
 
 // max(x, alpha * x), for 0 < alpha < 1
@@ -144,6 +152,7 @@ Rewrite fuse_leaky_relu(const Node& node) {
   });
 }
 
+// Whether copy = original * factor, up to rounding. Two omitted operands agree too.
 bool is_scaled_copy(Value copy, Value original, double factor) {
   if (!copy || !original) return !copy && !original;
   if (!float_constant(copy) || !float_constant(original) || !same_shape(copy, original)) return false;
@@ -172,7 +181,7 @@ Rewrite fuse_gelu_between_layers(const Node& node) {
     if (!first || !second || first->input(0) != second->input(0) || first->options != second->options ||
         !same_shape(x, gate))
       return no_match;
-    for (const size_t i : {2, 1}) {
+    for (const size_t i : {2, 1}) {  // The bias first, which is cheap to read.
       if (!is_scaled_copy(second->input(i), first->input(i), 1 / std::numbers::sqrt2)) return no_match;
     }
     const Constant weights = node.input(1).constant()->scaled(0, Array::of<float>({static_cast<float>(2 * *scale)}));

@@ -16,8 +16,8 @@ Matcher remove_neutral(float neutral) {
       const auto elements = small_floats(constant);
       const bool is_neutral =
           elements ? std::ranges::count(*elements, neutral) == std::ssize(*elements) : constant.scalar() == neutral;
-      return is_neutral && (elements || node.activation() == Activation::NONE) ? activate(x, node.activation())
-                                                                               : Value();
+      if (!is_neutral || (!elements && node.activation() != Activation::NONE)) return no_match;
+      return activate(x, node.activation());
     });
   };
 }
@@ -32,13 +32,19 @@ Rewrite remove_double_negation(const Node& outer) {
   return inner && is_float32(inner->input(0)) ? inner->input(0) : no_match;
 }
 
+struct Multiple {
+  Value x;
+  double factor;
+};
+
 // `value` as x * number, if nothing else reads it.
-std::optional<std::pair<Value, double>> as_multiple(Value value) {
+std::optional<Multiple> as_multiple(Value value) {
   const Node* product = only_made_by(value, Op::MUL);
   if (!product) return std::nullopt;
-  return either_order(*product, [&](Value x, Value factor) -> std::optional<std::pair<Value, double>> {
+  return either_order(*product, [&](Value x, Value factor) -> std::optional<Multiple> {
     const auto number = float_scalar(factor);
-    return number && same_shape(x, value) ? std::optional(std::pair(x, *number)) : std::nullopt;
+    if (!number || !same_shape(x, value)) return std::nullopt;
+    return Multiple{.x = x, .factor = *number};
   });
 }
 
@@ -52,13 +58,12 @@ Value number_like(Value like, double number) {
 Rewrite fuse_mul_with_div(const Node& node) {
   if (const auto a = float_scalar(node.input(0))) {
     const auto below = as_multiple(node.input(1));
-    return below ? remake(node, {number_like(node.input(0), *a / below->second), below->first}) : no_match;
+    return below ? remake(node, {number_like(node.input(0), *a / below->factor), below->x}) : no_match;
   }
   const auto b = float_scalar(node.input(1));
   const auto above = b ? as_multiple(node.input(0)) : std::nullopt;
   if (!above) return no_match;
-  return make(with_activation(Op::MUL, node.activation()),
-              {above->first, number_like(node.input(1), above->second / *b)});
+  return make(with_activation(Op::MUL, node.activation()), {above->x, number_like(node.input(1), above->factor / *b)});
 }
 
 // (x * a) * b -> x * (a * b)
@@ -66,7 +71,7 @@ Rewrite fuse_mul_with_mul(const Node& node) {
   return either_order(node, [&](Value scaled, Value factor) {
     const auto b = float_scalar(factor);
     const auto inner = b ? as_multiple(scaled) : std::nullopt;
-    return inner ? remake(node, {inner->first, number_like(factor, inner->second * *b)}) : no_match;
+    return inner ? remake(node, {inner->x, number_like(factor, inner->factor * *b)}) : no_match;
   });
 }
 
@@ -113,7 +118,7 @@ Rewrite merge_means(const Node& outer) {
   const auto first = axes_of(inner->input(1), x.rank());
   const auto second = axes_of(outer.input(1), outer.input(0).rank());
   if (!first || !second) return no_match;
-  Dims remaining = identity_permutation(x.rank());
+  Dims remaining = identity_permutation(x.rank());  // For each axis of the inner result, the axis of x that it is.
   if (!keeps) std::erase_if(remaining, [&](int64_t axis) { return std::ranges::contains(*first, axis); });
   std::set<int64_t> axes(first->begin(), first->end());
   for (const int64_t axis : *second) axes.insert(remaining.at(axis));

@@ -12,12 +12,15 @@ Range common(Range a, Range b) { return {std::max(a.low, b.low), std::min(a.high
 
 bool is_min_or_max(const Node& node) { return node.op == Op::MINIMUM || node.op == Op::MAXIMUM; }
 
+// ONE has one flag for a pair of MINIMUM and MAXIMUM, and another for a pair `with_relu`.
 Matcher merge_clamps(bool with_relu) {
   return [with_relu](const Node& node) -> Rewrite {
     const auto outer = is_float32(node.output()) ? clamp_of(&node) : std::nullopt;
     const Node* before = outer ? maker(outer->x) : nullptr;
     const auto inner = clamp_of(before);
-    if (!inner || with_relu == (is_min_or_max(node) && is_min_or_max(*before))) return no_match;
+    if (!inner) return no_match;
+    const bool has_relu = !is_min_or_max(node) || !is_min_or_max(*before);
+    if (has_relu != with_relu) return no_match;
     const auto activation = activation_for(common(inner->range, outer->range));
     return activation ? activate(inner->x, *activation) : Value();
   };
@@ -52,14 +55,14 @@ Rules clamp_rules() {
        .level = 1,
        .stage = Stage::Recognize,
        .roots = {Op::MINIMUM, Op::MAXIMUM},
-       .matcher = merge_clamps(false),
+       .matcher = merge_clamps(/*with_relu=*/false),
        .overlaps = {"transform_max_to_relu"}},
       {.name = "transform_min_relu_to_relu6",
        .description = "A RELU and a clamp next to it become one",
        .level = 1,
        .stage = Stage::Recognize,
        .roots = {Op::MINIMUM, Op::RELU, Op::RELU6},
-       .matcher = merge_clamps(true),
+       .matcher = merge_clamps(/*with_relu=*/true),
        .overlaps = {"transform_max_to_relu"}},
       {.name = "transform_max_to_relu",
        .description = "`max(x, 0)` becomes RELU",

@@ -6,16 +6,16 @@
 namespace circlet::passes {
 namespace {
 
-// The places that a window takes along one axis, and the padding before the first.
+// How many places a window takes along one axis, and the padding before the first.
 struct Placement {
   Size places, before;
 };
 
 Placement place(const Size& size, int64_t window, int64_t stride, Padding padding) {
-  if (padding == Padding::VALID) return {floor_div(size - window + stride, stride), 0};
+  if (padding == Padding::VALID) return {.places = floor_div(size - window + stride, stride), .before = 0};
   const Size places = ceil_div(size, stride);
   const Size total = max((places - 1) * stride + window - size, 0);
-  return {places, floor_div(total, 2)};
+  return {.places = places, .before = floor_div(total, 2)};
 }
 
 int64_t stride_along(const Node& node, int64_t axis) { return node.option(axis == 1 ? "stride_h" : "stride_w"); }
@@ -45,7 +45,8 @@ Rewrite pad_with_zeros(const Node& node) {
   return float_scalar(node.input(2)) == 0 ? remake(node, {node.input(0), node.input(1)}, Op::PAD) : no_match;
 }
 
-// If each window holds an element that is not negative, its maximum cannot tell zeros from any lower padding.
+// max_pool(PADV2(x, -inf)) -> max_pool(PAD(x)), also with a TRANSPOSE on either side of the pad. If each window holds
+// an element that is not negative, its maximum cannot tell zeros from any lower padding.
 Rewrite pad_pool_with_zeros(const Node& pool) {
   const Value padded = pool.input(0);
   const auto order = padded.has_one_use() ? permutation_of(maker(padded)) : std::nullopt;
@@ -54,8 +55,9 @@ Rewrite pad_pool_with_zeros(const Node& pool) {
     return no_match;
   const Value x = pad->input(0);
   const auto amounts = pad->input(1).integers();
-  if (!amounts || amounts->size() != 8 || !is_never_negative(permutation_of(maker(x)) ? maker(x)->input(0) : x))
-    return no_match;
+  if (!amounts || amounts->size() != 8) return no_match;
+  const Value untransposed = permutation_of(maker(x)) ? maker(x)->input(0) : x;
+  if (!is_never_negative(untransposed)) return no_match;
   const Permutation axes = order.value_or(identity_permutation(4));
   const Dims window{1, pool.option("filter_height"), pool.option("filter_width"), 1};
   for (size_t i = 0; i < 4; ++i) {
@@ -81,6 +83,7 @@ std::optional<Padding> padding_for_crop(const Node& layer, const Dims& begin, co
   return std::nullopt;
 }
 
+// slice(transpose_conv(x)) -> transpose_conv(x) with a smaller output shape
 Rewrite absorb_crop(const Node& node) {
   const Value full = node.input(0);
   const Node* layer = full.has_one_use() && is_float32(full) ? maker(full) : nullptr;
@@ -92,7 +95,7 @@ Rewrite absorb_crop(const Node& node) {
   if (!padding || element_count(sizes) == 0) return no_match;
   std::vector<Value> inputs = layer->inputs();
   inputs[0] = integers(node.graph(), sizes);
-  for (const size_t i : {1, 3}) {
+  for (const size_t i : {1, 3}) {  // A crop of the channels is one of the filter and the bias.
     if (!layer->input(i) || full.size(3) == sizes[3]) continue;
     if (!float_constant(inputs[i]) || !can_replace(inputs[i])) return no_match;
     inputs[i] = folded(slice_axis(inputs[i], i == 1 ? 0 : -1, (*begin)[3], sizes[3]));

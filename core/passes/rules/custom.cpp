@@ -94,8 +94,8 @@ Rewrite resolve_max_pool_with_argmax(const Node& node) {
       std::max(in[0], in[3]) > kLargestTable)
     return no_match;
 
-  Dims pixels;
-  Dims starts;
+  Dims pixels;  // Of every window, one after another.
+  Dims starts;  // Of each window in `pixels`.
   const std::vector<Dims> all_columns = windows(in[2], out[2], window[2], stride[2]);
   for (const Dims& rows : windows(in[1], out[1], window[1], stride[1])) {
     for (const Dims& columns : all_columns) {

@@ -17,9 +17,9 @@ Value hard_swish(const Node& node) {
 
 Value spelled_softmax(const Node& node) {
   const float beta = node.option<float>("beta");
-  const Value shifted = node.input(0) - reduce(Op::REDUCE_MAX, node.input(0), {-1}, true);
+  const Value shifted = node.input(0) - reduce(Op::REDUCE_MAX, node.input(0), {-1}, /*keep_dims=*/true);
   const Value powers = exp(beta == 1 ? shifted : shifted * beta);
-  return powers / reduce(Op::SUM, powers, {-1}, true);
+  return powers / reduce(Op::SUM, powers, {-1}, /*keep_dims=*/true);
 }
 
 // Rank 4 is NHWC, but rank 3 is [N, C, L].
@@ -31,15 +31,17 @@ Value instance_norm(const Node& node) {
     const Size count = product(parameter.shape());
     return reshape(parameter, x.rank() == 4 ? Shape{count} : Shape{count, 1});
   };
-  const Value centered = x - reduce(Op::MEAN, x, axes, true);
-  const Value inverse = rsqrt(reduce(Op::MEAN, square(centered), axes, true) + node.option<float>("epsilon"));
+  const Value centered = x - reduce(Op::MEAN, x, axes, /*keep_dims=*/true);
+  const Value variance = reduce(Op::MEAN, square(centered), axes, /*keep_dims=*/true);
+  const Value inverse = rsqrt(variance + node.option<float>("epsilon"));
   const Value scaled = centered * (inverse * per_channel(node.input(1)));
   return make(with_activation(Op::ADD, node.activation()), {scaled, per_channel(node.input(2))});
 }
 
 Value rms_norm(const Node& node) {
   const Value x = node.input(0);
-  const Value normalized = x * rsqrt(reduce(Op::MEAN, square(x), {-1}, true) + node.option<float>("epsilon"));
+  const Value mean_square = reduce(Op::MEAN, square(x), {-1}, /*keep_dims=*/true);
+  const Value normalized = x * rsqrt(mean_square + node.option<float>("epsilon"));
   return normalized * node.input(1);
 }
 

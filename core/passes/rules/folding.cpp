@@ -83,8 +83,8 @@ Matcher fold_any_node(const Setup& setup) {
     if (setup.request.switches_off(flag)) spared.push_back(op);
   }
   return [spared](const Node& node) {
-    // Packed weights have rules of their own. A vector is no weight to speak of, and a batch norm may be waiting for
-    // it.
+    // Quantized and sparse weights have rules of their own. A vector is folded all the same: it is small, and a batch
+    // norm can fuse only once its parameters are constants.
     const bool unpacks_weights = (node.op == Op::DEQUANTIZE || node.op == Op::DENSIFY) && node.output().rank() > 1;
     return unpacks_weights || std::ranges::contains(spared, node.op) ? no_match : fold_node(node);
   };
@@ -112,6 +112,7 @@ Matcher unpack_weights(const Setup& setup, std::string_view name) {
   };
 }
 
+// How many of the sizes are unknown. No list at all counts as more than any.
 int64_t unknowns(const std::optional<Shape>& sizes) {
   return sizes ? std::ranges::count_if(*sizes, [](const Size& size) { return !size.is_known(); }) : INT32_MAX;
 }

@@ -43,7 +43,9 @@ Rewrite fully_connected_to_matmul(const Node& node) {
   if (!x || x.rank() < 2 || x.rank() > 4) return no_match;
   const Value left = before_swap(x);
   const Value right = before_swap(weights);
-  const Value product = batch_matmul(left ? left : x, right ? right : weights, static_cast<bool>(left), !right);
+  // The weights are [outputs, inputs], so they need the flag unless they were transposed to that.
+  const Value product = batch_matmul(left ? left : x, right ? right : weights,
+                                     /*transpose_a=*/static_cast<bool>(left), /*transpose_b=*/!right);
   const auto shifts = small_floats(bias);
   if (!bias || (shifts && std::ranges::count(*shifts, 0.0F) == std::ssize(*shifts)))
     return activate(product, node.activation());
@@ -69,7 +71,10 @@ Rewrite merge_parallel_layers(const Node& node) {
     const Value right = b->input(i);
     if ((left && !float_constant(left)) || (right && !float_constant(right))) return no_match;
     if (left && right && (!same_shape(left, right) || !(can_replace(left) || can_replace(right)))) return no_match;
-    inputs.push_back(left && right ? folded(left + right) : left ? left : right);
+    if (left && right)
+      inputs.push_back(folded(left + right));
+    else
+      inputs.push_back(left ? left : right);
   }
   return make(with_activation(*a, node.activation()), inputs);
 }

@@ -41,13 +41,18 @@ struct Deviation {
   }
 };
 
-// `value` as x + epsilon.
-std::optional<std::pair<Value, double>> with_epsilon(Value value) {
+// x + epsilon
+struct PlusEpsilon {
+  Value x;
+  double epsilon;
+};
+
+std::optional<PlusEpsilon> with_epsilon(Value value) {
   const Node* sum = made_by(value, Op::ADD);
   if (!sum) return std::nullopt;
-  return either_order(*sum, [&](Value x, Value number) -> std::optional<std::pair<Value, double>> {
+  return either_order(*sum, [&](Value x, Value number) -> std::optional<PlusEpsilon> {
     const auto epsilon = float_scalar(number);
-    return epsilon > 0 && same_shape(x, value) ? std::optional(std::pair(x, *epsilon)) : std::nullopt;
+    return epsilon > 0 && same_shape(x, value) ? std::optional(PlusEpsilon{x, *epsilon}) : std::nullopt;
   });
 }
 
@@ -59,18 +64,19 @@ Value under_root(Value value, double exponent) {
                                                                                                   : Value();
 }
 
+// `value` as a deviation if `exponent` is 0.5, or as its inverse if that is -0.5.
 std::optional<Deviation> deviation_of(Value value, double exponent) {
   if (const auto inside = with_epsilon(under_root(value, exponent))) {
-    const auto squares = mean_of(inside->first);
-    return squares ? std::optional(Deviation{*squares, inside->second}) : std::nullopt;
+    const auto squares = mean_of(inside->x);
+    return squares ? std::optional(Deviation{*squares, inside->epsilon}) : std::nullopt;
   }
   // sqrt(v) + e and sqrt(v + e^2) differ by less than e, which for so small an e is below the rounding of a deviation.
   constexpr double kNegligible = 1.1e-8;
   const auto outside = exponent > 0 ? with_epsilon(value) : std::nullopt;
-  const auto squares =
-      outside && outside->second < kNegligible ? mean_of(under_root(outside->first, 0.5)) : std::nullopt;
-  return squares ? std::optional(Deviation{*squares, std::max(outside->second * outside->second, 1e-30)})
-                 : std::nullopt;
+  if (!outside || outside->epsilon >= kNegligible) return std::nullopt;
+  const auto squares = mean_of(under_root(outside->x, 0.5));
+  if (!squares) return std::nullopt;
+  return Deviation{.squares = *squares, .epsilon = std::max(outside->epsilon * outside->epsilon, 1e-30)};
 }
 
 // Removes a division by a deviation from the product.
@@ -100,6 +106,7 @@ struct Normalization {
   }
 };
 
+// (x - mean) / deviation, among the factors of a product.
 std::optional<Normalization> centered_form(const Node& node) {
   Product product = product_of(node);
   const auto deviation = take_deviation(product);
@@ -108,7 +115,7 @@ std::optional<Normalization> centered_form(const Node& node) {
   const auto centered = std::ranges::find(product.factors, mean, [](Value factor) { return centering_of(factor); });
   if (centered == product.factors.end()) return std::nullopt;
   product.factors.erase(centered);
-  return Normalization{*mean, deviation->epsilon, product, {}};
+  return Normalization{.mean = *mean, .epsilon = deviation->epsilon, .rest = product};
 }
 
 // TensorFlow's x * s + (beta - mean * s), with s = gamma / deviation.
@@ -125,7 +132,7 @@ std::optional<Normalization> folded_form(const Node& node) {
       Product product = product_of(scale);
       const auto deviation = take_deviation(product);
       if (!deviation || deviation->centre() != mean) return std::nullopt;
-      return Normalization{*mean, deviation->epsilon, product, offset->input(0)};
+      return Normalization{.mean = *mean, .epsilon = deviation->epsilon, .rest = product, .shift = offset->input(0)};
     });
   });
 }
@@ -142,7 +149,8 @@ Value instance_norm(Value x, int64_t channel_axis, double epsilon) {
               {x, filled(x.graph(), channels, 1), filled(x.graph(), channels, 0)});
 }
 
-// Over the last axis of three, a layer norm looks the same, and onert can run that only while it is spelled out.
+// On [N, C, L], an instance norm and a layer norm both normalize the last axis. A layer norm must stay spelled out, or
+// onert cannot run it. An instance norm shows by a scale or a shift along C, or by the reshapes around it.
 bool has_channel_parameters(const Normalization& norm, const Node& root) {
   std::vector<Value> parameters = norm.rest.factors;
   parameters.push_back(norm.shift);
@@ -172,12 +180,13 @@ Rewrite fuse_instance_norm(const Node& node) {
   const auto norm = normalization_at(node);
   if (!norm) return no_match;
   const auto& [x, axes] = norm->mean;
-  if (x.rank() == 4 && axes == Dims{1, 2}) return norm->finish(instance_norm(x, 3, norm->epsilon), node);
+  if (x.rank() == 4 && axes == Dims{1, 2})
+    return norm->finish(instance_norm(x, /*channel_axis=*/3, norm->epsilon), node);
   if (x.rank() == 4 && axes == Dims{2, 3}) {
-    return norm->finish(channels_first(instance_norm(channels_last(x), 3, norm->epsilon)), node);
+    return norm->finish(channels_first(instance_norm(channels_last(x), /*channel_axis=*/3, norm->epsilon)), node);
   }
   if (x.rank() != 3 || axes != Dims{2} || !has_channel_parameters(*norm, node)) return no_match;
-  return norm->finish(instance_norm(x, 1, norm->epsilon), node);
+  return norm->finish(instance_norm(x, /*channel_axis=*/1, norm->epsilon), node);
 }
 
 // Normalizes the groups of `image` as [N, H * W, G, C / G], which is NHWC in memory.
@@ -187,8 +196,9 @@ Value normalized_groups(Value image, const Size& groups, double epsilon) {
   if (!can_reshape_to(x.graph(), grouped) || !can_reshape_to(x.graph(), x.shape()))
     unsupported("a size is out of reach");
   const Value parts = reshape(x, grouped);
-  const Value centered = parts - reduce(Op::MEAN, parts, {1, 3}, true);
-  const Value normalized = centered * rsqrt(reduce(Op::MEAN, square(centered), {1, 3}, true) + epsilon);
+  const Value centered = parts - reduce(Op::MEAN, parts, {1, 3}, /*keep_dims=*/true);
+  const Value variance = reduce(Op::MEAN, square(centered), {1, 3}, /*keep_dims=*/true);
+  const Value normalized = centered * rsqrt(variance + epsilon);
   return channels_first(reshape(normalized, x.shape()));
 }
 
@@ -207,7 +217,7 @@ Rewrite fuse_group_norm(const Node& node) {
   if (!is_float32(node.output()) || (is_nhwc && permutation_of(maker(node.input(0))) != Permutation{0, 2, 3, 1}))
     return no_match;
   const Value groups = is_nhwc ? maker(node.input(0))->input(0) : node.input(0);
-  const Value image = grouped_image({groups, is_nhwc ? Dims{2, 3} : Dims{2}});
+  const Value image = grouped_image({.of = groups, .axes = is_nhwc ? Dims{2, 3} : Dims{2}});
   if (!image || same_shape(image, groups) || !can_reshape_to(node.graph(), groups.shape())) return no_match;
   const int64_t count = groups.size(1).value();
   const int64_t channels = image.size(1).value();
@@ -236,7 +246,9 @@ Rewrite fuse_rms_norm(const Node& node) {
   Product product = product_of(node);
   const auto deviation = take_deviation(product);
   const Value x = deviation ? squared(deviation->squares.of) : Value();
-  if (!x || centering_of(x) || !same_shape(x, node.output()) || !product.take(x)) return no_match;
+  if (!x || centering_of(x) || !same_shape(x, node.output())) return no_match;
+  const bool is_factor = product.take(x);
+  if (!is_factor) return no_match;
   if ((x.rank() != 3 && x.rank() != 4) || deviation->squares.axes != Dims{x.rank() - 1}) return no_match;
   const Value gamma = filled(x.graph(), {x.size(-1).is_constant() ? x.size(-1).value() : 1}, 1);
   return activate(product.times(make({Op::RMS_NORM, {{"epsilon", deviation->epsilon}}}, {x, gamma})),

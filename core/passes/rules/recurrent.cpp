@@ -50,13 +50,13 @@ Rewrite unroll_lstm(const Node& node) {
   Value cell;
   for (const Value step : steps_of(fully_connected(node.input(0), input_weights, all_gates(kBiases)), time_axis)) {
     const std::vector<Value> gates = split(cell ? step + fully_connected(states.back(), state_weights) : step, 1, 4);
-    const Value opening = sigmoid(gates[0]);
-    const Value update = opening * tanh(gates[2]);
+    const Value input_gate = sigmoid(gates[0]);
+    const Value update = input_gate * tanh(gates[2]);
     cell = cell ? sigmoid(gates[1]) * cell + update : update;
     // A step adds less than 1 to the cell, so the first steps cannot reach the limit.
     if (limit > 0 && static_cast<float>(states.size() + 1) > limit) cell = clip(cell, -limit, limit);
-    const Value shown = sigmoid(gates[3]);
-    states.push_back(shown * tanh(cell));
+    const Value output_gate = sigmoid(gates[3]);
+    states.push_back(output_gate * tanh(cell));
   }
   return stack(states, time_axis);
 }
@@ -68,10 +68,11 @@ Rewrite unroll_gru(const Node& node) {
   const Size units = node.input(1).size(1);
   std::vector<Value> states{reshape(node.input(5), {floor_div(product(node.input(5).shape()), units), units})};
   for (const Value step : steps_of(fully_connected(x, node.input(3), node.input(4)), 0)) {
-    const std::vector<Value> given = split(step, 1, 3);
-    const std::vector<Value> kept = split(fully_connected(states.back(), node.input(1), node.input(2)), 1, 3);
-    const Value update = sigmoid(given[0] + kept[0]);
-    const Value candidate = tanh(given[2] + sigmoid(given[1] + kept[1]) * kept[2]);
+    const std::vector<Value> from_input = split(step, 1, 3);
+    const std::vector<Value> from_state = split(fully_connected(states.back(), node.input(1), node.input(2)), 1, 3);
+    const Value update = sigmoid(from_input[0] + from_state[0]);
+    const Value reset = sigmoid(from_input[1] + from_state[1]);
+    const Value candidate = tanh(from_input[2] + reset * from_state[2]);
     states.push_back(candidate + update * (states.back() - candidate));
   }
   return stack({node.option<bool>("return_sequences") ? states.begin() + 1 : states.end() - 1, states.end()}, 0);

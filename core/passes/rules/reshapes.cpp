@@ -24,7 +24,9 @@ Rewrite merge_reshapes(const Node& outer) {
       !same_encoding(inner->input(0).type(), outer.output().type()))
     return no_match;
   const Value x = inner->input(0);
-  if (const Value plain = is_reshaping(&outer) ? plain_reshape(x, outer.output().shape()) : Value()) return plain;
+  if (is_reshaping(&outer)) {
+    if (const Value plain = plain_reshape(x, outer.output().shape())) return plain;
+  }
   return outer.op == Op::RESHAPE && outer.input(1) ? remake(outer, {x, outer.input(1)}) : no_match;
 }
 
@@ -61,7 +63,8 @@ Value before_reshaping(Value value, Value like, int depth) {
 
 // reshape(f(reshape(x))) -> f(x), where the second reshape undoes the first
 Rewrite remove_enclosing_reshapes(const Node& node) {
-  return is_reshaping(&node) && node.output().rank() <= 4 ? before_reshaping(node.input(0), node.output(), 0) : Value();
+  return is_reshaping(&node) && node.output().rank() <= 4 ? before_reshaping(node.input(0), node.output(), /*depth=*/0)
+                                                          : Value();
 }
 
 // f(reshape(x), constants) -> reshape(f(x, constants)), which brings f next to the node that may absorb it
@@ -75,6 +78,7 @@ Rewrite forward_reshape(const Node& node) {
   const Value x = reshaping->input(0);
   if (x.rank() > 4 || x.type().is_per_axis() || (node.op == Op::PRELU && data != node.inputs().begin()))
     return no_match;
+  // A constant must broadcast alike before the reshape: it is one number, or runs along a last axis that stays.
   const auto follows = [&](Value input) {
     return input == *data || is_single_number(input) ||
            (along_axis(input, *data, -1) && x.rank() > 0 && x.size(-1) == data->size(-1));

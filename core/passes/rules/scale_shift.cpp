@@ -16,7 +16,7 @@ struct Affine {
 
 Constant number(float value) { return Array::of<float>({value}); }
 
-// Infinite weights would give NaN where the product of the sum does not.
+// Absent unless all are finite. Infinite weights would sum to NaN, where scaling the finished sum gives infinity.
 std::optional<Constant> finite_factors(Value value, Value x, int64_t axis, bool inverted) {
   auto factors = along_axis(value, x, axis) ? small_floats(value) : std::nullopt;
   if (!factors) return std::nullopt;
@@ -39,13 +39,14 @@ std::optional<Affine> affine_of(const Node& node, int64_t axis) {
   if (!is_float32(x)) return std::nullopt;
   const Value other = node.input(x == node.input(0) ? 1 : 0);
   if (node.op == Op::MUL || node.op == Op::DIV) {
-    const auto factors = finite_factors(other, x, axis, node.op == Op::DIV);
-    return factors ? std::optional(Affine{x, factors, {}}) : std::nullopt;
+    const auto factors = finite_factors(other, x, axis, /*inverted=*/node.op == Op::DIV);
+    return factors ? std::optional(Affine{.x = x, .scale = factors}) : std::nullopt;
   }
   const auto shift = along_axis(other, x, axis);
   if (!shift) return std::nullopt;
-  if (node.op == Op::ADD) return Affine{x, {}, shift};
-  return x == node.input(0) ? Affine{x, {}, shift->scaled(0, number(-1))} : Affine{x, number(-1), shift};
+  if (node.op == Op::ADD) return Affine{.x = x, .shift = shift};
+  if (x == node.input(0)) return Affine{.x = x, .shift = shift->scaled(0, number(-1))};  // x - c
+  return Affine{.x = x, .scale = number(-1), .shift = shift};                            // c - x
 }
 
 // A convolution, a FULLY_CONNECTED or a normalization.
@@ -67,6 +68,7 @@ std::optional<Layer> layer_of(Value result, Op op) {
   return Layer{.node = node, .bias = inputs.bias, .weights_axis = inputs.output_axis};
 }
 
+// (w . x + b) * scale + shift = (w * scale) . x + (b * scale + shift)
 Rewrite absorb(const Layer& layer, const Affine& affine, Activation activation) {
   const Node& node = *layer.node;
   const Size& size = node.output().size(layer.result_axis);
@@ -80,8 +82,9 @@ Rewrite absorb(const Layer& layer, const Affine& affine, Activation activation) 
   if (affine.scale) {
     if (!float_constant(inputs[1]) || !can_replace(inputs[1])) return no_match;
     const Constant& weights = *inputs[1].constant();
-    inputs[1] = node.graph().add_constant(
-        (is_circle_only(node.op) ? spread(weights) : weights).scaled(layer.weights_axis, *affine.scale));
+    // The gamma of Circle's normalizations may be one number for all channels.
+    const Constant per_channel = is_circle_only(node.op) ? spread(weights) : weights;
+    inputs[1] = node.graph().add_constant(per_channel.scaled(layer.weights_axis, *affine.scale));
     if (bias) bias = bias->scaled(0, *affine.scale);
   }
   if (affine.shift) bias = bias ? bias->scaled(0, number(1), affine.shift) : spread(*affine.shift);
@@ -106,9 +109,12 @@ Matcher into(Op op) {
 // x * scale + shift, as a MUL and an ADD.
 std::optional<Affine> batch_norm_of(const Node& sum) {
   const Node* product = only_made_by(variable_operand(sum), Op::MUL);
-  const auto scale = product ? affine_of(*product, -1) : std::nullopt;
-  const auto shift = scale ? affine_of(sum, -1) : std::nullopt;
-  return shift ? std::optional(Affine{scale->x, scale->scale, shift->shift}) : std::nullopt;
+  if (!product) return std::nullopt;
+  const auto scaling = affine_of(*product, -1);
+  if (!scaling) return std::nullopt;
+  const auto shifting = affine_of(sum, -1);
+  if (!shifting) return std::nullopt;
+  return Affine{.x = scaling->x, .scale = scaling->scale, .shift = shifting->shift};
 }
 
 // Absorbing a batch norm's MUL, and then its ADD, would fuse it even where its own rule is switched off. `layer` is
@@ -179,7 +185,7 @@ Rewrite fuse_preactivation(const Node& node) {
     return no_match;
   for (float& factor : inverses) factor = 1 / factor;
   const Dims channels{std::max(norm->scale->count(), norm->shift->count())};
-  const Affine shift{norm->x, {}, norm->shift->broadcast(channels).scaled(0, Array::of(inverses))};
+  const Affine shift{.x = norm->x, .shift = norm->shift->broadcast(channels).scaled(0, Array::of(inverses))};
   std::vector<Value> terms{norm->x, node.graph().add_constant(*shift.shift)};
   if (const Node* residual = only_made_by(norm->x, Op::ADD)) {
     either_order(*residual, [&](Value branch, Value skip) {

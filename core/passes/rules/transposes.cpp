@@ -46,6 +46,7 @@ Rewrite remove_transposes_around_reshape(const Node& outer) {
   const auto first = permutation_of(inner);
   if (!first || !second) return no_match;
   const Shape& middle = reshaping->output().shape();
+  // The order in which the axes of `middle` would lie in memory without the first transpose.
   const auto stored = through_reshape(inner->output().shape(), middle, inverse(*first));
   if (!stored || moves_data(permuted(middle, *stored), compose(inverse(*stored), *second))) return no_match;
   return reshape_to(inner->input(0), outer.output().shape());
