@@ -1,3 +1,6 @@
+// A shape error names the sizes at the failing node, such as "26 and 25 must be equal", and not the input size behind
+// them. To find that, the model is read again with the user's sizes left as symbols. A condition that fails at the
+// user's sizes then shows which symbols are to blame, and trying their neighbours gives sizes that would work.
 #include "api/explain.h"
 
 #include <algorithm>
@@ -7,7 +10,7 @@
 namespace circlet {
 namespace {
 
-bool is_plain(const Size& size) { return size.is_constant() || (size.atom() && size.atom()->is_leaf()); }
+bool is_number_or_symbol(const Size& size) { return size.is_constant() || (size.atom() && size.atom()->is_leaf()); }
 
 class Explainer {
  public:
@@ -33,7 +36,8 @@ class Explainer {
         return known.severity == Severity::Error && known.source_node == node->second && known.suggestions.empty();
       });
       if (problem == model.problems.end())
-        problem = model.problems.insert(problem, {Severity::Error, node->second, complaint, {}});
+        problem = model.problems.insert(
+            problem, {.severity = Severity::Error, .source_node = node->second, .message = complaint});
       add_cause(*problem, *condition, symbols);
     }
   }
@@ -49,11 +53,10 @@ class Explainer {
 
   std::string concrete_complaint(const Condition& condition) const {
     try {
-      return condition
-          .substituted([&](const Atom& atom) {
-            return sizes_.contains(atom.name) ? std::optional<Size>(sizes_.at(atom.name)) : std::nullopt;
-          })
-          .complaint();
+      const auto given_size = [&](const Atom& atom) {
+        return sizes_.contains(atom.name) ? std::optional<Size>(sizes_.at(atom.name)) : std::nullopt;
+      };
+      return condition.substituted(given_size).complaint();
     } catch (const Error& error) {
       return error.what();
     }
@@ -73,10 +76,10 @@ class Explainer {
     const int64_t given = sizes_.at(symbol);
     Dims found;
     for (const int64_t step : {-1, 1}) {
-      for (int64_t& size = sizes[symbol] = given + step; size >= 1 && std::abs(size - given) <= kFurthest;
-           size += step) {
-        if (std::ranges::any_of(relevant, [&](const Condition* condition) { return fails_at(*condition, sizes); }))
-          continue;
+      for (int64_t size = given + step; size >= 1 && std::abs(size - given) <= kFurthest; size += step) {
+        sizes[symbol] = size;
+        const auto fails = [&](const Condition* condition) { return fails_at(*condition, sizes); };
+        if (std::ranges::any_of(relevant, fails)) continue;
         found.push_back(size);
         break;
       }
@@ -90,14 +93,16 @@ class Explainer {
     for (const std::string& symbol : symbols) {
       const GivenSize& given = opened_.given.at(symbol);
       causes.push_back(cat(symbol, " = ", given.size, " (axis ", given.axis, " of input '", given.input, "')"));
-      problem.suggestions.push_back({given.input, given.axis, symbol, given.size, nearest(symbol, condition)});
-      if (const Dims& sizes = problem.suggestions.back().sizes; !sizes.empty())
-        remedies.push_back(cat(symbol, " = ", join(sizes, " or ")));
+      const Dims sizes = nearest(symbol, condition);
+      problem.suggestions.push_back(
+          {.input = given.input, .axis = given.axis, .symbol = symbol, .given = given.size, .sizes = sizes});
+      if (!sizes.empty()) remedies.push_back(cat(symbol, " = ", join(sizes, " or ")));
     }
-    problem.message += cat(is_plain(condition.left) && is_plain(condition.right)
-                               ? ". That comes from "
-                               : cat(". The sizes are ", condition.left, " and ", condition.right, ", with "),
-                           join(causes, " and "));
+    if (is_number_or_symbol(condition.left) && is_number_or_symbol(condition.right))
+      problem.message += ". That comes from ";
+    else
+      problem.message += cat(". The sizes are ", condition.left, " and ", condition.right, ", with ");
+    problem.message += join(causes, " and ");
     if (!remedies.empty()) problem.message += cat(". Try ", join(remedies, ", or "));
   }
 

@@ -26,8 +26,10 @@ OneStep read_step(const Sections& sections, const std::string& tool) {
   for (const Entry& entry : section_named(sections, tool)) {
     const std::string value = entry.value.value_or("");
     const auto pass = pass_named(entry.key);
-    if (entry.key == "input_path" || entry.key == "output_path") {
-      (entry.key == "input_path" ? step.input : step.output) = value;
+    if (entry.key == "input_path") {
+      step.input = value;
+    } else if (entry.key == "output_path") {
+      step.output = value;
     } else if (std::ranges::contains(kIgnoredKeys, entry.key)) {
       continue;
     } else if (!pass) {
@@ -66,13 +68,15 @@ std::vector<OneStep> read_steps(const Sections& sections) {
 // Split as a shell would, but with nothing expanded.
 std::vector<std::string> words_of(std::string_view text) {
   std::vector<std::string> words(1);
-  char quote = 0;
+  char quote = 0;  // The one that is open.
   for (const std::string_view whole : split_text(text, '\n')) {
     std::string_view line = trimmed(whole).starts_with('#') ? "" : trimmed(whole);
     if (line.ends_with('\\')) line.remove_suffix(1);
     for (const char letter : cat(line, ' ')) {
-      if (quote ? letter == quote : letter == '"' || letter == '\'') {
-        quote = quote ? '\0' : letter;
+      if (quote && letter == quote) {
+        quote = 0;
+      } else if (!quote && (letter == '"' || letter == '\'')) {
+        quote = letter;
       } else if (quote || (letter != ' ' && letter != '\t')) {
         words.back() += letter;
       } else if (!words.back().empty()) {
@@ -84,32 +88,39 @@ std::vector<std::string> words_of(std::string_view text) {
   return words;
 }
 
+// From a pasted command line, such as `$ onecc optimize -i a.circle -o b.circle -O1 --fuse_instnorm`.
 LevelAndFlags command_options(std::string_view text) {
   LevelAndFlags options = OneStep("one-optimize").options;
   const std::vector<std::string> words = words_of(text);
   bool names_tool = false;
   for (auto word = words.begin(); word != words.end(); ++word) {
-    const auto next = [&] {
+    const auto take_value = [&] {
       if (word + 1 == words.end()) misuse(*word, " needs a value");
-      return *++word;
+      ++word;
+      return *word;
     };
     const std::string name = word->substr(0, word->find('='));
+    const bool has_value = name != *word;
     const std::string program = word->substr(word->find_last_of('/') + 1);
     const auto pass = pass_named(name.starts_with("--") ? name.substr(2) : name);
     if (name == "-C" || name == "--config") misuse("the command reads a .cfg file; give that file's text instead");
     if (name == "-i" || name == "-o" || name == "--input_path" || name == "--output_path") {
-      if (name == *word) next();
+      if (!has_value) take_value();
     } else if (word->starts_with("-O")) {
-      options.level = level_of_group(*word == "-O" ? next() : word->substr(2));
+      std::string group = word->substr(2);
+      if (group.empty()) group = take_value();
+      options.level = level_of_group(group);
     } else if (*word == "-p") {
       options.flags.emplace_back("--generate_profile_data");
     } else if (pass || word->starts_with("--")) {
-      const std::string flag = cat(word->starts_with("--") ? "" : "--", *word);
-      options.flags.push_back(pass && pass->takes_value && name == *word ? cat(flag, "=", next()) : flag);
+      std::string flag = cat(word->starts_with("--") ? "" : "--", *word);
+      if (pass && pass->takes_value && !has_value) flag += "=" + take_value();
+      options.flags.push_back(flag);
     } else if (program == "circle2circle" || program == "onecc" || program == "circlet") {
       names_tool = true;
     } else if (*word == "quantize" || (program.starts_with("one-") && !program.contains('.'))) {
-      names_tool = !OneStep(*word == "quantize" ? "one-quantize" : program).tool.empty();
+      const OneStep step(*word == "quantize" ? "one-quantize" : program);  // Throws for a tool that Circlet lacks.
+      names_tool = true;
     } else if (*word != "-V" && (word->starts_with('-') || (!names_tool && *word != "$"))) {
       misuse("'", *word, "' is neither a flag nor one of ONE's commands");
     }

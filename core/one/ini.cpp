@@ -52,7 +52,7 @@ Sections parse_sections(std::string_view given) {
     }
     if (!section) fail("line ", number, " of the configuration, '", line, "', comes before the first [section]");
     const size_t mark = line.find_first_of("=:");
-    section->push_back({number, lower_case(trimmed(line.substr(0, mark))), {}});
+    section->push_back({.line = number, .key = lower_case(trimmed(line.substr(0, mark)))});
     if (mark != std::string_view::npos) section->back().value = unquoted(trimmed(line.substr(mark + 1)));
   }
   return sections;

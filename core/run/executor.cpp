@@ -29,6 +29,7 @@ bool is_true(const Array& condition) {
   return condition.cast(DType::BOOL).data<bool>()[0];
 }
 
+// The value of a tensor that no node computes: a constant's data, or zeros for a variable.
 Array whole_value(const Tensor& tensor) {
   if (tensor.data)
     return tensor.sparsity ? densified(tensor.data->load(), *tensor.sparsity, tensor.type()) : tensor.data->load();
@@ -45,12 +46,12 @@ struct Executor::Plan {
   struct Step {
     const Node* node;
     std::vector<uint32_t> inputs;  // kNoSlot for what is omitted, constant or variable.
-    std::vector<uint32_t> freed;
+    std::vector<uint32_t> freed;   // The slots that no later step reads.
   };
 
   explicit Plan(const Graph& graph) {
     std::unordered_map<const Tensor*, uint32_t> slots;
-    std::vector<size_t> last_step;
+    std::vector<size_t> last_step;  // For each slot, the last step that needs it.
     const auto add = [&](Value x) {
       slots[&x.tensor()] = static_cast<uint32_t>(last_step.size());
       last_step.push_back(steps.size());
@@ -84,7 +85,8 @@ class Executor::Run {
   Run(Executor& executor, const RunHooks& hooks) : executor_(executor), hooks_(hooks) {}
 
   std::vector<Array> call(const Graph& graph, std::vector<Array> slots) {
-    if (++depth_ > limits::kNesting) fail("subgraphs are nested more than ", limits::kNesting, " deep");
+    ++depth_;
+    if (depth_ > limits::kNesting) fail("subgraphs are nested more than ", limits::kNesting, " deep");
     if (slots.size() != graph.inputs().size())
       fail("it passes ", slots.size(), " values to a subgraph that takes ", graph.inputs().size());
     const Plan& plan = executor_.plan_of(graph);
@@ -92,7 +94,8 @@ class Executor::Run {
     for (const Plan::Step& step : plan.steps) {
       for (Array& result : timed(step, slots)) slots.push_back(std::move(result));
       for (const uint32_t slot : step.freed) slots[slot] = {};
-      if (depth_ == 1 && hooks_.on_progress) hooks_.on_progress(++done, plan.steps.size());
+      ++done;
+      if (depth_ == 1 && hooks_.on_progress) hooks_.on_progress(done, plan.steps.size());
     }
     std::vector<Array> outputs;
     for (size_t i = 0; i < plan.outputs.size(); ++i) {
@@ -109,6 +112,7 @@ class Executor::Run {
   }
 
   std::vector<Array> operands(const Plan::Step& step, const std::vector<Array>& slots) {
+    // evaluate() can read a constant by itself, so one that does not fit the cache is passed as an empty Array.
     const bool reads_constants = step.node->subgraphs.empty() && !facts(step.node->op).stateful;
     std::vector<Array> arrays(step.inputs.size());
     for (size_t i = 0; i < arrays.size(); ++i) {
@@ -138,8 +142,9 @@ class Executor::Run {
       throw NodeError(cat("cannot run ", describe(node), ": ", error.what()));
     }
     if (hooks_.on_node) {
-      hooks_.on_node(node, results,
-                     std::chrono::duration<double>(Clock::now() - start - (accounted_ - before)).count());
+      const Clock::duration in_subgraphs = accounted_ - before;
+      const std::chrono::duration<double> own = Clock::now() - start - in_subgraphs;
+      hooks_.on_node(node, results, own.count());
       accounted_ = before + (Clock::now() - start);
     }
     return results;
@@ -157,8 +162,11 @@ class Executor::Run {
       case Op::CALL:
       case Op::STABLEHLO_COMPOSITE:
         return call(*node.subgraphs.at(0), std::move(inputs));
-      case Op::CALL_ONCE:
-        return called_.insert(node.subgraphs.at(0)).second ? call(*node.subgraphs[0], {}) : std::vector<Array>();
+      case Op::CALL_ONCE: {
+        const bool is_first_time = called_.insert(node.subgraphs.at(0)).second;
+        if (!is_first_time) return {};
+        return call(*node.subgraphs[0], {});
+      }
       case Op::VAR_HANDLE:
         return {handle(node)};
       case Op::READ_VARIABLE:
@@ -181,8 +189,8 @@ class Executor::Run {
 
   std::vector<Array> loop(const Node& node, std::vector<Array> carried) {
     while (is_true(call(*node.subgraphs.at(0), carried).at(0))) {
-      if (++iterations_ > executor_.limits_.loop_iterations)
-        fail("it has not ended after ", iterations_ - 1, " rounds");
+      if (iterations_ >= executor_.limits_.loop_iterations) fail("it has not ended after ", iterations_, " rounds");
+      ++iterations_;
       carried = call(*node.subgraphs.at(1), std::move(carried));
     }
     return carried;
@@ -191,7 +199,8 @@ class Executor::Run {
   // A resource is passed about as its number.
   Array handle(const Node& node) {
     const std::pair name(node.option<std::string>("container"), node.option<std::string>("shared_name"));
-    return Array::of<int64_t>({handles_.try_emplace(name, std::ssize(handles_)).first->second}, {});
+    const int64_t number = handles_.try_emplace(name, std::ssize(handles_)).first->second;
+    return Array::of<int64_t>({number}, {});
   }
 
   Array& resource(const std::vector<Array>& inputs) {
@@ -225,7 +234,8 @@ Array Executor::cached(const Tensor& tensor) {
   if (cached_bytes_ + tensor.data->byte_size() > limits_.cached_weight_bytes) return {};
   const Array array = tensor.data->load();
   cached_bytes_ += array.bytes().size();
-  return weights_[&tensor] = array;
+  weights_[&tensor] = array;
+  return array;
 }
 
 std::vector<Array> Executor::run(std::span<const Array> inputs, const RunHooks& hooks) {

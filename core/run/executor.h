@@ -26,7 +26,9 @@ struct RunLimits {
   int64_t loop_iterations = 10'000'000;
 
   // Only a loop would read a weight twice.
-  static RunLimits for_one_run(const Model& model) { return model.graphs.size() > 1 ? RunLimits() : RunLimits{0}; }
+  static RunLimits for_one_run(const Model& model) {
+    return model.graphs.size() > 1 ? RunLimits() : RunLimits{.cached_weight_bytes = 0};
+  }
 };
 
 // The model must outlive it, and not change. Each run starts with fresh variables.

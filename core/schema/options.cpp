@@ -49,7 +49,9 @@ std::vector<OptionsTable> load_tables() {
     const auto* tags = schema().enums()->LookupByKey(second ? "circlet.BuiltinOptions2" : "circlet.BuiltinOptions");
     for (const auto* member : *tags->values()) {
       if (member->value() == 0) continue;
-      OptionsTable table{member->name()->string_view(), second, static_cast<uint8_t>(member->value()), {}};
+      OptionsTable table{.name = member->name()->string_view(),
+                         .in_second_union = second,
+                         .tag = static_cast<uint8_t>(member->value())};
       for (const auto* field : *schema().objects()->Get(member->union_type()->index())->fields()) {
         if (!field->deprecated()) table.fields.push_back(describe(*field));
       }

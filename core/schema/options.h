@@ -23,22 +23,22 @@ struct OptionField {
   uint16_t vtable_offset;
   uint8_t width;  // Bytes of the scalar, or of one element.
   bool is_signed;
-  bool names_subgraph;
-  OptionValue fallback;  // Also gives the field's kind.
+  bool names_subgraph;   // Whether it holds indices of subgraphs.
+  OptionValue fallback;  // The schema's default. It also gives the field's kind.
   std::vector<std::pair<std::string_view, int64_t>> enumerators;
 };
 
 struct OptionsTable {
   std::string_view name;
-  bool in_second_union;
-  uint8_t tag;
+  bool in_second_union;  // BuiltinOptions2, and not BuiltinOptions.
+  uint8_t tag;           // Its number in that union.
   std::vector<OptionField> fields;
 };
 
 // What enums.fbs says about an operator.
 struct OpFacts {
   const OptionsTable* options = nullptr;
-  bool one_imports = false;
+  bool one_imports = false;  // Whether ONE's compiler can read it.
   bool stateful = false;
   int first_version = 1;
 };

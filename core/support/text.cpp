@@ -73,6 +73,7 @@ std::string byte_count_text(uint64_t bytes) {
   constexpr std::array kUnits{"kB", "MB", "GB", "TB"};
   double amount = static_cast<double>(bytes) / 1000;
   size_t unit = 0;
+  // From 999.95 on, one decimal would print as 1000.0.
   for (; amount >= 999.95 && unit + 1 < kUnits.size(); ++unit) amount /= 1000;
   std::array<char, 32> text{};
   std::snprintf(text.data(), text.size(), "%.1f %s", amount, kUnits[unit]);

@@ -9,7 +9,7 @@ std::vector<size_t> topological_order(const std::vector<std::vector<size_t>>& ne
                                       const std::function<void(size_t)>& on_cycle) {
   enum class Mark : uint8_t { New, Open, Done };
   std::vector<Mark> marks(needs.size(), Mark::New);
-  std::vector<std::pair<size_t, size_t>> stack;
+  std::vector<std::pair<size_t, size_t>> stack;  // Each open item, and how many of its needs have been visited.
   std::vector<size_t> order;
   const auto visit = [&](size_t item) {
     if (marks[item] == Mark::Open) on_cycle(item);
@@ -18,10 +18,13 @@ std::vector<size_t> topological_order(const std::vector<std::vector<size_t>>& ne
     stack.emplace_back(item, 0);
   };
   for (size_t root = 0; root < needs.size(); ++root) {
-    for (visit(root); !stack.empty();) {
+    visit(root);
+    while (!stack.empty()) {
       auto& [item, next] = stack.back();
       if (next < needs[item].size()) {
-        visit(needs[item][next++]);
+        const size_t needed = needs[item][next];
+        ++next;
+        visit(needed);
         continue;
       }
       marks[item] = Mark::Done;

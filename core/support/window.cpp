@@ -42,10 +42,15 @@ class Window final : public Source {
   const Bytes& page(uint64_t number) const {
     if (pages_[latest_].number == number) return pages_[latest_].bytes;
     const auto found = std::ranges::find(pages_, number, &Page::number);
-    latest_ = found != pages_.end() ? found - pages_.begin() : loads_++ % kPages;
+    if (found != pages_.end()) {
+      latest_ = found - pages_.begin();
+    } else {  // The page that was loaded first makes room.
+      latest_ = loads_ % kPages;
+      ++loads_;
+    }
     Page& page = pages_[latest_];
     if (page.number != number) {
-      page.number = UINT64_MAX;
+      page.number = UINT64_MAX;  // In case the read throws.
       page.bytes.resize(std::min<uint64_t>(kPageBytes, size() - number * kPageBytes));
       source_->read(number * kPageBytes, page.bytes);
       page.number = number;
