@@ -2,14 +2,15 @@
 
 #include <random>
 
+#include "ir/size_search.h"
 #include "ops/encoding.h"
 
 namespace circlet {
 namespace {
 
-using Bindings = std::map<std::string, int64_t>;
+constexpr int64_t kUsualSizes[] = {32, 64, 128, 224, 256, 16, 8, 4, 3, 2, 1, 512, 1024, 4096, 16000};
 
-bool bind(const Array& array, const Type& type, Bindings& bindings) {
+bool bind(const Array& array, const Type& type, SymbolSizes& bindings) {
   if (!array || array.dtype() != type.dtype) return false;
   return !type.shape || std::ranges::equal(*type.shape, array.dims(), [&](const Size& size, int64_t given) {
     if (size.is_constant()) return size == given;
@@ -19,10 +20,10 @@ bool bind(const Array& array, const Type& type, Bindings& bindings) {
   });
 }
 
-Bindings bindings_of(const Graph& graph, std::span<const Array> arrays) {
+SymbolSizes bindings_of(const Graph& graph, std::span<const Array> arrays) {
   if (arrays.size() != graph.inputs().size())
     fail("the model has ", graph.inputs().size(), " inputs, but ", arrays.size(), " are given");
-  Bindings bindings;
+  SymbolSizes bindings;
   for (size_t i = 0; i < arrays.size(); ++i) {
     const Value input = graph.inputs()[i];
     if (!arrays[i] || bind(arrays[i], input.type(), bindings)) continue;
@@ -33,61 +34,11 @@ Bindings bindings_of(const Graph& graph, std::span<const Array> arrays) {
   return bindings;
 }
 
-Substitution lookup_in(const Bindings& bindings) {
+Substitution lookup_in(const SymbolSizes& bindings) {
   return [&bindings](const Atom& atom) {
     const auto found = bindings.find(atom.name);
     return found == bindings.end() ? std::nullopt : std::optional<Size>(found->second);
   };
-}
-
-// The first axis of several is taken for a batch.
-Bindings with_defaults(const Graph& graph, Bindings bindings, int64_t usual) {
-  for (const bool batches : {true, false}) {
-    for (const Value input : graph.inputs()) {
-      for (int64_t axis = 0; input.has_rank() && axis < input.rank(); ++axis) {
-        if (batches && (axis > 0 || input.rank() == 1)) break;
-        for (const Size& symbol : leaves(input.size(axis)))
-          bindings.try_emplace(symbol.atom()->name, batches ? 1 : usual);
-      }
-    }
-  }
-  return bindings;
-}
-
-// Branches count too, after the main graph, since it is not known which will be taken.
-size_t refusals(const Model& model, const Bindings& bindings) {
-  size_t count = 0;
-  for (const Graph& graph : model.graphs) {
-    const auto is_broken = [&](const Condition& condition) {
-      return condition.substituted(lookup_in(bindings)).never_holds();
-    };
-    count += std::ranges::count_if(graph.conditions.recorded(), is_broken) * (&graph == &model.main() ? 1000 : 1);
-  }
-  return count;
-}
-
-// Tries one size for all open axes, and then another for each in turn.
-Bindings choose_sizes(const Model& model, const Bindings& given) {
-  constexpr int64_t kUsualSizes[] = {32, 64, 128, 224, 256, 16, 8, 4, 3, 2, 1, 512, 1024, 4096, 16000};
-  constexpr int kMostTries = 256;
-  Bindings best;
-  size_t fewest = SIZE_MAX;
-  int tries = 0;
-  const auto consider = [&](Bindings bindings) {
-    const size_t count = fewest > 0 && ++tries <= kMostTries ? refusals(model, bindings) : fewest;
-    if (count < fewest) best = std::move(bindings);
-    fewest = std::min(fewest, count);
-  };
-  for (const int64_t usual : kUsualSizes) consider(with_defaults(model.main(), given, usual));
-  for (const auto& [symbol, size] : Bindings(best)) {
-    if (given.contains(symbol) || fewest == 0 || tries > kMostTries) continue;
-    for (const int64_t usual : kUsualSizes) {
-      Bindings changed = best;
-      changed[symbol] = usual;
-      consider(std::move(changed));
-    }
-  }
-  return best;
 }
 
 // The length of the shortest axis that the input's values, or integers made of them, are indices into.
@@ -134,7 +85,7 @@ Array random_array(Value input, const Dims& dims, std::mt19937& engine) {
 
 std::vector<Array> fill_inputs(const Model& model, std::vector<Array> given, uint64_t seed) {
   const Graph& graph = model.main();
-  const Bindings bindings = choose_sizes(model, bindings_of(graph, given));
+  const SymbolSizes bindings = SizeSearch(model).choose(bindings_of(graph, given), kUsualSizes);
   for (size_t i = 0; i < given.size(); ++i) {
     const Value input = graph.inputs()[i];
     if (given[i]) continue;
@@ -149,7 +100,7 @@ std::vector<Array> fill_inputs(const Model& model, std::vector<Array> given, uin
 }
 
 std::optional<Condition> broken_condition(const Model& model, std::span<const Array> inputs) {
-  const Bindings bindings = bindings_of(model.main(), inputs);
+  const SymbolSizes bindings = bindings_of(model.main(), inputs);
   for (const Condition& condition : model.main().conditions.recorded()) {
     Condition bound = condition.substituted(lookup_in(bindings));
     if (bound.never_holds()) return bound;
@@ -165,7 +116,7 @@ void check_inputs(const Graph& graph, std::span<const Array> inputs) {
 }
 
 bool fits(const Array& array, const Type& type) {
-  Bindings bindings;
+  SymbolSizes bindings;
   return bind(array, type, bindings);
 }
 
