@@ -91,6 +91,8 @@ Node& Graph::add_node(Operation operation, std::vector<Value> inputs, std::vecto
   outputs.reserve(results.size());
   for (Type& type : results) outputs.push_back(add_tensor(std::move(type)));
   Node& node = nodes_.emplace_back(*this, std::move(operation));
+  // A source's version speaks of the source's node, not of one that is modelled on it. The writer finds the new one.
+  if (node.op != Op::CUSTOM) node.version = facts(node.op).first_version;
   node.id_ = static_cast<uint32_t>(nodes_.size() - 1);
   node.origin = origin_;
   node.position = position_;

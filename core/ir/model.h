@@ -67,6 +67,8 @@ struct Model {
   std::string description;
   std::vector<Metadata> metadata;
   std::vector<Signature> signatures;
+  // The number that a Circle or TFLite source stores for an open size, by symbol or unknown. A runtime starts with it.
+  std::map<Size, int64_t, SizeOrder> default_sizes;
   // Whether to write ONE's tables that map each operator to its source nodes.
   bool writes_origins = false;
 

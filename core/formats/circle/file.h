@@ -7,7 +7,8 @@ namespace circlet::circle {
 
 struct FileTensor {
   DeclaredTensor declared;
-  bool has_rank = false;  // An empty shape without it may be a scalar or an unknown rank.
+  std::vector<int32_t> stored_shape;  // With a number for each open size too.
+  bool has_rank = false;              // An empty shape without it may be a scalar or an unknown rank.
   bool is_variable = false;
   SourceRange data;
   std::shared_ptr<const Sparsity> sparsity;

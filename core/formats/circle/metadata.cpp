@@ -3,11 +3,14 @@
 #include <algorithm>
 #include <cstring>
 
+#include "formats/circle/runtime_version.h"
+
 namespace circlet::circle {
 namespace {
 
 constexpr std::string_view kSourceTable = "ONE_source_table";
 constexpr std::string_view kOpTable = "ONE_op_table";
+constexpr std::string_view kRuntimeVersion = "min_runtime_version";
 
 using SourceIds = std::vector<uint32_t>;
 
@@ -85,9 +88,32 @@ bool is_unchanged(Model& model) {
          model.main().all_nodes().size() == main_graph_indices(model).size();
 }
 
+// TFLite's converter pads the text with zeros to this length, and its tools overwrite it in place.
+constexpr size_t kRuntimeVersionBytes = 16;
+
+Metadata runtime_version_entry(const Release& release) {
+  const std::string text = cat(release[0], ".", release[1], ".", release[2]);
+  std::vector<uint8_t> bytes(text.begin(), text.end());
+  bytes.resize(kRuntimeVersionBytes);
+  return {std::string(kRuntimeVersion), Array::of(bytes)};
+}
+
+// A later release than the operators need stays, since the source's maker may know of another reason for it.
+void update_runtime_version(std::vector<Metadata>& metadata, Model& model, Format format) {
+  const auto entry = std::ranges::find(metadata, kRuntimeVersion, &Metadata::name);
+  if (entry == metadata.end()) {
+    if (format == Format::Tflite) metadata.push_back(runtime_version_entry(oldest_runtime(model)));
+    return;
+  }
+  std::string stated(std::min<uint64_t>(entry->bytes.byte_size(), kRuntimeVersionBytes), '\0');
+  entry->bytes.read(0, std::as_writable_bytes(std::span(stated)));
+  const Release needed = oldest_runtime(model);
+  if (parse_release(stated) < needed) *entry = runtime_version_entry(needed);
+}
+
 }  // namespace
 
-std::vector<Metadata> current_metadata(Model& model, const std::vector<Node*>& schedule) {
+std::vector<Metadata> current_metadata(Model& model, Format format, const std::vector<Node*>& schedule) {
   std::vector<Metadata> result;
   for (const Metadata& entry : model.metadata) {
     // TFLite Micro's plan goes by tensor index, and the tensors are numbered anew.
@@ -102,6 +128,7 @@ std::vector<Metadata> current_metadata(Model& model, const std::vector<Node*>& s
     std::erase_if(result, [](const Metadata& entry) { return entry.name == kSourceTable; });
     result.insert(result.end(), {source_table(model), op_table(model, schedule, nullptr)});
   }
+  update_runtime_version(result, model, format);
   return result;
 }
 

@@ -112,6 +112,7 @@ FileTensor parse_tensor(const FlatTable& table, const std::vector<SourceRange>& 
     const bool open = tensor.data.length == 0 && signature.size() == shape.size() && signature[axis] < 0;
     declared.shape->push_back({open || shape[axis] < 0 ? -1 : shape[axis], {}});
   }
+  tensor.stored_shape = shape;
   tensor.has_rank = !shape.empty() || table.flag(Fields::VT_HAS_RANK);
   tensor.is_variable = table.flag(Fields::VT_IS_VARIABLE);
   if (const auto quantization = table.table(Fields::VT_QUANTIZATION))

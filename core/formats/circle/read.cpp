@@ -102,6 +102,7 @@ class GraphReader {
  private:
   void read_body() {
     graph_.name = source_.name;
+    for (const int32_t input : source_.inputs) keep_default_sizes(input);
     for (const size_t index : execution_order(source_)) read_operator(source_.operators[index], index);
     for (const int32_t output : source_.outputs) graph_.add_output(name(output), value(output));
   }
@@ -112,6 +113,21 @@ class GraphReader {
     if (values_[index]) fail("tensor '", name(index), "' is defined twice");
     values_[index] = defined;
     defined.tensor().origin.name = name(index);
+  }
+
+  // Of the inputs' symbols and of the unknown sizes; all others follow. A fixed size that the user opens keeps its
+  // number.
+  void keep_default_sizes(int32_t index) {
+    const Value value = values_[index];
+    const std::vector<int32_t>& stored = source_.tensors[index].stored_shape;
+    if (!value.has_rank() || value.shape().size() != stored.size()) return;
+    for (size_t axis = 0; axis < stored.size(); ++axis) {
+      const Size& size = value.shape()[axis];
+      const bool is_input_symbol =
+          size.atom() && size.atom()->is_leaf() && context_.call_stack.empty() && !value.producer();
+      if ((is_input_symbol || !size.is_known()) && stored[axis] > 0)
+        graph_.model().default_sizes.try_emplace(size, stored[axis]);
+    }
   }
 
   // A tensor that no operator produces is a constant, a variable, or empty.
@@ -188,6 +204,7 @@ class GraphReader {
     }
     Node& node = graph_.all_nodes().back();
     if (node.outputs().size() != declared.size()) fail("it has no outputs");
+    node.version = entry.operation.version;
     node.mutating_inputs = entry.mutating_inputs;
     for (const int32_t index : entry.intermediates) {
       node.intermediates.push_back(
@@ -220,6 +237,7 @@ class GraphReader {
       define(entry.outputs[i], results[i]);
       const FileTensor& tensor = source_.tensors[entry.outputs[i]];
       if (tensor.has_rank) import_.reconcile(results[i], tensor.declared);
+      keep_default_sizes(entry.outputs[i]);
     }
   }
 

@@ -63,11 +63,13 @@ Offset<fb::SparsityParameters> write_sparsity(FlatBufferBuilder& builder, const 
 
 }  // namespace
 
-TensorWriter::TensorWriter(FlatBufferBuilder& builder, Buffers& buffers, const Graph& graph, Format format)
-    : builder_(builder), buffers_(buffers), format_(format) {
+TensorWriter::TensorWriter(TensorContext& context, const Graph& graph, bool is_entry)
+    : context_(context), builder_(context.builder), keeps_names_(is_entry || context.format == Format::Circle) {
+  // Google's quantizer demands names that differ throughout a TFLite file. In Circle each subgraph has its own.
+  if (context.format == Format::Circle) context.names.clear();
   for (const Value input : graph.inputs()) index(input);
   for (const Output& output : graph.outputs()) index(output.value);
-  in_ports_ = false;
+  keeps_names_ = false;
 }
 
 Offset<flatbuffers::Vector<int32_t>> TensorWriter::indices(const std::vector<Value>& values) {
@@ -86,24 +88,25 @@ int32_t TensorWriter::index(Value value) {
 
 std::string TensorWriter::unique_name(Value value) {
   std::string name = display_name(value);
-  while (!names_.insert(name).second && !in_ports_) name += cat("_", tables_.size());
+  const bool keeps_name = keeps_names_ && !value.name().empty();
+  while (!context_.names.insert(name).second && !keeps_name) name += cat("_", context_.names.size());
   return name;
 }
 
 Offset<fb::Tensor> TensorWriter::write(Value value) {
   const Tensor& tensor = value.tensor();
   const Type& type = tensor.type();
-  if (format_ == Format::Tflite && type.dtype < DType::FLOAT32) {
+  if (context_.format == Format::Tflite && type.dtype < DType::FLOAT32) {
     unsupported("tensor '", display_name(value), "' is ", type.dtype, ", which only Circle has; write a .circle file");
   }
   std::vector<int32_t> shape;
   std::vector<int32_t> signature;
   for (const Size& size : type.shape.value_or(Shape())) {
-    shape.push_back(size.is_constant() ? static_cast<int32_t>(size.value()) : 1);
+    shape.push_back(context_.default_sizes.of(size));
     signature.push_back(size.is_constant() ? shape.back() : -1);
   }
   const uint32_t buffer =
-      tensor.data ? buffers_.add(*tensor.data, type.dtype == DType::STRING || bit_width(type.dtype) == 4) : 0;
+      tensor.data ? context_.buffers.add(*tensor.data, type.dtype == DType::STRING || bit_width(type.dtype) == 4) : 0;
   const auto name = builder_.CreateString(unique_name(value));
   const auto quantization = type.quantization ? write_quantization(builder_, *type.quantization) : 0;
   const auto sparsity = tensor.sparsity ? write_sparsity(builder_, *tensor.sparsity) : 0;

@@ -5,14 +5,24 @@
 #include <unordered_set>
 
 #include "formats/circle/buffers.h"
-#include "ir/model.h"
+#include "formats/circle/default_sizes.h"
 
 namespace circlet::circle {
 
+// What the tensors of all subgraphs share.
+struct TensorContext {
+  flatbuffers::FlatBufferBuilder& builder;
+  Buffers& buffers;
+  Format format;
+  const DefaultSizes& default_sizes;
+  std::unordered_set<std::string> names;
+};
+
 class TensorWriter {
  public:
-  // Inputs and outputs are numbered and named first, so that other tensors give way to their names.
-  TensorWriter(flatbuffers::FlatBufferBuilder& builder, Buffers& buffers, const Graph& graph, Format format);
+  // Inputs and outputs are numbered and named first, so that other tensors give way to their names. `is_entry` says
+  // that the user calls the graph, and so knows those names.
+  TensorWriter(TensorContext& context, const Graph& graph, bool is_entry);
 
   // Writes each value on its first use. An omitted one is -1.
   flatbuffers::Offset<flatbuffers::Vector<int32_t>> indices(const std::vector<Value>& values);
@@ -25,13 +35,11 @@ class TensorWriter {
   std::string unique_name(Value value);
   flatbuffers::Offset<fb::Tensor> write(Value value);
 
+  TensorContext& context_;
   flatbuffers::FlatBufferBuilder& builder_;
-  Buffers& buffers_;
-  Format format_;
   std::vector<flatbuffers::Offset<fb::Tensor>> tables_;
   std::unordered_map<const Tensor*, int32_t> indices_;
-  std::unordered_set<std::string> names_;
-  bool in_ports_ = true;
+  bool keeps_names_;
 };
 
 }  // namespace circlet::circle

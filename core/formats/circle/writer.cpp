@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include "formats/circle/metadata.h"
+#include "formats/circle/operator_versions.h"
 #include "formats/circle/options_io.h"
 #include "formats/circle/ports.h"
+#include "formats/circle/signatures.h"
 #include "formats/circle/tensor_writer.h"
 
 namespace circlet::circle {
@@ -24,8 +26,14 @@ void check_writable(const Node& node, Format format) {
 
 class FileWriter {
  public:
-  FileWriter(Model& model, Format format, bool external)
-      : model_(model), format_(format), graphs_(model.live_graphs()), buffers_(builder_, external) {
+  FileWriter(Model& model, Format format, const WriteOptions& options, const DefaultSizes& default_sizes, bool external)
+      : model_(model),
+        format_(format),
+        options_(options),
+        graphs_(model.live_graphs()),
+        signatures_(signatures_to_write(model, format)),
+        buffers_(builder_, external),
+        tensor_context_{.builder = builder_, .buffers = buffers_, .format = format, .default_sizes = default_sizes} {
     for (Graph* graph : graphs_) graph_indices_.emplace(graph, graph_indices_.size());
   }
 
@@ -34,7 +42,7 @@ class FileWriter {
     graphs.reserve(graphs_.size());
     for (const Graph* graph : graphs_) graphs.push_back(write_graph(*graph));
     std::vector<Offset<fb::Metadata>> metadata;
-    for (const Metadata& entry : current_metadata(model_, model_.main().schedule())) {
+    for (const Metadata& entry : current_metadata(model_, format_, model_.main().schedule())) {
       metadata.push_back(
           fb::CreateMetadata(builder_, builder_.CreateString(entry.name), buffers_.add(entry.bytes, true)));
     }
@@ -43,7 +51,7 @@ class FileWriter {
     const auto description = builder_.CreateString(model_.description.empty() ? "Circlet" : model_.description);
     const auto buffers = buffers_.finish();
     const auto stored_metadata = builder_.CreateVector(metadata);
-    const auto signatures = builder_.CreateVector(signatures_);
+    const auto signatures = builder_.CreateVector(signature_tables_);
     const bool is_tflite = format_ == Format::Tflite;
     builder_.Finish(fb::CreateModel(builder_, is_tflite ? 3 : 0, codes, subgraphs, description, buffers, 0,
                                     stored_metadata, signatures),
@@ -52,12 +60,20 @@ class FileWriter {
   }
 
  private:
+  int written_version(const Node& node) const {
+    const int version = operator_version(node);
+    const auto highest = options_.highest_versions.find(node.op);
+    if (highest == options_.highest_versions.end()) return version;
+    return std::max(std::min(version, highest->second), facts(node.op).first_version);
+  }
+
   uint32_t code_index(const Node& node) {
-    const auto [entry, is_new] = code_indices_.try_emplace({node.op, node.custom_code, node.version}, codes_.size());
+    const int version = written_version(node);
+    const auto [entry, is_new] = code_indices_.try_emplace({node.op, node.custom_code, version}, codes_.size());
     if (is_new) {
       const auto narrow = static_cast<int8_t>(std::min(node.op, Op::PLACEHOLDER_FOR_GREATER_OP_CODES));
       const auto custom_code = node.custom_code.empty() ? 0 : builder_.CreateString(node.custom_code);
-      codes_.push_back(fb::CreateOperatorCode(builder_, narrow, custom_code, node.version, node.op));
+      codes_.push_back(fb::CreateOperatorCode(builder_, narrow, custom_code, version, node.op));
     }
     return entry->second;
   }
@@ -115,17 +131,18 @@ class FileWriter {
     };
     const auto input_map = write_map(signature.inputs, signature.graph->inputs());
     const auto output_map = write_map(signature.outputs, outputs);
-    signatures_.push_back(fb::CreateSignatureDefDirect(builder_, &input_map, &output_map, signature.key.c_str(),
-                                                       graph_indices_.at(signature.graph)));
+    signature_tables_.push_back(fb::CreateSignatureDefDirect(builder_, &input_map, &output_map, signature.key.c_str(),
+                                                             graph_indices_.at(signature.graph)));
   }
 
   Offset<fb::SubGraph> write_graph(const Graph& graph) {
-    TensorWriter tensors(builder_, buffers_, graph, format_);
+    const bool is_entry = &graph == &model_.main() || std::ranges::contains(signatures_, &graph, &Signature::graph);
+    TensorWriter tensors(tensor_context_, graph, is_entry);
     std::vector<Offset<fb::Operator>> nodes;
     for (const Node* node : graph.schedule()) nodes.push_back(write_node(*node, tensors));
     std::vector<Value> outputs;
     for (const Output& output : graph.outputs()) outputs.push_back(output.value);
-    for (const Signature& signature : model_.signatures) {
+    for (const Signature& signature : signatures_) {
       if (signature.graph == &graph) write_signature(signature, outputs, tensors);
     }
     const auto input_indices = tensors.indices(graph.inputs());
@@ -138,22 +155,26 @@ class FileWriter {
 
   Model& model_;
   Format format_;
+  const WriteOptions& options_;
   std::vector<Graph*> graphs_;
+  std::vector<Signature> signatures_;
   std::map<const Graph*, uint32_t> graph_indices_;
   flatbuffers::FlatBufferBuilder builder_;
   Buffers buffers_;
+  TensorContext tensor_context_;
   std::vector<Offset<fb::OperatorCode>> codes_;
   std::map<std::tuple<Op, std::string, int>, uint32_t> code_indices_;
-  std::vector<Offset<fb::SignatureDef>> signatures_;
+  std::vector<Offset<fb::SignatureDef>> signature_tables_;
 };
 
 }  // namespace
 
-Written write(Model& model, Format format, uint64_t largest_inline_file) {
+Written write(Model& model, Format format, const WriteOptions& options) {
   for (Graph* graph : model.live_graphs()) name_outputs(*graph, graph == &model.main());
-  WritePlan plan = FileWriter(model, format, false).write();
-  if (plan.size() <= largest_inline_file) return {std::move(plan), false};
-  return {FileWriter(model, format, true).write(), true};
+  const DefaultSizes default_sizes(model);
+  WritePlan plan = FileWriter(model, format, options, default_sizes, false).write();
+  if (plan.size() <= options.largest_inline_file) return {std::move(plan), false};
+  return {FileWriter(model, format, options, default_sizes, true).write(), true};
 }
 
 }  // namespace circlet::circle

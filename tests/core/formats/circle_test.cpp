@@ -34,7 +34,7 @@ TEST(CircleFile, SwitchesLayoutExactlyWhenTheFileWouldNotFit) {
   const auto model = parse_model(kNetwork);
   const uint64_t size = circle::write(*model, Format::Circle).plan.size();
   for (const uint64_t limit : {size, size - 1}) {
-    const circle::Written written = circle::write(*model, Format::Circle, limit);
+    const circle::Written written = circle::write(*model, Format::Circle, {.largest_inline_file = limit});
     const Bytes bytes = written.plan.bytes();
     EXPECT_EQ(written.external, limit < size);
     EXPECT_TRUE(passes_the_verifier(bytes));
