@@ -3,8 +3,10 @@
 Both files are decoded from the field tables in FOLDER/circle, with no code of Circlet's. The folder is not part of
 the project, so `npm test` does not run this.
 
-Two things change by design. A RESHAPE gets its target as a second input, with zeros resolved, so it is compared by
-the target that it stands for. A CAST gets the options that it may lack, which only repeat its tensors' types.
+Three things change by design. A RESHAPE gets its target as a second input, with zeros resolved, so it is compared by
+the target that it stands for. A CAST gets the options that it may lack, which only repeat its tensors' types. An
+operator's version may rise to what its types and options call for, but never falls. A Circle file gains neither a
+signature nor metadata, and an open input keeps its default sizes.
 """
 
 import csv
@@ -102,6 +104,7 @@ class File:
             code = self.model["operator_codes"][operator.get("opcode_index", 0)]
             narrow = code.get("deprecated_builtin_code", 0)
             yield "code", (code["builtin_code"] if narrow == 127 else narrow, code.get("custom_code"))
+            yield "version", code.get("version", 1)
             options = {} if narrow in (RESHAPE, CAST) else operator.get("builtin_options", {})
             if narrow == RESHAPE:
                 yield "target", self.target(graph, operator)
@@ -114,6 +117,8 @@ class File:
 
     def contents(self) -> Iterator[tuple[str, Any]]:
         yield from self.graph(0)
+        main = self.model["subgraphs"][0]
+        yield "input shapes", [main["tensors"][i].get("shape") for i in main.get("inputs", [])]
         yield "metadata", [(entry["name"], self.buffer(entry["buffer"])) for entry in self.model.get("metadata", [])]
         for signature in self.model.get("signature_defs", []):
             tensors = self.model["subgraphs"][signature.get("subgraph_index", 0)]["tensors"]
@@ -124,6 +129,14 @@ class File:
                 )
 
 
+def is_kept(before: tuple[str, Any], after: tuple[str, Any]) -> bool:
+    if before[0] != after[0]:
+        return False
+    if before[0].endswith("subgraph_index"):
+        return all(is_kept(*pair) for pair in zip(before[1], after[1], strict=True))
+    return bool(before[1] <= after[1] if before[0] == "version" else before[1] == after[1])
+
+
 def main(shared: Path, command: str) -> int:
     schema, differing = Schema(shared / "circle"), 0
     sources = sorted((shared / "recipes").glob("*.circle"))
@@ -132,7 +145,7 @@ def main(shared: Path, command: str) -> int:
             result = Path(folder, "out.circle")
             subprocess.run([command, "convert", source, "-O0", "-o", result], check=True, capture_output=True)
             pairs = zip(File(schema, source).contents(), File(schema, result).contents(), strict=True)
-            if change := next(((before, after) for before, after in pairs if before != after), None):
+            if change := next(((before, after) for before, after in pairs if not is_kept(before, after)), None):
                 differing += 1
                 print(f"{source.stem}: {str(change[0])[:300]} became {str(change[1])[:300]}")
     print(f"round trip: {len(sources) - differing} of {len(sources)} the same")
