@@ -59,9 +59,10 @@ def test_the_signature_tells_equal_names_apart(tmp_path, name, inputs, outputs):
     for tensor in g.table.tensors:
         tensor.name = name
     source = g.finish(difference, quotient)
-    runner = interpreter(converted_again(tmp_path, source.file)).get_signature_runner()
-    results = runner(**dict(zip(inputs, source.inputs, strict=True)))
+    tflite = converted_again(tmp_path, source.file)
+    results = interpreter(tflite).get_signature_runner()(**dict(zip(inputs, source.inputs, strict=True)))
     assert_matches([results[key] for key in outputs], source.outputs)
+    assert len({tensor.name for tensor in parsed(tflite).subgraphs[0].tensors}) == 4
 
 
 def test_a_sources_signature_stays(tmp_path):

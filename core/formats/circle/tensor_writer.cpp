@@ -64,12 +64,17 @@ Offset<fb::SparsityParameters> write_sparsity(FlatBufferBuilder& builder, const 
 }  // namespace
 
 TensorWriter::TensorWriter(TensorContext& context, const Graph& graph, bool is_entry)
-    : context_(context), builder_(context.builder), keeps_names_(is_entry || context.format == Format::Circle) {
+    : context_(context), builder_(context.builder) {
   // Google's quantizer demands names that differ throughout a TFLite file. In Circle each subgraph has its own.
   if (context.format == Format::Circle) context.names.clear();
-  for (const Value input : graph.inputs()) index(input);
-  for (const Output& output : graph.outputs()) index(output.value);
-  keeps_names_ = false;
+  std::vector<Value> ports = graph.inputs();
+  for (const Output& output : graph.outputs()) ports.push_back(output.value);
+  if (is_entry || context.format == Format::Circle) {
+    for (const Value port : ports) reserved_names_.insert(display_name(port));
+    context.names.insert_range(reserved_names_);
+  }
+  for (const Value port : ports) index(port);
+  reserved_names_.clear();
 }
 
 Offset<flatbuffers::Vector<int32_t>> TensorWriter::indices(const std::vector<Value>& values) {
@@ -88,8 +93,12 @@ int32_t TensorWriter::index(Value value) {
 
 std::string TensorWriter::unique_name(Value value) {
   std::string name = display_name(value);
-  const bool keeps_name = keeps_names_ && !value.name().empty();
-  while (!context_.names.insert(name).second && !keeps_name) name += cat("_", context_.names.size());
+  if (reserved_names_.contains(name)) {
+    // In TFLite, only the first of several that share a name keeps it.
+    if (context_.format == Format::Tflite) reserved_names_.erase(name);
+    return name;
+  }
+  while (!context_.names.insert(name).second) name += cat("_", context_.names.size());
   return name;
 }
 

@@ -39,7 +39,7 @@ class TensorWriter {
   flatbuffers::FlatBufferBuilder& builder_;
   std::vector<flatbuffers::Offset<fb::Tensor>> tables_;
   std::unordered_map<const Tensor*, int32_t> indices_;
-  bool keeps_names_;
+  std::unordered_set<std::string> reserved_names_;  // For the inputs and outputs that are yet to be written.
 };
 
 }  // namespace circlet::circle
