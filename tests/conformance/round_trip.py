@@ -6,7 +6,7 @@ the project, so `npm test` does not run this.
 Three things change by design. A RESHAPE gets its target as a second input, with zeros resolved, so it is compared by
 the target that it stands for. A CAST gets the options that it may lack, which only repeat its tensors' types. An
 operator's version may rise to what its types and options call for, but never falls. A Circle file gains neither a
-signature nor metadata, and an open input keeps its default sizes.
+signature nor metadata, and an open input keeps its default sizes, except that a 0 becomes 1.
 """
 
 import csv
@@ -118,7 +118,10 @@ class File:
     def contents(self) -> Iterator[tuple[str, Any]]:
         yield from self.graph(0)
         main = self.model["subgraphs"][0]
-        yield "input shapes", [main["tensors"][i].get("shape") for i in main.get("inputs", [])]
+        for tensor in (main["tensors"][i] for i in main.get("inputs", [])):
+            shape = tensor.get("shape", [])
+            marks = tensor.get("shape_signature", shape)
+            yield "input shape", [max(size, 1) if mark < 0 else size for size, mark in zip(shape, marks, strict=True)]
         yield "metadata", [(entry["name"], self.buffer(entry["buffer"])) for entry in self.model.get("metadata", [])]
         for signature in self.model.get("signature_defs", []):
             tensors = self.model["subgraphs"][signature.get("subgraph_index", 0)]["tensors"]
