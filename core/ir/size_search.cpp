@@ -129,7 +129,7 @@ class SizeSearch::Attempt {
     }
 
     SymbolSizes sizes = best_;
-    for (const auto& [symbol, own] : alone) sizes = counted(sizes, {symbol}, own);
+    for (const auto& [symbol, own] : alone) count_up(sizes, {symbol}, own);
     consider(sizes);
 
     for (const Condition* condition : all) {
@@ -138,8 +138,16 @@ class SizeSearch::Attempt {
     std::erase_if(entangled, [&](const std::string& symbol) { return !free_.contains(symbol); });
     std::set<std::string> together = entangled;
     std::erase_if(together, [&](const std::string& symbol) { return batches_.contains(symbol); });
-    if (together.size() > 1) consider(counted(sizes, together, all));
-    for (const std::string& symbol : entangled) consider(counted(best_, {symbol}, involving[symbol]));
+    if (together.size() > 1) {
+      count_up(sizes, together, all);
+      consider(sizes);
+    }
+    for (const std::string& symbol : entangled) {
+      if (is_over()) return;
+      sizes = best_;
+      count_up(sizes, {symbol}, involving[symbol]);
+      consider(sizes);
+    }
   }
 
  private:
@@ -149,27 +157,28 @@ class SizeSearch::Attempt {
     const Breaks breaks{count_broken(search_.required_, sizes), count_broken(search_.in_subgraphs_, sizes),
                         count_broken(search_.wishes_, sizes)};
     budget_ -= std::ssize(search_.required_) + std::ssize(search_.in_subgraphs_) + std::ssize(search_.wishes_);
+    budget_ -= std::ssize(sizes);
     if (breaks >= fewest_) return;
     fewest_ = breaks;
     best_ = sizes;
   }
 
-  // `start`, with the symbols at the smallest number that meets the conditions, if they need one and there is one.
-  SymbolSizes counted(const SymbolSizes& start, const std::set<std::string>& symbols,
-                      std::vector<const Condition*> conditions) {
+  // Gives the symbols the smallest number that meets the conditions, if they need one and there is one.
+  void count_up(SymbolSizes& sizes, const std::set<std::string>& symbols, std::vector<const Condition*> conditions) {
     constexpr int64_t kLargest = 1 << 16;
-    SymbolSizes sizes = start;
-    for (int64_t next = 1; next <= kLargest && !is_over(); ++next) {
+    SymbolSizes before;
+    for (const std::string& symbol : symbols) before[symbol] = sizes.at(symbol);
+    for (int64_t next = 1; next <= kLargest + 1 && !is_over(); ++next) {
       const auto broken = std::ranges::find_if(conditions, [&](const Condition* condition) {
         --budget_;
         return is_broken_at(*condition, sizes);
       });
-      if (broken == conditions.end()) return sizes;
+      if (broken == conditions.end()) return;
       // It is the likeliest to rule out the next number too.
       std::iter_swap(conditions.begin(), broken);
       for (const std::string& symbol : symbols) sizes[symbol] = next;
     }
-    return start;
+    for (const auto& [symbol, number] : before) sizes[symbol] = number;
   }
 
   const SizeSearch& search_;
@@ -177,7 +186,7 @@ class SizeSearch::Attempt {
   std::set<std::string> free_, batches_;
   SymbolSizes best_;
   Breaks fewest_{INT64_MAX};
-  int64_t budget_ = 1'000'000;  // In conditions tested.
+  int64_t budget_ = 1'000'000;  // In conditions tested and sizes copied.
 };
 
 SizeSearch::SizeSearch(const Model& model) : graph_(model.main()) {
