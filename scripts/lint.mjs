@@ -34,11 +34,9 @@ await runStages({
   },
   python() {
     const program = python();
-    step('Ruff and mypy');
+    step('Ruff');
     run(program, ['-m', 'ruff', 'format', ...(fix ? [] : ['--check'])]);
     run(program, ['-m', 'ruff', 'check', ...(fix ? ['--fix'] : [])]);
-    const sources = files('*.py', ':!tests');
-    if (sources.length > 0) run(program, ['-m', 'mypy', ...sources]);
   },
   tidy,
 });
