@@ -1,10 +1,22 @@
-// Finds and starts the browsers for tests and benchmarks.
+// Gets and starts the browsers for tests and benchmarks.
 import { accessSync, constants } from 'node:fs';
 import { delimiter, join } from 'node:path';
+import { debianPrefix } from './debian.mjs';
+import { stop } from './process.mjs';
 
 const BROWSERS = {
-  chromium: { setting: 'CIRCLET_CHROMIUM', names: ['chromium', 'chromium-browser', 'google-chrome'] },
-  firefox: { setting: 'CIRCLET_FIREFOX', names: ['firefox-esr', 'firefox'] },
+  chromium: {
+    setting: 'CIRCLET_CHROMIUM',
+    names: ['chromium', 'chromium-browser', 'google-chrome'],
+    packages: ['chromium', 'chromium-common'],
+    program: 'usr/lib/chromium/chromium',
+  },
+  firefox: {
+    setting: 'CIRCLET_FIREFOX',
+    names: ['firefox-esr', 'firefox'],
+    packages: ['firefox-esr'],
+    program: 'usr/lib/firefox-esr/firefox-esr',
+  },
 };
 
 /** @typedef {keyof typeof BROWSERS} BrowserName */
@@ -19,19 +31,26 @@ function isProgram(path) {
   }
 }
 
-/** @param {BrowserName} browser */
-export function browserPath(browser) {
-  const { setting, names } = BROWSERS[browser];
+/** @param {string[]} names */
+function onPath(names) {
   const folders = (process.env.PATH ?? '').split(delimiter);
+  return names.flatMap((name) => folders.map((folder) => join(folder, name))).find(isProgram);
+}
+
+/**
+ * The browser that its setting names, or else the one on PATH, or else Debian's, which is fetched once.
+ * @param {BrowserName} browser
+ * @returns {{executablePath: string, env?: NodeJS.ProcessEnv}}
+ */
+export function getBrowser(browser) {
+  const { setting, names, packages, program } = BROWSERS[browser];
   const given = process.env[setting];
-  const found = (given ? [given] : names.flatMap((name) => folders.map((folder) => join(folder, name)))).find(
-    isProgram,
-  );
-  if (!found)
-    throw new Error(
-      `The browser tests need ${browser}: install it (apt install ${names[0]}) or set ${setting} to its path.`,
-    );
-  return found;
+  if (given && !isProgram(given)) stop(`${setting} is '${given}', which is not a program.`);
+  const executablePath = given || onPath(names);
+  if (executablePath) return { executablePath };
+  if (!onPath(['apt-get'])) stop(`The browser tests need ${browser}: install it, or set ${setting} to its path.`);
+  const { prefix, env } = debianPrefix(browser, packages);
+  return { executablePath: join(prefix, program), env };
 }
 
 /**
@@ -41,14 +60,14 @@ export function browserPath(browser) {
  */
 export async function launch(browser, { downloads, ...options } = {}) {
   const { default: puppeteer } = await import('puppeteer-core');
-  const executablePath = browserPath(browser);
+  const program = getBrowser(browser);
   if (browser === 'firefox') {
     const extraPrefsFirefox = downloads ? { 'browser.download.folderList': 2, 'browser.download.dir': downloads } : {};
-    return puppeteer.launch({ browser, executablePath, extraPrefsFirefox, ...options });
+    return puppeteer.launch({ browser, ...program, extraPrefsFirefox, ...options });
   }
   if (downloads) options.downloadBehavior = { policy: 'allow', downloadPath: downloads };
   // Chromium does not start as root with its sandbox on.
   const sandbox = process.getuid?.() === 0 ? ['--no-sandbox'] : [];
   const args = ['--disable-gpu', '--disable-quic', '--disable-component-update', ...sandbox, ...(options.args ?? [])];
-  return puppeteer.launch({ executablePath, ...options, args });
+  return puppeteer.launch({ ...program, ...options, args });
 }

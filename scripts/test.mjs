@@ -1,19 +1,10 @@
 // `npm test [-- STAGE...]`: sets everything up and runs the tests.
 import { join } from 'node:path';
-import { browserPath } from './browsers.mjs';
+import { getBrowser } from './browsers.mjs';
 import { buildNative } from './cmake.mjs';
 import { python, runNpmProgram } from './dependencies.mjs';
-import { run, runStages, step, stop } from './process.mjs';
+import { run, runStages, step } from './process.mjs';
 import { buildPackage } from './site.mjs';
-
-function requireBrowsers() {
-  try {
-    browserPath('chromium');
-    browserPath('firefox');
-  } catch (error) {
-    stop(/** @type {Error} */ (error).message);
-  }
-}
 
 await runStages({
   core() {
@@ -28,7 +19,8 @@ await runStages({
     run(program, ['-m', 'pytest', '--quiet']);
   },
   async web() {
-    requireBrowsers();
+    getBrowser('chromium');
+    getBrowser('firefox');
     buildNative(['circlet']);
     await buildPackage();
     step('Vitest: the API, and the page in real browsers');
