@@ -57,6 +57,16 @@ test('a save that fails or is cancelled leaves no file, and the next goes straig
   expect(firstValues).toEqual([1, 2, 3, 0]);
 });
 
+test('a full disk is named even when Chromium reports only its broken pipe', async () => {
+  const tab = await tabWithLargeModel();
+  await tab.page.evaluate(() => {
+    FileSystemWritableFileStream.prototype.write = () =>
+      Promise.reject(new DOMException('Failed to write data to data pipe', 'AbortError'));
+  });
+  await tab.click('Convert to Circle');
+  await tab.find('.convert [role=alert]', 'is full');
+});
+
 test('a dropped folder with a file for each of 300 tensors converts', async () => {
   const g = new OnnxGraph();
   let x = g.input('x', [2]);

@@ -9,7 +9,7 @@ import type { OutputInfo } from './protocol.ts';
 import { memorySink, scratchSink } from './sinks/blob.ts';
 import { fileSink, folderSink, streamSink } from './sinks/handles.ts';
 import { openScratch, type Scratch } from './sinks/scratch.ts';
-import type { Part, Sink } from './sinks/sink.ts';
+import { NO_ROOM, type Part, type Sink } from './sinks/sink.ts';
 
 const MAX_MEMORY_BYTES = 256 << 20;
 // The worker computes this many parts while one is being written.
@@ -45,7 +45,7 @@ async function writing<T>({ name }: OutputInfo, action: () => Promise<T>): Promi
   } catch (cause) {
     if (cause instanceof CircletError) throw cause;
     const full = cause instanceof DOMException && cause.name === 'QuotaExceededError';
-    const reason = full ? 'the disk or the storage that the browser grants this site is full' : messageOf(cause);
+    const reason = full ? NO_ROOM : messageOf(cause);
     throw new CircletError('write', `Cannot write '${name}': ${reason}`);
   }
 }

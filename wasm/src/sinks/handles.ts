@@ -1,5 +1,5 @@
 // Sinks on the web's streams and file handles.
-import { assertComplete, type Sink } from './sink.ts';
+import { assertComplete, NO_ROOM, type Sink } from './sink.ts';
 
 export function streamSink(stream: WritableStream<Uint8Array>): Sink {
   const writer = stream.getWriter();
@@ -12,11 +12,18 @@ export function streamSink(stream: WritableStream<Uint8Array>): Sink {
   };
 }
 
+// Chromium sends the bytes through a pipe, which it closes when a write fails. If the sending side notices that first,
+// its AbortError takes the place of the real error.
+function explainBrokenWrite(cause: unknown): never {
+  if (!(cause instanceof DOMException && cause.name === 'AbortError')) throw cause;
+  throw new Error(`the browser broke off the write, most likely because ${NO_ROOM}`);
+}
+
 /** The browser writes to a swap file, which replaces the handle's file on closing. */
 export async function fileSink(handle: FileSystemFileHandle): Promise<Sink> {
   const stream = await handle.createWritable();
   return {
-    write: (part) => stream.write(part),
+    write: (part) => stream.write(part).catch(explainBrokenWrite),
     async commit(size) {
       await stream.close();
       const written = (await handle.getFile()).size;

@@ -14,6 +14,8 @@ export interface Sink {
   discard(): Promise<void>;
 }
 
+export const NO_ROOM = 'the disk or the storage that the browser grants this site is full';
+
 export function assertComplete(written: number, size: number): void {
   if (written !== size) throw new Error(`only ${written} of ${size} bytes were stored. The disk may be full.`);
 }
