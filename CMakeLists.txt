@@ -36,6 +36,13 @@ function(compile_by_folder target)
   endforeach()
 endfunction()
 
+# Parsed once for all units. clang-tidy does without, and so finds a missing #include.
+set(common_headers algorithm array charconv cmath deque functional list map memory numeric optional ranges set span
+                   string unordered_map unordered_set variant vector nlohmann/json.hpp)
+list(TRANSFORM common_headers REPLACE ".+" "<\\0>")
+# Lets ccache reuse a precompiled header.
+add_compile_options("SHELL:-Xclang -fno-pch-timestamp")
+
 add_subdirectory(core)
 if(EMSCRIPTEN)
   add_subdirectory(wasm)

@@ -30,7 +30,10 @@ function bindingJobs(folder, env) {
 export async function tidy() {
   const { env } = toolchain();
   const program = join(condaPrefix('clang-tidy', CLANG_TIDY), 'bin/clang-tidy');
-  const folder = cmakeBuild('tidy', '', ['generated/enums_generated.h'], { CIRCLET_FUZZERS: 'ON' });
+  const folder = cmakeBuild('tidy', '', ['generated/enums_generated.h'], {
+    CIRCLET_FUZZERS: 'ON',
+    CMAKE_DISABLE_PRECOMPILE_HEADERS: 'ON',
+  });
   /** @type {{file: string}[]} */
   const commands = JSON.parse(readFileSync(join(folder, 'compile_commands.json'), 'utf8'));
   const pending = [...commands.map(({ file }) => [file, '-p', folder]), ...bindingJobs(folder, env)];

@@ -77,6 +77,8 @@ export function toolchain() {
     CCACHE_DIR: join(cacheFolder, 'ccache'),
     // Spares a second run of the preprocessor.
     CCACHE_DEPEND: '1',
+    // Without these it caches nothing that uses a precompiled header.
+    CCACHE_SLOPPINESS: 'pch_defines,time_macros',
   };
   return { prefix, env };
 }

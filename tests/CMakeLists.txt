@@ -3,6 +3,7 @@ find_package(GTest REQUIRED)
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS core/*.cpp)
 add_executable(core_tests ${test_sources})
 compile_by_folder(core_tests)
+target_precompile_headers(core_tests PRIVATE ${common_headers} <gtest/gtest.h>)
 target_include_directories(core_tests PRIVATE core)
 target_compile_definitions(core_tests PRIVATE CIRCLET_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 # Tests spend their time in the core; optimizing them only slows the build.

@@ -22,4 +22,5 @@ list(APPEND hot_sources ${core}/ops/activation.cpp)
 foreach(family binary conv matmul normalize pool reduce resize unary)
   list(APPEND hot_sources ${core}/ops/families/${family}.cpp)
 endforeach()
-set_source_files_properties(${hot_sources} TARGET_DIRECTORY circlet_core PROPERTIES COMPILE_OPTIONS -O2)
+set_source_files_properties(${hot_sources} TARGET_DIRECTORY circlet_core PROPERTIES COMPILE_OPTIONS -O2
+                            SKIP_PRECOMPILE_HEADERS ON)
