@@ -2,7 +2,8 @@
 import { join } from 'node:path';
 import { getBrowser } from './browsers.mjs';
 import { buildNative } from './cmake.mjs';
-import { python, runNpmProgram } from './dependencies.mjs';
+import { conformance } from './conformance.mjs';
+import { runNpmProgram } from './dependencies.mjs';
 import { run, runStages, step } from './process.mjs';
 import { buildPackage } from './site.mjs';
 
@@ -12,12 +13,7 @@ await runStages({
     step('GoogleTest');
     run(join(folder, 'core_tests'), ['--gtest_brief=1']);
   },
-  conformance() {
-    buildNative(['circlet']);
-    const program = python();
-    step('Conformance tests, against ONNX Runtime and LiteRT');
-    run(program, ['-m', 'pytest', '--quiet']);
-  },
+  conformance,
   async web() {
     getBrowser('chromium');
     getBrowser('firefox');

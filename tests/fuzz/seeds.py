@@ -1,17 +1,17 @@
-"""Fills FOLDER/TARGET/ with starting inputs for each fuzz target: `seeds.py FOLDER`.
+"""A pytest plugin that fills $CIRCLET_SEED_FOLDER/TARGET/ with starting inputs for each fuzz target.
 
-The models are those that the conformance tests build. As a pytest plugin, this file keeps each one that they convert.
+The models are those that the conformance tests convert.
 """
 
 import hashlib
 import os
 import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+FOLDER = Path(os.environ["CIRCLET_SEED_FOLDER"])
 LARGEST = 8000
 TEXTS = {
     "shape": ["1,3,8,8", "[batch, 3, ?, -1]\n2,96,2", "4x3x9x12", "(None, 3, 'h', 'h')\n?,n,2"],
@@ -32,33 +32,29 @@ def keep(folder: Path, content: bytes) -> None:
 
 
 @pytest.fixture(autouse=True)
-def keep_models(monkeypatch: pytest.MonkeyPatch) -> None:
+def keep_models(monkeypatch: pytest.MonkeyPatch, request: pytest.FixtureRequest) -> None:
+    # The models at the limits take a second each, and a minute under the sanitizers.
+    if request.path.name == "test_limits.py":
+        return
     run = subprocess.run
 
     def run_and_keep(words: list[str], **options: object) -> object:
         done = run(words, **options)
         for path in map(Path, words):
             if path.suffix in (".onnx", ".tflite", ".circle") and path.is_file():
-                keep(Path(os.environ["SEEDS"], "onnx" if path.suffix == ".onnx" else "circle"), path.read_bytes())
+                keep(FOLDER / ("onnx" if path.suffix == ".onnx" else "circle"), path.read_bytes())
         return done
 
     monkeypatch.setattr(subprocess, "run", run_and_keep)
 
 
-def main(folder: Path) -> int:
+def pytest_sessionfinish() -> None:
     for target, texts in TEXTS.items():
         for text in texts:
-            keep(folder / target, text.encode())
-    (arrays := folder / "numpy").mkdir(parents=True, exist_ok=True)
+            keep(FOLDER / target, text.encode())
+    (arrays := FOLDER / "numpy").mkdir(parents=True, exist_ok=True)
     x = np.arange(6).reshape(2, 3)
     np.save(arrays / "plain.npy", x.astype(np.float32))
     np.save(arrays / "odd.npy", np.asfortranarray(x.astype(">i2")))
     np.savez(arrays / "stored.npz", a=x, b=x > 2)
     np.savez_compressed(arrays / "deflated.npz", a=x)
-    os.environ["SEEDS"] = str(folder)
-    # The models at the limits take a second each, and a minute under the sanitizers.
-    return pytest.main(["--quiet", "--ignore=tests/conformance/test_limits.py"], plugins=[sys.modules[__name__]])
-
-
-if __name__ == "__main__":
-    sys.exit(main(Path(sys.argv[1]).resolve()))
