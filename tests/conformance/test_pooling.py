@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from harness import Graph, run_onnx, run_reference
+from harness import Graph
 
 AXES = {1: ["w"], 2: ["h", "w"], 3: ["d", "h", "w"]}
 EXPLICIT = [
@@ -50,10 +50,7 @@ def test_max_pool_of_bytes(dtype):
 @pytest.mark.parametrize("window", WINDOWS, ids=str)
 def test_average_pool(window, count_include_pad):
     g = Graph()
-    # ONNX Runtime counts the padding of the wrong side, which shows where the sides differ.
-    is_uneven = "auto_pad" in window or len(set(window.get("pads", []))) > 1
-    reference = run_reference if count_include_pad and is_uneven else run_onnx
-    g.check(g.AveragePool(image(g, window), count_include_pad=count_include_pad, **window), reference=reference)
+    g.check(g.AveragePool(image(g, window), count_include_pad=count_include_pad, **window))
 
 
 @pytest.mark.parametrize("p", [1, 2, 3])
