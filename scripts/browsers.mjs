@@ -68,6 +68,15 @@ export async function launch(browser, { downloads, ...options } = {}) {
   if (downloads) options.downloadBehavior = { policy: 'allow', downloadPath: downloads };
   // Chromium does not start as root with its sandbox on.
   const sandbox = process.getuid?.() === 0 ? ['--no-sandbox'] : [];
-  const args = ['--disable-gpu', '--disable-quic', '--disable-component-update', ...sandbox, ...(options.args ?? [])];
+  // Even when headless, it would render the address bar's two pop-ups at every start.
+  const popups = '--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup';
+  const args = [
+    '--disable-gpu',
+    '--disable-quic',
+    '--disable-component-update',
+    popups,
+    ...sandbox,
+    ...(options.args ?? []),
+  ];
   return puppeteer.launch({ ...program, ...options, args });
 }
