@@ -1,6 +1,7 @@
 #include "formats/onnx/lowering.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "formats/onnx/scope.h"
 
@@ -13,9 +14,8 @@ std::map<std::string_view, LoweringEntry>& registry() {
 }
 
 template <class T>
-T single(const NodeProto& node, std::string_view name, std::vector<T> AttributeProto::* list,
+T single(const AttributeProto* attribute, std::string_view name, std::vector<T> AttributeProto::* list,
          std::optional<T> fallback) {
-  const AttributeProto* attribute = node.attribute(name);
   if (!attribute && fallback) return *std::move(fallback);
   if (!attribute) fail("it lacks the attribute '", name, "'");
   if ((attribute->*list).size() != 1) fail("its attribute '", name, "' has the wrong type");
@@ -23,9 +23,8 @@ T single(const NodeProto& node, std::string_view name, std::vector<T> AttributeP
 }
 
 template <class T>
-std::vector<T> listed(const NodeProto& node, std::string_view name, std::vector<T> AttributeProto::* list,
+std::vector<T> listed(const AttributeProto* attribute, std::string_view name, std::vector<T> AttributeProto::* list,
                       std::vector<T> fallback = {}) {
-  const AttributeProto* attribute = node.attribute(name);
   if (!attribute) return fallback;
   if (attribute->ints.size() + attribute->floats.size() + attribute->strings.size() != (attribute->*list).size()) {
     fail("its attribute '", name, "' has the wrong type");
@@ -65,9 +64,30 @@ Lowering::Lowering(Scope& scope, const NodeProto& node, Bindings inputs)
       node_(node),
       inputs_(std::move(inputs)),
       results_(output_count()),
-      source_dtypes_(output_count()) {}
+      source_dtypes_(output_count()),
+      is_attribute_read_(node.attributes.size()),
+      is_input_read_(inputs_.size()) {}
 
 Bindings Lowering::run() {
+  Bindings results = lower();
+  refuse_unread();
+  return results;
+}
+
+void Lowering::refuse_unread() const {
+  for (size_t i = 0; i < node_.attributes.size(); ++i) {
+    const std::string& name = node_.attributes[i].name;
+    // ONNX leaves names that start with two underscores to tools, for notes of their own.
+    if (!is_attribute_read_[i] && !name.starts_with("__"))
+      unsupported("Circlet does not implement its attribute '", name, "'");
+  }
+  for (size_t i = 0; i < input_count(); ++i) {
+    if (has_input(i) && !is_input_read_[i])
+      unsupported("Circlet does not implement its input number ", i + 1, ", '", input_name(i), "'");
+  }
+}
+
+Bindings Lowering::lower() {
   const auto entry = lowerings().find(node_.qualified_op());
   if (entry == lowerings().end()) unsupported("Circlet has no lowering for this operator");
   const Results values = entry->second.lower(*this);
@@ -93,8 +113,21 @@ bool Lowering::wants_output(size_t index) const { return index < output_count() 
 Value Lowering::input(size_t index) const {
   if (!has_input(index)) fail("it lacks its input number ", index + 1);
   if (!inputs_[index].value) fail("its input '", input_name(index), "' is a sequence, not a tensor");
-  return inputs_[index].value;
+  return binding(index).value;
 }
+
+Binding Lowering::binding(size_t index) const {
+  if (index >= input_count()) return {};
+  is_input_read_[index] = true;
+  return inputs_[index];
+}
+
+const Bindings& Lowering::bindings() const {
+  is_input_read_.assign(input_count(), true);
+  return inputs_;
+}
+
+void Lowering::ignore_input(size_t index) const { binding(index); }
 
 Value Lowering::optional_input(size_t index) const { return has_input(index) ? input(index) : Value(); }
 
@@ -109,34 +142,44 @@ const std::string& Lowering::input_name(size_t index) const {
   return node_.inputs[index];
 }
 
+const AttributeProto* Lowering::read(std::string_view attribute) const {
+  const AttributeProto* found = node_.attribute(attribute);
+  if (found) is_attribute_read_[found - node_.attributes.data()] = true;
+  return found;
+}
+
+void Lowering::ignore(std::initializer_list<std::string_view> attributes) const {
+  for (const std::string_view attribute : attributes) read(attribute);
+}
+
 bool Lowering::has(std::string_view attribute) const { return node_.attribute(attribute) != nullptr; }
 
 int64_t Lowering::integer(std::string_view attribute, std::optional<int64_t> fallback) const {
-  return single(node_, attribute, &AttributeProto::ints, fallback);
+  return single(read(attribute), attribute, &AttributeProto::ints, fallback);
 }
 
 float Lowering::real(std::string_view attribute, std::optional<float> fallback) const {
-  return single(node_, attribute, &AttributeProto::floats, fallback);
+  return single(read(attribute), attribute, &AttributeProto::floats, fallback);
 }
 
 std::string Lowering::text(std::string_view attribute, std::optional<std::string> fallback) const {
-  return single(node_, attribute, &AttributeProto::strings, std::move(fallback));
+  return single(read(attribute), attribute, &AttributeProto::strings, std::move(fallback));
 }
 
 Dims Lowering::integers(std::string_view attribute, Dims fallback) const {
-  return listed(node_, attribute, &AttributeProto::ints, std::move(fallback));
+  return listed(read(attribute), attribute, &AttributeProto::ints, std::move(fallback));
 }
 
 std::vector<float> Lowering::reals(std::string_view attribute) const {
-  return listed(node_, attribute, &AttributeProto::floats);
+  return listed(read(attribute), attribute, &AttributeProto::floats);
 }
 
 std::vector<std::string> Lowering::texts(std::string_view attribute) const {
-  return listed(node_, attribute, &AttributeProto::strings);
+  return listed(read(attribute), attribute, &AttributeProto::strings);
 }
 
 Value Lowering::tensor(std::string_view attribute) const {
-  const AttributeProto* found = node_.attribute(attribute);
+  const AttributeProto* found = read(attribute);
   if (!found || !found->tensor) fail("it lacks the tensor attribute '", attribute, "'");
   if (!found->tensor->data) unsupported("Circlet cannot compute with ", type_name(found->tensor->data_type), " values");
   // Constant and ConstantOfShape take their result's type from it.
@@ -145,7 +188,7 @@ Value Lowering::tensor(std::string_view attribute) const {
 }
 
 const GraphProto& Lowering::subgraph(std::string_view attribute) const {
-  const AttributeProto* found = node_.attribute(attribute);
+  const AttributeProto* found = read(attribute);
   if (!found || !found->graph) fail("it lacks the graph attribute '", attribute, "'");
   return *found->graph;
 }
@@ -174,7 +217,7 @@ void Lowering::set_source_dtype(size_t output, int64_t onnx_type) const {
   if (output < output_count()) source_dtypes_[output] = onnx_type;
 }
 
-int64_t Lowering::source_dtype(size_t input) const { return has_input(input) ? source_type_of(inputs_[input]) : 0; }
+int64_t Lowering::source_dtype(size_t input) const { return has_input(input) ? source_type_of(binding(input)) : 0; }
 
 void Lowering::set_result(size_t output, Binding result) const {
   if (output < output_count()) results_[output] = std::move(result);
@@ -182,7 +225,7 @@ void Lowering::set_result(size_t output, Binding result) const {
 
 std::vector<Value> Lowering::lower_as(std::string_view op_type, const std::vector<Value>& inputs,
                                       bool same_attributes) const {
-  return lower_step(same_attributes ? node_ : NodeProto{.outputs = {"result"}}, op_type, inputs);
+  return lower_step(same_attributes ? node_ : NodeProto{.outputs = {"result"}}, op_type, inputs, same_attributes);
 }
 
 std::vector<Value> Lowering::lower_with(std::string_view op_type, const std::vector<Value>& inputs,
@@ -193,7 +236,7 @@ std::vector<Value> Lowering::lower_with(std::string_view op_type, const std::vec
 }
 
 std::vector<Value> Lowering::lower_step(NodeProto step, std::string_view op_type,
-                                        const std::vector<Value>& inputs) const {
+const std::vector<Value>& inputs, bool same_attributes) const {
   const size_t dot = op_type.rfind('.');
   step.domain = dot == std::string_view::npos ? "" : op_type.substr(0, dot);
   step.op_type = op_type.substr(dot + 1);
@@ -204,8 +247,13 @@ std::vector<Value> Lowering::lower_step(NodeProto step, std::string_view op_type
     step.inputs.push_back(input ? input.name() : "");
     operands.push_back({input});
   }
+  Lowering inner(scope_, step, std::move(operands));
+  if (same_attributes) inner.is_attribute_read_ = is_attribute_read_;
   std::vector<Value> values;
-  for (const Binding& result : Lowering(scope_, step, std::move(operands)).run()) values.push_back(result.value);
+  for (const Binding& result : inner.lower()) values.push_back(result.value);
+  // Shared attributes that the step leaves unread are this node's to read or to refuse.
+  if (same_attributes) is_attribute_read_ = std::exchange(inner.is_attribute_read_, std::vector(step.attributes.size(), true));
+  inner.refuse_unread();
   return values;
 }
 

@@ -9,6 +9,9 @@
 // Inputs and results are in ONNX's layout. float16, bfloat16 and double values arrive as float32. Constants fold as
 // the nodes are made, so a lowering need not tell weights from activations. unsupported() refuses a node with a
 // reason; fail() says that the model is wrong.
+//
+// An attribute or an input that the lowering leaves unread may change what the node means, so the node is then
+// refused. Asking whether one is present does not read it. ignore() excuses those that cannot change the result.
 #pragma once
 
 #include "builder/math.h"
@@ -19,6 +22,7 @@
 
 namespace circlet::onnx {
 
+struct AttributeProto;
 struct GraphProto;
 struct NodeProto;
 class Scope;
@@ -59,6 +63,10 @@ class Lowering {
   std::vector<std::string> texts(std::string_view attribute) const;
   Value tensor(std::string_view attribute) const;
 
+  // Counts these as read. The caller says why they make no difference.
+  void ignore(std::initializer_list<std::string_view> attributes) const;
+  void ignore_input(size_t index) const;
+
   // The elements of an input that must be known when converting. Throws Unsupported if it is computed at run time.
   Dims constant_integers(size_t index) const;
   std::vector<float> constant_reals(size_t index) const;
@@ -87,18 +95,26 @@ class Lowering {
   const NodeProto& node() const { return node_; }
   const GraphProto& subgraph(std::string_view attribute) const;
   // The inputs as they are: sequences, and integers that carry their scale.
-  const Bindings& bindings() const { return inputs_; }
+  const Bindings& bindings() const;
+  // Empty if it is omitted.
+  Binding binding(size_t index) const;
   // Gives an output that need not be a tensor. The lowering then leaves it out of its Results.
   void set_result(size_t output, Binding result) const;
 
  private:
-  std::vector<Value> lower_step(NodeProto step, std::string_view op_type, const std::vector<Value>& inputs) const;
+  // Null if it is absent.
+  const AttributeProto* read(std::string_view attribute) const;
+  Bindings lower();
+  void refuse_unread() const;
+  std::vector<Value> lower_step(NodeProto step, std::string_view op_type, const std::vector<Value>& inputs,
+                                bool same_attributes = false) const;
 
   Scope& scope_;
   const NodeProto& node_;
   Bindings inputs_;
   mutable std::vector<std::optional<Binding>> results_;
   mutable Dims source_dtypes_;
+  mutable std::vector<bool> is_attribute_read_, is_input_read_;
 };
 
 // One value for each output. Those that the node does not want may be empty or left off.

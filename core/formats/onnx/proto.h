@@ -9,7 +9,7 @@
 namespace circlet::onnx {
 
 constexpr int64_t kOldestOpset = 7;
-constexpr int64_t kNewestOpset = 25;
+constexpr int64_t kNewestOpset = 27;
 
 // Dense, even if the file holds it as a SparseTensorProto.
 struct TensorProto {

@@ -224,7 +224,8 @@ Bindings Scope::apply(const NodeProto& node, const Bindings& inputs) {
     arguments.resize(std::max(inputs.size(), function->second.body.inputs.size()));
     return Scope(*this, function->second, node).run(arguments);
   }
-  if (node.qualified_op() == "Identity" && inputs.size() == 1 && !inputs[0].value) return inputs;
+  const bool is_identity = node.qualified_op() == "Identity" && inputs.size() == 1 && node.attributes.empty();
+  if (is_identity && !inputs[0].value) return inputs;
   refuse_unrepresentable(node, inputs);
   Bindings results = Lowering(*this, node, inputs).run();
   for (Binding& result : results) {

@@ -154,6 +154,7 @@ Bindings undecided_if(const Lowering& g) {
 }
 
 Results if_then_else(Lowering& g) {
+  g.ignore({"then_branch", "else_branch"});  // The one that is never taken.
   const std::optional<bool> truth = known_truth(g.input(0));
   const Bindings results = truth ? take_branch(g, *truth) : undecided_if(g);
   if (results.size() != g.output_count())

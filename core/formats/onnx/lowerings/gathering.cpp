@@ -42,6 +42,7 @@ Results compress(Lowering& g) {
 }
 
 Results top_k(Lowering& g) {
+  g.ignore({"sorted"});  // Without it any order will do.
   const int64_t axis = g.integer("axis", -1);
   const Value x = move_axis(g.input(0), axis, -1);
   const Size count = g.has("k") ? g.integer("k") : as_size(g.input(1), kNotNegative);

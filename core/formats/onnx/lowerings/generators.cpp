@@ -42,6 +42,7 @@ Results constant_of_shape(Lowering& g) {
 
 // Through the count of its elements, since RANGE refuses a range that is empty by more than a step.
 Results range(Lowering& g) {
+  g.ignore({"stash_type"});  // Every float is computed in float32.
   const Value start = reshape(g.input(0), {});
   const Value limit = reshape(g.input(1), {});
   const Value step = reshape(g.input(2), {});

@@ -76,6 +76,7 @@ Results bit_shift(Lowering& g) {
 
 // float16 is computed in float32, but a cast to it is asked for its rounding.
 Value cast_as(Lowering& g, int64_t onnx_type) {
+  g.ignore({"saturate", "round_mode"});  // For 8-bit floats, which are refused.
   g.set_source_dtype(0, onnx_type);
   const Value y = cast(g.input(0), g.working_dtype(onnx_type));
   if (g.source_dtype(0) == onnx_type) return y;

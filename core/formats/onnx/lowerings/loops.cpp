@@ -42,6 +42,7 @@ Results loop(Lowering& g) {
   if (g.has_input(0)) plan.trips = max(as_size(g.input(0)), 0);
   // Exporters write "no limit" as the largest integer.
   if (plan.trips && always_at_least(*plan.trips, INT32_MAX)) plan.trips.reset();
+  g.ignore({"body"});  // If there is no iteration.
   plan.body = [&](const Iteration& now) {
     Bindings inputs{{cast(now.index, DType::INT64)}, {scalar(now.graph, 1, DType::BOOL)}};
     inputs.insert(inputs.end(), now.carried.begin(), now.carried.end());
@@ -74,10 +75,12 @@ LoopResults scan_over(const Lowering& g, const Iteration& around, const Bindings
     return lower_body(g, nested, arguments, /*leading=*/0);
   };
   LoopResults last = repeat(around.graph, plan);
+  const Dims output_directions = g.integers("scan_output_directions");
+  const Dims output_axes = g.integers("scan_output_axes");
   for (size_t i = 0; i < last.scanned.size(); ++i) {
     Value& y = last.scanned[i];
-    if (entry(g.integers("scan_output_directions"), i) != 0) y = reversed(y);
-    y = move_axis(y, 0, entry(g.integers("scan_output_axes"), i));
+    if (entry(output_directions, i) != 0) y = reversed(y);
+    y = move_axis(y, 0, entry(output_axes, i));
   }
   return last;
 }

@@ -26,7 +26,7 @@ Results gemm(Lowering& g) {
   const bool transpose_b = g.integer("transB", 0) != 0;
   const float alpha = g.real("alpha", 1);
   const float beta = g.real("beta", 1);
-  const Value addend = g.has_input(2) && beta != 0 ? times(g.input(2), beta) : Value();
+  const Value addend = g.optional_input(2) && beta != 0 ? times(g.input(2), beta) : Value();
 
   Value result;
   if (is_weight_matrix(b)) {

@@ -72,6 +72,7 @@ Results skip_rms_normalization(Lowering& g) {
 
 Results embed_layer_normalization(Lowering& g) {
   enum : uint8_t { Words, Segments, WordTable, PositionTable, SegmentTable, Gamma, Beta, Mask, Positions };
+  g.ignore({"mask_index_type"});  // Only says whether the second output is there.
   const Value words = g.input(Words);
   Value sum = gather(g.input(WordTable), words, 0);
   const Value position_table = g.input(PositionTable);

@@ -93,6 +93,8 @@ Results matmul_n_bits(Lowering& g) {
   const int64_t block = g.integer("block_size");
   if (bits != 4 && bits != 8) unsupported("weights of ", bits, " bits are not supported");
   if (g.has_input(GroupIndices)) unsupported("g_idx is not supported");
+  if (g.integer("weight_prepacked", 0) != 0) unsupported("weights that are packed for a GPU are not supported");
+  g.ignore({"accuracy_level"});  // The least precision allowed, and float32 is the highest.
   if (std::min({outputs, inputs, block}) < 1) fail("N, K and block_size must be positive");
   const Size blocks = ceil_div(inputs, block);
   const Shape per_block{outputs, blocks, 1};

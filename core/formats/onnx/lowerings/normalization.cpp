@@ -37,14 +37,17 @@ Results batch_normalization(Lowering& g) {
   const Value x = g.input(0);
   Value mean = g.input(3);
   Value variance = g.input(4);
+  const float momentum = g.real("momentum", 0.9F);
+  // Without `spatial` the parameters have an entry for each place too, and broadcast as they are.
+  const bool is_spatial = g.integer("spatial", 1) != 0;
   Results results(1);
   const bool is_training = g.opset() >= 14 ? g.integer("training_mode", 0) != 0 : g.wants_output(1);
   if (is_training) {
+    if (!is_spatial) unsupported("training without `spatial` is not supported");
     Dims axes = identity_permutation(x.rank());
     std::erase(axes, 1);
     mean = reduce(Op::MEAN, x, axes, /*keep_dims=*/false);
     variance = reduce(Op::MEAN, square(x - per_channel(mean, x)), axes, /*keep_dims=*/false);
-    const float momentum = g.real("momentum", 0.9F);
     results.push_back(g.input(3) * momentum + mean * (1 - momentum));
     results.push_back(g.input(4) * momentum + variance * (1 - momentum));
   }
@@ -68,6 +71,7 @@ Results instance_normalization(Lowering& g) {
 
 Results group_normalization(Lowering& g) {
   const Value x = g.input(0);
+  g.ignore({"stash_type"});  // Every float is computed in float32.
   const int64_t groups = g.integer("num_groups");
   if (groups < 1 || x.rank() < 2) fail("cannot divide the channels of ", x.type(), " into ", groups, " groups");
   g.conditions().equal(floor_mod(x.size(1), groups), 0, "the channels that no group takes");
@@ -89,6 +93,7 @@ Results layer_normalization(Lowering& g) {
 
 Results rms_normalization(Lowering& g) {
   const Value x = g.input(0);
+  g.ignore({"stash_type"});  // Every float is computed in float32.
   const Standardized y = divide_by_rms(x, axes_from(x, g.integer("axis", -1)), g.real("epsilon", kEpsilon));
   return {y.result * g.input(1), y.inverse_deviation};
 }

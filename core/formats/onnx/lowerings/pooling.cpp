@@ -95,8 +95,9 @@ Value positions_of_maxima(Value x, const Window& window, bool column_major) {
 
 Results max_pool_node(Lowering& g) {
   const Value x = g.input(0);
+  const bool column_major = g.integer("storage_order", 0) != 0;
   if (!g.wants_output(1)) return max_pool(g, x);
-  return {max_pool(g, x), positions_of_maxima(x, window_of(g, x), g.integer("storage_order", 0) != 0)};
+  return {max_pool(g, x), positions_of_maxima(x, window_of(g, x), column_major)};
 }
 
 Results average_pool_node(Lowering& g) { return average_pool(g, g.input(0)); }
@@ -130,7 +131,7 @@ Value average_pool(Lowering& g, Value x) {
   x = channels_last(x);
   const bool is_padded =
       std::ranges::any_of(window, [](const Slide& slide) { return slide.before != 0 || slide.after != 0; });
-  const bool counts_padding = is_padded && g.integer("count_include_pad", 0) != 0;
+  const bool counts_padding = g.integer("count_include_pad", 0) != 0 && is_padded;
   if (!counts_padding) {
     if (const Value direct = pool_directly(Op::AVERAGE_POOL_2D, x, window)) return channels_first(direct);
   }

@@ -87,6 +87,8 @@ Affine node_affine(const Lowering& g) {
 }
 
 Results quantize_linear(Lowering& g) {
+  g.ignore({"saturate"});   // For 8-bit floats, which are refused.
+  g.ignore({"precision"});  // Every float is computed in float32.
   const int64_t asked = g.integer("output_dtype", 0);
   return quantize(g, g.input(0), node_affine(g), output_type(g, 2, asked != 0 ? asked : data_type::kUint8));
 }

@@ -211,7 +211,7 @@ class Layer {
     const Value projected = fully_connected(in_step_order(operand(g_, x_), direction),
                                             weights_of(W, direction, width, x_.size(2)), biases[0]);
     const Value weights = weights_of(R, direction, width, hidden_);
-    const Value peepholes = share(Peepholes, direction, {3 * hidden_});
+    const Value peepholes = kind_.cell == lstm_cell ? share(Peepholes, direction, {3 * hidden_}) : Value();
     const Value in_use = steps_in_use(direction);
 
     LoopPlan plan{.name = cat(g_.node().label(), "/", direction), .trips = x_.size(0)};

@@ -33,7 +33,7 @@ struct Reducer {
 Reducer reducer_of(Lowering& g) {
   const int64_t rank = g.input(0).rank();
   Dims axes = g.integers_or_input("axes", 1).value_or(Dims());
-  if (axes.empty() && g.integer("noop_with_empty_axes", 0) == 0) axes = axis_range(0, rank);
+  if (g.integer("noop_with_empty_axes", 0) == 0 && axes.empty()) axes = axis_range(0, rank);
   for (int64_t& axis : axes) axis = normalized_axis(axis, rank);
   const std::set distinct(axes.begin(), axes.end());
   return {.axes = {distinct.begin(), distinct.end()}, .keep_dims = g.integer("keepdims", 1) != 0};

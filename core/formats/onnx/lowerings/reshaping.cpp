@@ -13,6 +13,9 @@ Results dropout(Lowering& g) {
   const bool may_train = g.has_input(2) && g.input(2).scalar() != 0;
   if (may_train && !(g.has_input(1) && g.input(1).scalar() == 0))
     unsupported("in training mode it draws random numbers");
+  // Nothing is dropped, so the ratio and the seed have no effect.
+  g.ignore({"ratio", "seed"});
+  g.ignore_input(1);
   const Value x = g.input(0);
   if (!g.wants_output(1)) return x;
   return {x, fill(x.shape(), scalar(g.graph(), 1, g.opset() < 10 ? x.dtype() : DType::BOOL))};

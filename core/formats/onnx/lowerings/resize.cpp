@@ -25,7 +25,8 @@ struct Method {
   std::string mode;
   std::string coordinates;  // `coordinate_transformation_mode`.
   std::string rounding;     // `nearest_mode`. Empty before opset 11.
-  bool antialias;
+  bool antialias, excludes_outside;
+  float cubic_coefficient, extrapolation;
 
   bool crops() const { return coordinates == "tf_crop_and_resize"; }
 };
@@ -43,7 +44,10 @@ Method method_of(Lowering& g) {
   return {.mode = mode == "bilinear" ? "linear" : mode,
           .coordinates = g.text("coordinate_transformation_mode", is_old ? "asymmetric" : "half_pixel"),
           .rounding = g.text("nearest_mode", is_old ? "" : "round_prefer_floor"),
-          .antialias = g.integer("antialias", 0) != 0};
+          .antialias = g.integer("antialias", 0) != 0,
+          .excludes_outside = g.integer("exclude_outside", 0) != 0,
+          .cubic_coefficient = g.real("cubic_coeff_a", -0.75F),
+          .extrapolation = g.real("extrapolation_value", 0)};
 }
 
 Value real(Graph& graph, const Size& size) { return cast(size_value(graph, size), DType::FLOAT32); }
@@ -108,6 +112,8 @@ std::vector<Stretch> stretches_of(Lowering& g, const Method& method) {
       g.has("scales") ? graph.add_constant(Array::of(g.reals("scales"))) : given_list(g, has_region ? 2 : 1);
   const Value sizes = given_list(g, 3);
   const Value region = method.crops() ? given_list(g, 1) : Value();
+  if (has_region) g.ignore_input(1);  // Only cropping uses the region.
+  const std::string policy = g.text("keep_aspect_ratio_policy", "stretch");
   if (!scales == !sizes) fail("it needs either scales or sizes");
   const Dims axes = normalized_axes(g.integers("axes", axis_range(0, x.rank())), x.rank());
   const auto count = std::ssize(axes);
@@ -125,7 +131,7 @@ std::vector<Stretch> stretches_of(Lowering& g, const Method& method) {
     if (scales) apply_scale(stretches.back(), element(scales, i));
   }
   if (sizes)
-    apply_sizes(stretches, as_sizes(sizes, kNotNegative), g.text("keep_aspect_ratio_policy", "stretch"), graph);
+    apply_sizes(stretches, as_sizes(sizes, kNotNegative), policy, graph);
   std::erase_if(stretches, [](const Stretch& stretch) {
     return stretch.scale.scalar() == 1 && stretch.start.scalar() == 0 && stretch.end.scalar() == 1;
   });
@@ -231,18 +237,18 @@ Value resize_directly(Value x, const std::vector<Stretch>& stretches, const Meth
 }
 
 // With `antialias`, shrinking widens the filter by the same factor.
-Value interpolate(Lowering& g, Value x, const Stretch& stretch, const Method& method) {
+Value interpolate(Value x, const Stretch& stretch, const Method& method) {
   constexpr double kNarrowest = 1.0 / 256;
   const std::optional<double> scale = stretch.scale.scalar();
   // An output size that was rounded may equal the input's although the scale is below 1.
   const bool widens = method.antialias && !always_at_least(stretch.output, stretch.input + (stretch.is_exact ? 0 : 1));
   if (widens && !(scale >= kNarrowest)) unsupported("antialiasing needs a constant scale of at least 1/256");
   const Kernel kernel{.is_cubic = method.mode == "cubic",
-                      .a = g.real("cubic_coeff_a", -0.75F),
+                      .a = method.cubic_coefficient,
                       .narrowness = widens ? std::min(*scale, 1.0) : 1};
   std::vector<Tap> taps = taps_around(source_positions(stretch, method.coordinates), kernel);
 
-  const bool excludes_outside = g.integer("exclude_outside", 0) != 0 && (kernel.is_cubic || widens);
+  const bool excludes_outside = method.excludes_outside && (kernel.is_cubic || widens);
   Value total;  // Of the weights, where they need not sum to 1.
   for (Tap& tap : taps) {
     if (excludes_outside) tap.weight = select(is_within(tap.position, stretch.input), tap.weight, 0);
@@ -269,12 +275,12 @@ Results resize(Lowering& g) {
     unsupported("quantized values cannot be interpolated this way");
   for (const Stretch& stretch : stretches) {
     x = method.mode == "nearest" ? gather(x, nearest_indices(stretch, method), stretch.axis)
-                                 : interpolate(g, x, stretch, method);
+                                 : interpolate(x, stretch, method);
   }
   if (!method.crops()) return x;
   for (const Stretch& stretch : stretches) {
     const Value is_inside = is_within(source_positions(stretch, method.coordinates), stretch.input);
-    x = select(along(is_inside, stretch.axis, x.rank()), x, g.real("extrapolation_value", 0));
+    x = select(along(is_inside, stretch.axis, x.rank()), x, method.extrapolation);
   }
   return x;
 }

@@ -194,7 +194,9 @@ Results deformable_conv(Lowering& g) {
   const Value x = g.input(0);
   const Value filter = g.input(1);
   if (x.rank() != 4) unsupported("it must have two spatial axes");
-  const Window window = sliding_window(g, spatial_sizes(x), to_dims(spatial_sizes(filter)));
+  const Dims taps_per_axis = to_dims(spatial_sizes(filter));
+  if (g.integers("kernel_shape", taps_per_axis) != taps_per_axis) fail("`kernel_shape` is not that of its filter");
+  const Window window = sliding_window(g, spatial_sizes(x), taps_per_axis);
   const int64_t offset_groups = g.integer("offset_group", 1);
   if (offset_groups < 1) fail("it cannot have ", offset_groups, " offset groups");
   // Each group of channels has its own offsets, and so is sampled as an image of its own.

@@ -8,8 +8,8 @@ namespace {
 constexpr int64_t kLongestSequence = 4096;
 
 const std::vector<Value>& sequence_input(const Lowering& g, size_t index) {
-  if (!g.has_input(index) || !g.bindings()[index].sequence) fail("its input number ", index + 1, " must be a sequence");
-  return *g.bindings()[index].sequence;
+  if (!g.binding(index).sequence) fail("its input number ", index + 1, " must be a sequence");
+  return *g.binding(index).sequence;
 }
 
 void check_length(int64_t length) {
@@ -32,7 +32,10 @@ int64_t position(const Lowering& g, size_t index, int64_t length, int64_t last) 
   return given[0] < 0 ? given[0] + length : given[0];
 }
 
-Results sequence_empty(Lowering& g) { return give_sequence(g, {}); }
+Results sequence_empty(Lowering& g) {
+  g.ignore({"dtype"});  // The tensors that are inserted bring their own.
+  return give_sequence(g, {});
+}
 
 Results sequence_construct(Lowering& g) {
   std::vector<Value> items;
@@ -81,7 +84,7 @@ Results split_to_sequence(Lowering& g) {
     if (length % each != 0) sizes.emplace_back(length % each);
   }
   std::vector<Value> parts = sizes.empty() ? std::vector<Value>() : split_sizes(x, axis, sizes);
-  if (!g.has_input(1) && g.integer("keepdims", 1) == 0) {
+  if (g.integer("keepdims", 1) == 0 && !g.has_input(1)) {
     for (Value& part : parts) part = squeeze(part, {axis});
   }
   return give_sequence(g, parts);
@@ -95,13 +98,15 @@ Results concat_from_sequence(Lowering& g) {
 Results sequence_map(Lowering& g) {
   const size_t length = sequence_input(g, 0).size();
   std::vector<std::vector<Value>> mapped(g.output_count());
+  const GraphProto& body = g.subgraph("body");
+  const Bindings& inputs = g.bindings();
   for (size_t at = 0; at < length; ++at) {
-    Bindings arguments = g.bindings();
+    Bindings arguments = inputs;
     for (Binding& argument : arguments) {
       if (argument.sequence && argument.sequence->size() != length) fail("its sequences differ in length");
       if (argument.sequence) argument = {(*argument.sequence)[at], argument.source_type};
     }
-    const Bindings results = Scope(g.scope(), g.subgraph("body")).run(arguments);
+    const Bindings results = Scope(g.scope(), body).run(arguments);
     for (size_t i = 0; i < mapped.size(); ++i) {
       if (i >= results.size() || !results[i].value) fail("its body must give a tensor for each output");
       mapped[i].push_back(results[i].value);
@@ -112,7 +117,8 @@ Results sequence_map(Lowering& g) {
 }
 
 Results optional(Lowering& g) {
-  g.set_result(0, g.has_input(0) ? g.bindings()[0] : Binding());
+  g.ignore({"type"});  // That of what an empty optional does not hold.
+  g.set_result(0, g.binding(0));
   return {};
 }
 
@@ -121,7 +127,7 @@ Results optional_get_element(Lowering& g) {
   return optional(g);
 }
 
-Results optional_has_element(Lowering& g) { return scalar(g.graph(), g.has_input(0) ? 1 : 0, DType::BOOL); }
+Results optional_has_element(Lowering& g) { return scalar(g.graph(), g.binding(0) ? 1 : 0, DType::BOOL); }
 
 constexpr std::string_view kInner = "Not as an input or output of the model.";
 constexpr std::string_view kConstantPosition = "The position must be known when converting.";

@@ -152,10 +152,12 @@ Results pad_axes(Lowering& g) {
   }
   const Value x = crop_negative(g.input(0), before, after);
   const std::string mode = g.text("mode", "constant");
+  const Value given = g.optional_input(2);
+  const float otherwise = g.real("value", 0);
   if (mode == "edge" || mode == "wrap" || mode == "reflect") return pad_from_inside(x, before, after, mode);
   if (mode != "constant") fail("the mode '", mode, "' is unknown");
-  const bool has_value = g.has_input(2) && product(g.input(2).shape()) != 0;
-  return pad(x, before, after, has_value ? reshape(g.input(2), {}) : scalar_like(x, g.real("value", 0)));
+  const bool has_value = given && product(given.shape()) != 0;
+  return pad(x, before, after, has_value ? reshape(given, {}) : scalar_like(x, otherwise));
 }
 
 Results center_crop_pad(Lowering& g) {

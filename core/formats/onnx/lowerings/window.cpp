@@ -43,6 +43,7 @@ Window declared_window(Lowering& g, const Shape& spatial, const Dims& kernel) {
   const Dims strides = attribute(g, "strides", count, /*least=*/1);
   const Dims dilations = attribute(g, "dilations", count, /*least=*/1);
   const Dims pads = auto_pad(g) == "NOTSET" ? attribute(g, "pads", 2 * count, /*least=*/0) : Dims(2 * count, 0);
+  g.ignore({"pads"});  // `auto_pad` overrides them.
   Window window;
   for (size_t i = 0; i < count; ++i) {
     window.push_back({.kernel = kernel[i],
@@ -59,6 +60,7 @@ Window declared_window(Lowering& g, const Shape& spatial, const Dims& kernel) {
 Window sliding_window(Lowering& g, const Shape& spatial, const Dims& kernel) {
   Window window = declared_window(g, spatial, kernel);
   const std::string mode = auto_pad(g);
+  const bool rounds_up = g.integer("ceil_mode", 0) != 0;
   for (Slide& slide : window) {
     if (mode.starts_with("SAME")) {
       const Size total = same_padding(slide);
@@ -68,7 +70,7 @@ Window sliding_window(Lowering& g, const Shape& spatial, const Dims& kernel) {
       continue;
     }
     const Size room = slide.input + slide.before + slide.after - slide.extent();
-    if (g.integer("ceil_mode", 0) == 0) {
+    if (!rounds_up) {
       g.conditions().at_least(room + slide.extent(), slide.extent(), "the padded input and the window");
       slide.output = floor_div(room, slide.stride) + 1;
       continue;
