@@ -130,3 +130,21 @@ def test_an_overlap_at_the_threshold_is_kept():
     g = Graph()
     boxes = g.given([[[0.0, 0.0, 2.0, 2.0], [0.0, 0.0, 2.0, 1.0]]])
     g.check(g.NonMaxSuppression(boxes, g.given([[[0.9, 0.8]]]), [2], [0.5]))
+
+
+@pytest.mark.parametrize("centered", [0, 1])
+@pytest.mark.parametrize("most", [3, 50])
+@pytest.mark.parametrize("overlap", [0.0, 0.3, 1.0])
+def test_a_box_that_overlaps_nothing_is_chosen_once(overlap, most, centered):
+    g = Graph()
+    # With so few coordinates, many boxes have no area, many are flipped, and some are the same.
+    boxes, scores = g.Round(g.input(["n", "k", 4], low=-1, high=2)), g.input(["n", 2, "k"])
+    limits = [overlap], g.given([overlap])
+    outputs = (g.NonMaxSuppression(boxes, scores, [most], limit, [-1.0], center_point_box=centered) for limit in limits)
+    g.check(*outputs, sizes=[{"n": 2, "k": 30}, {"n": 1, "k": 9}])
+
+
+def test_without_a_threshold_any_score_counts():
+    g = Graph()
+    boxes = g.given([[[0.0, 0.0, 1.0, 1.0], [2.0, 2.0, 3.0, 3.0]]])
+    g.check(g.NonMaxSuppression(boxes, g.given([[[-np.inf, 0.8]]]), [2], [0.5]))
