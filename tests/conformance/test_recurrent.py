@@ -37,6 +37,13 @@ def test_sequence_lengths(op):
     g.check(*layer(g, op, g.input(["d", 3, 3]), g.given(np.int32([5, 1, 3])), direction="bidirectional"))
 
 
+@pytest.mark.parametrize("op", GATES)
+def test_a_sequence_of_length_0_ends_in_zeros(op):
+    g = Graph()
+    states = [g.input([2, 3, HIDDEN]) for _ in range(2 if op == "LSTM" else 1)]
+    g.check(*layer(g, op, g.input(["d", 3, 3]), g.given(np.int32([5, 0, 2])), *states, direction="bidirectional"))
+
+
 def test_gru_that_resets_after_the_product():
     g = Graph()
     g.check(*layer(g, "GRU", g.input(["d", "n", 3]), linear_before_reset=1, clip=0.7))

@@ -154,7 +154,7 @@ class Layer {
     for (int64_t direction = 0; direction < directions_; ++direction) {
       const LoopResults last = run(direction);
       if (g_.wants_output(0)) outputs[0].push_back(in_step_order(last.scanned.at(0), direction));
-      for (size_t i = 0; i < kind_.states; ++i) outputs[1 + i].push_back(last.carried[i].value);
+      for (size_t i = 0; i < kind_.states; ++i) outputs[1 + i].push_back(final_state(last.carried[i].value));
     }
     Results results(1);
     if (g_.wants_output(0)) results[0] = move_axis(stack(outputs[0], 1), 2, batch_first_ ? 0 : 2);
@@ -202,6 +202,13 @@ class Layer {
     if (!lengths || (known && std::ranges::count(*known, x_.size(0)) == std::ssize(*known))) return {};
     const Value steps = in_step_order(iota(g_.graph(), x_.size(0)), direction);
     return less(reshape(steps, {x_.size(0), 1, 1}), reshape(cast(lengths, DType::INT32), {x_.size(1), 1}));
+  }
+
+  // A sequence of length 0 ends in zeros, as ONNX Runtime has it, and not in its initial state.
+  Value final_state(Value carried) const {
+    const Value lengths = g_.optional_input(SequenceLens);
+    if (!lengths || (!g_.has_input(InitialH) && !g_.has_input(InitialC))) return carried;
+    return select(greater(reshape(cast(lengths, DType::INT32), {x_.size(1), 1}), 0), carried, 0);
   }
 
   LoopResults run(int64_t direction) const {
