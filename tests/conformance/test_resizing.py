@@ -116,6 +116,24 @@ def test_nearest_where_float32_rounding_decides():
     g.check(*results, sizes=[{"h": 14, "w": 30}])
 
 
+@pytest.mark.parametrize("rounding", ROUNDINGS[:2])
+@pytest.mark.parametrize("coordinates", COORDINATES)
+@pytest.mark.parametrize(("given", "wanted"), [(14, 19), (30, 9), (36, 21), (38, 12), (26, 28), (70000, 60000)])
+def test_nearest_breaks_exact_ties_as_asked(given, wanted, coordinates, rounding):
+    # ONNX Runtime and ONNX's evaluator compute in floats, and miss some of these ties.
+    def reference(_, feed):
+        i = np.arange(wanted)
+        fractions = {"asymmetric": (i * given, wanted), "align_corners": (i * (given - 1), wanted - 1)}
+        top, bottom = fractions.get(coordinates, ((2 * i + 1) * given - wanted, 2 * wanted))
+        nearest = (2 * top + bottom - (rounding == "round_prefer_floor")) // (2 * bottom)
+        return [feed["input0"][..., nearest.clip(0, given - 1)]]
+
+    g = Graph()
+    modes = {"coordinate_transformation_mode": coordinates, "nearest_mode": rounding}
+    y = g.Resize(g.input([1, 1, 1, "w"]), None, None, [1, 1, 1, wanted], **modes)
+    g.check(y, sizes=[{"w": given}], reference=reference)
+
+
 def test_nearest_warns_where_rounding_noise_decides(tmp_path):
     g = Graph()
     modes = {"coordinate_transformation_mode": "half_pixel_symmetric", "nearest_mode": "floor"}

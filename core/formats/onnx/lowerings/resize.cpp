@@ -19,6 +19,8 @@ struct Stretch {
   Value scale;
   bool is_exact;     // Whether `scale` is output / input, which it is not if the output size was rounded.
   Value start, end;  // Of the region, for tf_crop_and_resize.
+  // Then `scale` is only the nearest float32 to output / input.
+  bool has_given_size = false;
 };
 
 struct Method {
@@ -94,7 +96,7 @@ void apply_sizes(std::vector<Stretch>& stretches, const Shape& sizes, const std:
     stretch.output = sizes[i];
     stretch.scale =
         factor.is_constant() && factor != 0 ? real(graph, factor) : real(graph, sizes[i]) / real(graph, stretch.input);
-    stretch.is_exact = policy == "stretch";
+    stretch.is_exact = stretch.has_given_size = policy == "stretch";
     if (!stretch.is_exact) common = common ? binary(choose, common, stretch.scale) : stretch.scale;
   }
   if (!common) return;
@@ -130,8 +132,7 @@ std::vector<Stretch> stretches_of(Lowering& g, const Method& method) {
                          .end = region ? element(region, count + i) : scalar(graph, 1)});
     if (scales) apply_scale(stretches.back(), element(scales, i));
   }
-  if (sizes)
-    apply_sizes(stretches, as_sizes(sizes, kNotNegative), policy, graph);
+  if (sizes) apply_sizes(stretches, as_sizes(sizes, kNotNegative), policy, graph);
   std::erase_if(stretches, [](const Stretch& stretch) {
     return stretch.scale.scalar() == 1 && stretch.start.scalar() == 0 && stretch.end.scalar() == 1;
   });
@@ -160,6 +161,32 @@ Value source_positions(const Stretch& stretch, const std::string& coordinates) {
                 0.5 * (stretch.start + stretch.end) * last);
 }
 
+// Of int32 values. The numerators may have wrapped around.
+struct Fractions {
+  Value numerators, denominator;
+};
+
+// source_positions() without rounding, for a scale of output / input and no cropping.
+Fractions exact_positions(const Stretch& stretch, const std::string& coordinates) {
+  Graph& graph = stretch.scale.graph();
+  const Value x = iota(graph, stretch.output);
+  const Value input = size_value(graph, stretch.input);
+  const Value output = size_value(graph, stretch.output);
+  if (coordinates == "asymmetric") return {x * input, output};
+  if (coordinates == "align_corners") return {x * (input - 1), maximum(output - 1, 1)};
+  const Value centers = (2 * x + 1) * input;
+  if (coordinates == "tf_half_pixel_for_nn") return {centers, 2 * output};
+  if (coordinates == "pytorch_half_pixel") return {select(greater(output, 1), centers - output, 0), 2 * output};
+  return {centers - output, 2 * output};
+}
+
+// The nearest integers. What is left over beyond `estimates` is small, so it is right even if the products wrap.
+Value rounded(const Fractions& x, Value estimates, bool ties_go_up) {
+  const Value left_over = x.numerators - estimates * x.denominator;
+  const Value half = ties_go_up ? x.denominator : x.denominator - 1;
+  return estimates + floor_div(2 * left_over + half, 2 * x.denominator);
+}
+
 Value clamped_indices(Value positions, const Size& size) { return cast(clamped(positions, size), DType::INT32); }
 
 Value rounded_positions(const Stretch& stretch, const Method& method) {
@@ -169,9 +196,16 @@ Value rounded_positions(const Stretch& stretch, const Method& method) {
   if (rounding.empty()) return select(less(stretch.scale, 1), ceil(x), floor(x));
   if (rounding == "floor") return floor(x);
   if (rounding == "ceil") return ceil(x);
-  if (rounding == "round_prefer_floor") return ceil(x - 0.5);
-  if (rounding == "round_prefer_ceil") return floor(x + 0.5);
-  fail("the rounding '", rounding, "' is unknown");
+  const bool ties_go_up = rounding == "round_prefer_ceil";
+  if (!ties_go_up && rounding != "round_prefer_floor") fail("the rounding '", rounding, "' is unknown");
+  const Value whole = floor(x);
+  if (stretch.has_given_size && !method.crops()) {
+    const Fractions exact = exact_positions(stretch, method.coordinates);
+    return rounded(exact, cast(whole, DType::INT32), ties_go_up);
+  }
+  // A scale such as 0.3 is itself rounded, so ONNX Runtime takes a position this near to a half for a tie.
+  constexpr double kTie = 1e-6;
+  return whole + cast(greater(x - whole, ties_go_up ? 0.5 - kTie : 0.5 + kTie), DType::FLOAT32);
 }
 
 Value nearest_indices(const Stretch& stretch, const Method& method) {
