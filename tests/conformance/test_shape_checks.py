@@ -42,6 +42,17 @@ def test_conditions_are_simplified(tmp_path):
     assert {t["name"]: t["shape"] for t in report["tensors"]}["Conv0_0"][2] == "(height + 1) // 2"
 
 
+@pytest.mark.parametrize("patches", [2, 3, 14])
+@pytest.mark.parametrize("patch", [1, 2, 3, 4, 16])
+def test_conditions_of_a_patch_embedding(tmp_path, patch, patches):
+    g = Graph()
+    embedded = g.Conv(g.input([1, 1, "w"]), g.random([2, 1, patch]), strides=[patch])
+    conditions = inspect(save(g.model(g.Add(embedded, g.random([2, patches]))), tmp_path))["conditions"]
+    for w in range(1, 300):
+        # A single patch broadcasts against the positions.
+        assert all(eval(c["holds"], {"w": w}) for c in conditions) == (w // patch in (1, patches)), conditions
+
+
 def test_each_bad_size_is_traced_and_mended(tmp_path):
     with pytest.raises(RefusedError) as refusal:
         inspect(save(unet(), tmp_path), "--input-shape", "[1, 2, 18, 23]")

@@ -212,6 +212,8 @@ class Survey {
 
   // The least divisor of `period` with which the sizes from `first` to `top` repeat.
   int64_t shortest_step(int64_t first, int64_t top, int64_t period) const {
+    // A last run without a gap, such as 56 to 59 for `h // 4 == 14`, has no residues to tell.
+    if (works(top) && pattern_start(top, 1) <= top - period + 1) return 1;
     for (int64_t step = 1; step < period; ++step) {
       if (period % step == 0 && pattern_start(top, step) <= first) return step;
     }
