@@ -130,3 +130,11 @@ def test_malformed_einsum_is_refused(equation):
 def test_determinant():
     g = Graph()
     g.check(g.Det(g.input(["h", 4, 4])), g.Det(g.given([[[0.0, 1.0], [2.0, 0.0]], [[0.0, 1.0], [0.0, 3.0]]])))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.int64])
+@pytest.mark.parametrize("exclusive", [0, 1])
+@pytest.mark.parametrize("reverse", [0, 1])
+def test_cumulative_product(reverse, exclusive, dtype):
+    g = Graph(opset=26)
+    g.check(g.CumProd(g.input(["n", 7, 2], dtype, 1, 3), -2, exclusive=exclusive, reverse=reverse))

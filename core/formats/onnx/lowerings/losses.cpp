@@ -1,6 +1,6 @@
 // Classification losses.
 #include "builder/indices.h"
-#include "formats/onnx/lowering.h"
+#include "formats/onnx/lowerings/summation.h"
 
 namespace circlet::onnx {
 namespace {
@@ -29,9 +29,10 @@ Value negative_log_likelihood(const Lowering& g, Value log_probabilities) {
   const std::string reduction = g.text("reduction", "mean");
   if (reduction == "none") return reshape(losses, g.input(1).shape());
   if (reduction != "sum" && reduction != "mean") fail("'", reduction, "' is not a reduction");
-  const Value total = reduce(Op::SUM, losses, {0}, /*keep_dims=*/false);
+  const Value total = reduce_accurately(Op::SUM, losses, {0}, /*keep_dims=*/false);
   if (reduction == "sum") return total;
-  return total / (weights ? reduce(Op::SUM, weights, {0}, /*keep_dims=*/false) : size_like(total, targets.size(0)));
+  return total /
+         (weights ? reduce_accurately(Op::SUM, weights, {0}, /*keep_dims=*/false) : size_like(total, targets.size(0)));
 }
 
 Results likelihood_loss(Lowering& g) { return negative_log_likelihood(g, channels_last(g.input(0))); }

@@ -1,10 +1,10 @@
-// Reductions over axes, global pools, ArgMax, ArgMin and CumSum.
+// Reductions over axes, global pools, ArgMax, ArgMin, CumSum and CumProd.
 #include <algorithm>
 #include <cfloat>
 #include <cmath>
 
 #include "builder/indices.h"
-#include "formats/onnx/lowering.h"
+#include "formats/onnx/lowerings/summation.h"
 
 namespace circlet::onnx {
 namespace {
@@ -22,7 +22,7 @@ struct Reducer {
 
   Value operator()(Op op, Value x) const {
     if (axes.empty()) return x;
-    if (!std::ranges::contains(x.shape(), Size(0))) return reduce(op, x, axes, keep_dims);
+    if (!std::ranges::contains(x.shape(), Size(0))) return reduce_accurately(op, x, axes, keep_dims);
     Shape shape = x.shape();
     for (const int64_t axis : axes) shape[axis] = 1;
     return without_kept_axes(fill(shape, identity_element(op, x)));
@@ -106,11 +106,33 @@ Results cumulative_sum(Lowering& g) {
               {x, axis});
 }
 
+// Circle has no such operator. Each round doubles the number of elements that a product spans.
+Results cumulative_product(Lowering& g) {
+  Value x = g.input(0);
+  const Dims given_axis = g.constant_integers(1);
+  if (given_axis.size() != 1) fail("it needs one axis, not ", given_axis);
+  const int64_t axis = normalized_axis(given_axis[0], x.rank());
+  const Size length = x.size(axis);
+  if (!length.is_constant()) unsupported("the size of its axis must be fixed, but is ", length);
+  const bool is_reversed = g.integer("reverse", 0) != 0;
+  // Moves the elements on by `places`, and fills up with ones.
+  const auto shifted = [&](Value values, int64_t places) {
+    Shape before(values.rank());
+    Shape after(values.rank());
+    (is_reversed ? after : before)[axis] = places;
+    return slice_axis(pad(values, before, after, scalar_like(values, 1)), axis, after[axis], length);
+  };
+  if (g.integer("exclusive", 0) != 0) x = shifted(x, 1);
+  for (int64_t span = 1; span < length.value(); span *= 2) x = x * shifted(x, span);
+  return x;
+}
+
 constexpr std::string_view kAxes = "The axes must be constant.";
 
 const Family kReductions{
     {"ArgMax", arg<Op::ARG_MAX>},
     {"ArgMin", arg<Op::ARG_MIN>},
+    {"CumProd", cumulative_product, "The axis must be constant, and its size fixed."},
     {"CumSum", cumulative_sum},
     {"GlobalAveragePool", global_pool<Op::MEAN>},
     {"GlobalLpPool", global_lp_pool},
