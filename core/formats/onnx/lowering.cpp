@@ -235,8 +235,8 @@ std::vector<Value> Lowering::lower_with(std::string_view op_type, const std::vec
   return lower_step(std::move(step), op_type, inputs);
 }
 
-std::vector<Value> Lowering::lower_step(NodeProto step, std::string_view op_type,
-const std::vector<Value>& inputs, bool same_attributes) const {
+std::vector<Value> Lowering::lower_step(NodeProto step, std::string_view op_type, const std::vector<Value>& inputs,
+                                        bool same_attributes) const {
   const size_t dot = op_type.rfind('.');
   step.domain = dot == std::string_view::npos ? "" : op_type.substr(0, dot);
   step.op_type = op_type.substr(dot + 1);
@@ -252,7 +252,8 @@ const std::vector<Value>& inputs, bool same_attributes) const {
   std::vector<Value> values;
   for (const Binding& result : inner.lower()) values.push_back(result.value);
   // Shared attributes that the step leaves unread are this node's to read or to refuse.
-  if (same_attributes) is_attribute_read_ = std::exchange(inner.is_attribute_read_, std::vector(step.attributes.size(), true));
+  if (same_attributes)
+    is_attribute_read_ = std::exchange(inner.is_attribute_read_, std::vector(step.attributes.size(), true));
   inner.refuse_unread();
   return values;
 }

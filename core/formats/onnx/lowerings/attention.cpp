@@ -2,7 +2,6 @@
 #include "formats/onnx/lowerings/attention.h"
 
 #include <cmath>
-#include <limits>
 
 #include "builder/indices.h"
 
@@ -32,42 +31,65 @@ Value full_mask(Value mask, const Size& keys) {
   return cast(pad(cast(mask, DType::INT32), Shape(mask.rank()), after), DType::BOOL);
 }
 
+// Either may be empty, for "everywhere".
+Value both(Value a, Value b) { return a && b ? logical_and(a, b) : a ? a : b; }
+
+// Absent if the window is unbounded on that side.
+std::optional<int64_t> window_size(const Lowering& g, std::string_view attribute) {
+  const int64_t size = g.integer(attribute, -1);
+  if (size < -1) fail("`", attribute, "` must be at least -1, not ", size);
+  return size == -1 || size >= INT32_MAX ? std::nullopt : std::optional(size);
+}
+
+// Which keys each query may see, by their places alone. Empty if it may see all. The queries are the last of the keys
+// that count: they follow the past, or they end at `lengths`.
+Value visible_keys(const Lowering& g, const Size& queries, const Size& keys, const Size& past, Value lengths) {
+  Graph& graph = g.graph();
+  const Value first =
+      lengths ? along(cast(lengths, DType::INT32), 0, 4) - size_value(graph, queries) : size_value(graph, past);
+  const Value age = first + unsqueeze(iota(graph, queries), {1}) - iota(graph, keys);
+  Value visible = lengths ? within_lengths(lengths, keys) : Value();
+  if (g.integer("is_causal", 0) != 0) visible = both(visible, greater_equal(age, 0));
+  if (const auto left = window_size(g, "left_window_size")) visible = both(visible, less_equal(age, *left));
+  if (const auto right = window_size(g, "right_window_size")) visible = both(visible, greater_equal(age, -*right));
+  return visible;
+}
+
 Results attention(Lowering& g) {
   enum : uint8_t { Query, Key, Values, Mask, PastKey, PastValues, Lengths };
+  g.ignore({"softmax_precision"});  // Every float is computed in float32.
+  if (g.has_input(PastKey) != g.has_input(PastValues)) fail("it needs both past keys and past values, or neither");
+  if (g.has_input(PastKey) && g.has_input(Lengths)) fail("it cannot have both a past and nonpad_kv_seqlen");
   const bool has_heads = g.input(Query).rank() != 3;
+  if (has_heads) g.ignore({"q_num_heads", "kv_num_heads"});  // The shapes tell them.
   const auto operand = [&](size_t index, std::string_view heads) {
     return has_heads ? g.input(index) : split_heads(g.input(index), g.integer(heads));
   };
   const Value query = operand(Query, "q_num_heads");
   const Value key = after_past(g.optional_input(PastKey), operand(Key, "kv_num_heads"));
   const Value values = after_past(g.optional_input(PastValues), operand(Values, "kv_num_heads"));
+  const Value scores = attention_scores(g, query, key);
+  const Value capped = soft_capped(g, scores);
 
-  Value allowed;
-  const auto allow = [&](Value more) { allowed = allowed ? logical_and(allowed, more) : more; };
-  // The node can also give the scores after any of four stages: the product, the mask, the cap and the softmax.
-  std::vector<Value> stages{attention_scores(g, query, key)};
-  Value scores = stages[0];
+  const Size past = g.has_input(PastKey) ? g.input(PastKey).size(2) : 0;
+  Value visible = visible_keys(g, query.size(2), key.size(2), past, g.optional_input(Lengths));
+  Value bias = scalar_like(scores, 0);
   if (g.has_input(Mask)) {
     const Value mask = full_mask(g.input(Mask), key.size(2));
-    if (mask.dtype() == DType::BOOL)
-      allow(mask);
-    else
-      scores = scores + cast(mask, DType::FLOAT32);
+    if (mask.dtype() != DType::BOOL) bias = cast(mask, DType::FLOAT32);
+    visible = both(visible, mask.dtype() == DType::BOOL ? mask : greater(bias, kHidden));
   }
-  if (g.integer("is_causal", 0) != 0) {
-    allow(causal_mask(g.graph(), query.size(2), key.size(2), g.has_input(PastKey) ? g.input(PastKey).size(2) : 0));
-  }
-  if (g.has_input(Lengths)) allow(within_lengths(g.input(Lengths), key.size(2)));
-  // Not -infinity, with which a query that may see no key would spread NaN through the later layers.
-  if (allowed) scores = scores + select(allowed, scalar_like(scores, 0), std::numeric_limits<float>::lowest());
-  stages.push_back(scores);
-  const float cap = g.real("softcap", 0);
-  stages.push_back(cap > 0 ? tanh(scores / cap) * cap : scores);
-  stages.push_back(softmax(stages.back()));
+  Value weights = softmax(visible ? capped + select(visible, bias, kHidden) : capped);
+  // A causal mask alone leaves each query at least the first key.
+  if (g.has_input(Mask) || g.has_input(Lengths) || window_size(g, "left_window_size"))
+    weights = zero_if_blind(weights, visible);
 
+  // The node can also give the scores after any of four stages: the product, the cap, the mask and the softmax.
+  const Value masked = visible ? select(visible, capped + bias, minimum(bias, kHidden)) : capped;
+  const std::vector<Value> stages{scores, capped, masked, weights};
   const int64_t shown = g.integer("qk_matmul_output_mode", 0);
   if (shown < 0 || shown >= std::ssize(stages)) fail("there is no qk_matmul_output_mode ", shown);
-  const Value y = weighted_values(stages.back(), values);
+  const Value y = weighted_values(weights, values);
   return {has_heads ? y : merge_heads(y), key, values, stages[shown]};
 }
 
@@ -79,11 +101,13 @@ Results rotary_embedding(Lowering& g) {
     return features > 0 ? slice_axis(rows, -1, 0, features / 2) : rows;
   };
   const Value cos = table(1);
+  if (x.rank() == 4) g.ignore({"num_heads"});  // The shape tells it.
   return rotate(g, x, x.rank() == 3 ? g.integer("num_heads") : x.size(1), cos, table(2));
 }
 
 const Family kAttention{
-    {"Attention", attention, "A score that is masked out is the lowest float32 instead of minus infinity."},
+    {"Attention", attention,
+     "As in ONNX Runtime, the lowest float32 stands for minus infinity in a mask and in the scores."},
     {"RotaryEmbedding", rotary_embedding},
 };
 
@@ -101,10 +125,23 @@ Value merge_heads(Value x) {
   return reshape(transpose(x, {0, 2, 1, 3}), {x.size(0), x.size(2), x.size(1) * x.size(3)});
 }
 
-Value attention_scores(const Lowering& g, Value query, Value key) {
+Value scaled_queries(const Lowering& g, Value query) {
   const float given = g.real("scale", 0);
   const Value scale = given != 0 ? scalar_like(query, given) : rsqrt(size_like(query, query.size(-1)));
-  return grouped_product(query * scale, key, /*transposed=*/true);
+  return query * scale;
+}
+
+Value attention_scores(const Lowering& g, Value query, Value key) {
+  return grouped_product(scaled_queries(g, query), key, /*transposed=*/true);
+}
+
+Value soft_capped(const Lowering& g, Value scores) {
+  const float cap = g.real("softcap", 0);
+  return cap > 0 ? tanh(scores / cap) * cap : scores;
+}
+
+Value zero_if_blind(Value weights, Value visible) {
+  return weights * reduce(Op::REDUCE_MAX, cast(visible, DType::FLOAT32), {-1}, /*keep_dims=*/true);
 }
 
 Value weighted_values(Value weights, Value values) { return grouped_product(weights, values, /*transposed=*/false); }

@@ -2,17 +2,28 @@
 // [batch, heads, sequence, size].
 #pragma once
 
+#include <limits>
+
 #include "formats/onnx/lowering.h"
 
 namespace circlet::onnx {
+
+// The score of a key that a query may not see. With -infinity, a query that may see none would give NaN.
+constexpr float kHidden = std::numeric_limits<float>::lowest();
 
 // From [batch, sequence, heads * size], and back.
 Value split_heads(Value x, const Size& heads);
 Value merge_heads(Value x);
 inline Value after_past(Value past, Value x) { return past ? concat({past, x}, 2) : x; }
 
-// query . key^T, times the node's `scale` or else 1 / sqrt(size). Several query heads may share a key head.
+// Times the node's `scale`, or else 1 / sqrt(size).
+Value scaled_queries(const Lowering& g, Value query);
+// The scaled queries . key^T. Several query heads may share a key head.
 Value attention_scores(const Lowering& g, Value query, Value key);
+// Squeezes the scores into the range of the node's `softcap`, if it has one. This comes before any mask.
+Value soft_capped(const Lowering& g, Value scores);
+// A query that may see no key gives zeros, where a softmax would spread its weight over the hidden ones.
+Value zero_if_blind(Value weights, Value visible);
 Value weighted_values(Value weights, Value values);
 // For each query and key, whether the key comes no later than `offset` places after the query.
 Value causal_mask(Graph& graph, const Size& queries, const Size& keys, const Size& offset);
