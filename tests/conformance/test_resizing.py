@@ -142,6 +142,22 @@ def test_nearest_warns_where_rounding_noise_decides(tmp_path):
     assert "another neighbour" in circlet("convert", path, "-o", tmp_path / "out.circle").stderr
 
 
+@pytest.mark.parametrize("antialias", [0, 1])
+def test_bytes_are_interpolated_to_within_one(antialias):
+    g = Graph()
+    x = g.input([1, 3, 10, 20], np.uint8, 0, 255)
+    g.check(g.Resize(x, None, None, [1, 3, 4, 7], mode="linear", antialias=antialias), tolerance=1)
+
+
+@pytest.mark.parametrize("mode", ["nearest", "linear"])
+def test_a_chain_of_resizes_whose_size_outgrows_an_expression(mode):
+    g = Graph()
+    x = g.input([1, 1, "w"])
+    for _ in range(16):
+        x = g.Resize(g.Conv(x, g.random([1, 1, 3]), strides=[2], pads=[1, 1]), None, [1.0, 1.0, 1.5], mode=mode)
+    g.check(x, sizes=[{"w": 40}, {"w": 67}])
+
+
 def test_nearest_keeps_integers():
     g = Graph()
     g.check(g.Resize(g.input([1, 2, "h", "w"], np.int32, 0, 2**30), None, [1.0, 1.0, 2.0, 2.0]))

@@ -77,7 +77,10 @@ void apply_scale(Stretch& stretch, Value scale) {
     const Size scaled = stretch.input * static_cast<int64_t>(*factor * kDenominator);
     stretch.output = floor_div(scaled, kDenominator);
     stretch.is_exact = stretch.output * kDenominator == scaled;
-    return;
+    // An expression that outgrows its limit becomes an unknown, which no tensor has yet. A run must compute that.
+    const Shape before = leaves(stretch.input);
+    const auto is_old = [&](const Size& leaf) { return std::ranges::contains(before, leaf); };
+    if (std::ranges::all_of(leaves(stretch.output), is_old)) return;
   }
   stretch.output = as_size(floor(real(scale.graph(), stretch.input) * scale), kNotNegative);
   stretch.is_exact = factor && stretch.output.is_constant() && stretch.input.is_constant() &&
@@ -297,13 +300,7 @@ Value interpolate(Value x, const Stretch& stretch, const Method& method) {
   return sum;
 }
 
-Results resize(Lowering& g) {
-  Value x = g.input(0);
-  const Method method = method_of(g);
-  const std::vector<Stretch> stretches = stretches_of(g, method);
-  if (stretches.empty()) return x;
-  if (method.mode != "nearest" && !is_float(x.dtype()) && !x.type().is_quantized())
-    unsupported("integers can be resized only in the mode `nearest`");
+Value resized(Value x, const std::vector<Stretch>& stretches, const Method& method) {
   if (const Value direct = resize_directly(x, stretches, method)) return direct;
   if (method.mode != "nearest" && x.type().is_quantized())
     unsupported("quantized values cannot be interpolated this way");
@@ -319,9 +316,25 @@ Results resize(Lowering& g) {
   return x;
 }
 
+Results resize(Lowering& g) {
+  const Value x = g.input(0);
+  const Method method = method_of(g);
+  const std::vector<Stretch> stretches = stretches_of(g, method);
+  if (stretches.empty()) return x;
+  if (method.mode == "nearest" || is_float(x.dtype()) || x.type().is_quantized()) return resized(x, stretches, method);
+  if (!is_integer(x.dtype()) || bit_width(x.dtype()) != 8)
+    unsupported(x.dtype(), " values can be resized only in the mode `nearest`");
+  g.warn("integers are interpolated in float32, so a result may differ by 1 from ONNX Runtime's");
+  const Value y = resized(cast(x, DType::FLOAT32), stretches, method);
+  // ONNX Runtime's plain linear kernel truncates, as the cast does. Its others round.
+  const Value whole = method.mode == "linear" && !method.antialias ? y : round(y);
+  return cast(clip(whole, cast(lowest_like(x), DType::FLOAT32), cast(highest_like(x), DType::FLOAT32)), x.dtype());
+}
+
 const Family kResizes{
-    {"Resize", resize, "Integers only in the mode `nearest`. Shrinking with `antialias` needs a constant scale."},
-    {"Upsample", resize, "Integers only in the mode `nearest`."},
+    {"Resize", resize,
+     "Of integers, only bytes are interpolated, to within 1. Shrinking with `antialias` needs a constant scale."},
+    {"Upsample", resize, "Of integers, only bytes are interpolated, to within 1."},
 };
 
 }  // namespace
