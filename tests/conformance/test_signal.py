@@ -45,6 +45,24 @@ def test_stft(onesided):
     )
 
 
+@pytest.mark.parametrize(("given", "length"), [(8192, 8192), (5000, 6006)])
+@pytest.mark.parametrize(("parts", "inverse"), [(1, 0), (2, 0), (2, 1)])
+def test_a_long_dft(parts, inverse, given, length):
+    def reference(_, feed):
+        signal = feed["input0"].astype(np.float64) @ np.array([1, 1j])[:parts]
+        spectrum = (np.fft.ifft if inverse else np.fft.fft)(signal, length)
+        return [np.stack([spectrum.real, spectrum.imag], -1).astype(np.float32)]
+
+    g = Graph()
+    g.check(g.DFT(g.input(["n", given, parts]), length, inverse=inverse), reference=reference)
+
+
+def test_stft_of_long_frames():
+    g = Graph()
+    y = g.STFT(g.input(["n", "t", 1]), 512, g.HannWindow(8192))
+    g.check(y, sizes=[{"n": 2, "t": 9300}, {"n": 1, "t": 8192}], tolerance=TOLERANCE)
+
+
 @pytest.mark.parametrize("periodic", [0, 1])
 def test_windows_of_an_open_size(periodic):
     g = Graph()

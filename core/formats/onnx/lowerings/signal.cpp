@@ -1,4 +1,5 @@
-// Fourier transforms, windows and mel filters. ONE imports no FFT, so a transform is a product with its matrix.
+// Fourier transforms, windows and mel filters. ONE imports no FFT, so a transform is a product with its matrix, or
+// with two smaller ones.
 #include <cmath>
 #include <numbers>
 
@@ -64,6 +65,55 @@ Value matrix_of(Graph& graph, const Transform& transform) {
   return stack({concat({cosines, -sines}, 2), concat({sines, cosines}, 2)}, 1);
 }
 
+bool is_too_large(const Transform& transform) {
+  return transform.length.is_constant() && is_fixed(transform.shape()) &&
+         element_count(to_dims(transform.shape())) > kLargestMatrix;
+}
+
+Value transformed(Value x, const Transform& transform);
+
+// One step of Cooley and Tukey's FFT. The signal is laid out as a table, whose columns are transformed, turned by an
+// angle that grows with the row and the column, and transformed again along its rows.
+Value transformed_in_two_steps(Value x, const Transform& transform) {
+  const int64_t length = transform.length.value();
+  if (length > kLargestMatrix / 2) unsupported("a transform of ", length, " points is too long");
+  auto rows = static_cast<int64_t>(std::sqrt(length));
+  while (length % rows != 0) --rows;
+  if (rows == 1) unsupported("the matrix of a transform of ", length, " points is too large, and that number is prime");
+  const int64_t columns = length / rows;
+  const Size count = x.size(0);
+  const auto down_columns = [&](Value table) {
+    const Value lines = transpose(table, {0, 2, 1, 3});
+    const Size& points = table.size(1);
+    const Value y = transformed(reshape(lines, {count * table.size(2), points, table.size(3)}),
+                                {.length = points,
+                                 .inputs = points,
+                                 .parts = table.size(3),
+                                 .outputs = points,
+                                 .is_inverse = transform.is_inverse});
+    return reshape(y, {count, table.size(2), points, 2});
+  };
+  const Value whole = pad(x, Shape(3), {0, length - transform.inputs, 0});
+  const std::vector<Value> parts = split(down_columns(reshape(whole, {count, rows, columns, transform.parts})), 3, 2);
+  const Value angles =
+      matrix_of(x.graph(),
+                {.length = length, .inputs = rows, .parts = 1, .outputs = columns, .is_inverse = transform.is_inverse});
+  const Value cosines = reshape(slice_axis(angles, 1, 0, 1), {columns, rows, 1});
+  const Value sines = reshape(slice_axis(angles, 1, 1, 1), {columns, rows, 1});
+  const Value real = parts[0] * cosines - parts[1] * sines;
+  const Value imaginary = parts[0] * sines + parts[1] * cosines;
+  const Value spectrum = transpose(down_columns(concat({real, imaginary}, 3)), {0, 2, 1, 3});
+  return slice_axis(reshape(spectrum, {count, length, 2}), 1, 0, transform.outputs);
+}
+
+// From [count, inputs, parts] to [count, outputs, 2].
+Value transformed(Value x, const Transform& transform) {
+  if (is_too_large(transform)) return transformed_in_two_steps(x, transform);
+  const Size width = transform.inputs * transform.parts;
+  const Value matrix = reshape(matrix_of(x.graph(), transform), {transform.outputs * 2, width});
+  return reshape(fully_connected(reshape(x, {x.size(0), width}), matrix), {x.size(0), transform.outputs, 2});
+}
+
 Size one_side(const Size& length) { return floor_div(length, 2) + 1; }
 
 // Each frequency of a one-sided spectrum also stands for its mirror image, but for 0 and half the length.
@@ -91,17 +141,23 @@ Results dft(Lowering& g) {
                             .is_inverse = is_inverse};
 
   Value x = slice_axis(move_axis(signal, axis, -2), -2, 0, transform.inputs);
-  Value matrix = matrix_of(g.graph(), transform);
-  if (from_one_side) {
-    x = x * mirror_counts(g.graph(), transform);
-    matrix = slice_axis(matrix, 1, 0, 1);
-  }
+  if (from_one_side) x = x * mirror_counts(g.graph(), transform);
   const Shape others = sizes_between(x.shape(), 0, x.rank() - 2);
-  const Size width = transform.inputs * transform.parts;
-  const Value rows = reshape(x, {product(others), width});
-  Value y = fully_connected(rows, reshape(matrix, {transform.outputs * matrix.size(1), width}));
+  Value y = transformed(reshape(x, {product(others), transform.inputs, transform.parts}), transform);
+  if (from_one_side) y = slice_axis(y, 2, 0, 1);
   if (is_inverse) y = y / size_like(y, length);
-  return move_axis(reshape(y, joined(others, {transform.outputs, matrix.size(1)})), -2, axis);
+  return move_axis(reshape(y, joined(others, {transform.outputs, y.size(2)})), -2, axis);
+}
+
+// Gathers the frames, and transforms each.
+Value stft_by_frames(Value signal, Value window, int64_t step, const Transform& transform) {
+  Graph& graph = signal.graph();
+  graph.conditions.at_least(signal.size(1), transform.length, "the signal and a frame");
+  const Size count = floor_div(signal.size(1) - transform.length, step) + 1;
+  const Value places = along(iota(graph, count) * step, 0, 2) + iota(graph, transform.length);
+  Value frames = reshape(gather(signal, places, 1), {signal.size(0) * count, transform.length, transform.parts});
+  if (window) frames = frames * unsqueeze(window, {1});
+  return reshape(transformed(frames, transform), {signal.size(0), count, transform.outputs, 2});
 }
 
 // A convolution, with a filter for each part of each frequency.
@@ -119,7 +175,9 @@ Results stft(Lowering& g) {
   if (window) length = g.conditions().equal(length, window.size(0), "the frame and the window");
   const Size bins = g.integer("onesided", 1) != 0 ? one_side(length) : length;
 
-  Value matrix = matrix_of(g.graph(), {.length = length, .inputs = length, .parts = signal.size(2), .outputs = bins});
+  const Transform transform{.length = length, .inputs = length, .parts = signal.size(2), .outputs = bins};
+  if (is_too_large(transform)) return stft_by_frames(signal, window, step[0], transform);
+  Value matrix = matrix_of(g.graph(), transform);
   if (window) matrix = matrix * unsqueeze(window, {1});
   const Value filter = reshape(matrix, {2 * bins, 1, length, signal.size(2)});
   const Value frames = make({Op::CONV_2D, {{"padding", Padding::VALID}, {"stride_h", 1}, {"stride_w", step[0]}}},
@@ -181,7 +239,8 @@ Results mel_weight_matrix(Lowering& g) {
   return in_output_type(g, g.graph().add_constant(Array::of(weights, dims)));
 }
 
-constexpr std::string_view kByMatrix = "A product with the transform's matrix, of at most 2^25 elements.";
+constexpr std::string_view kByMatrix =
+    "A product with the transform's matrix. Above 2^25 elements it is split by the factors of the length.";
 
 const Family kSignal{
     {"BlackmanWindow", blackman_window},
