@@ -179,3 +179,10 @@ def test_invalid_arguments_are_refused(op, arguments, attributes, complaint):
     g = Graph()
     with pytest.raises(RefusedError, match=complaint):
         g.check(g.node(op, g.input([2, 3]), *arguments, **attributes))
+
+
+@pytest.mark.parametrize("target", [[4, 0, -1], [-1, 2], [1, 2, 3, 4]])
+def test_reshape_to_a_target_of_open_length(target):
+    g = Graph()
+    padded = g.given([*target, 9, 9])
+    g.check(g.Reshape(g.input([2, 3, 4]), g.Compress(padded, g.Less(padded, 9))))

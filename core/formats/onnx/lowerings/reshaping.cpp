@@ -37,10 +37,21 @@ Value reshape_at_run_time(Value x, Shape target, bool zero_copies) {
   return make(Op::RESHAPE, {x, sizes_value(graph, target)});
 }
 
+// Even the result's rank is left to the run.
+Value reshape_to_any_rank(Value x, Value target, bool zero_copies) {
+  target = cast(target, DType::INT32);
+  if (zero_copies && x.rank() > 0) {
+    const Value axes = minimum(iota(x.graph(), target.size(0)), x.rank() - 1);
+    target = select(equal(target, 0), gather(sizes_value(x.graph(), x.shape()), axes, 0), target);
+  }
+  return make(Op::RESHAPE, {x, target});
+}
+
 Results reshape_to(Lowering& g) {
   const Value x = g.input(0);
-  Shape target = g.has("shape") ? to_shape(g.integers("shape")) : as_sizes(g.input(1));
   const bool zero_copies = g.integer("allowzero", 0) == 0;
+  if (g.has_input(1) && !is_fixed(g.input(1).shape())) return reshape_to_any_rank(x, flatten(g.input(1)), zero_copies);
+  Shape target = g.has("shape") ? to_shape(g.integers("shape")) : as_sizes(g.input(1));
   if (!std::ranges::all_of(target, is_settled)) return reshape_at_run_time(x, target, zero_copies);
   if (!x.has_rank() && !(zero_copies && std::ranges::contains(target, Size(0))))
     return make(Op::RESHAPE, {x, sizes_value(g.graph(), target)});
@@ -161,7 +172,7 @@ const Family kReshaping{
     {"Expand", expand},
     {"Flatten", flatten_at},
     {"Identity", identity},
-    {"Reshape", reshape_to, "The target's length must be fixed."},
+    {"Reshape", reshape_to, "If the target's length is open, so is the result's rank, which few operators take."},
     {"SpaceToDepth", space_to_depth},
     {"Split", split_axis},
     {"Squeeze", squeeze_axes, "The axes must be constant."},
