@@ -184,11 +184,46 @@ def test_loop_that_fills_a_sequence_is_unrolled():
     g.check(g.ConcatFromSequence(g.Loop(20, None, g.SequenceEmpty(), body=body(APPEND)), axis=0, new_axis=1))
 
 
-def test_sequence_of_unknown_length_is_refused():
+@pytest.mark.parametrize("earlier", [0, 2])
+def test_loop_of_open_length_that_appends_to_a_sequence(earlier):
     g = Graph()
-    g.input([20, 2])
-    result = g.ConcatFromSequence(g.Loop(g.given(3), None, g.SequenceEmpty(), body=body(APPEND)), axis=0)
-    with pytest.raises(RefusedError, match="carries a sequence"):
+    x = g.input(["h", "n"])
+    start = g.SequenceConstruct(*(g.input(["n"]) for _ in range(earlier))) if earlier else g.SequenceEmpty()
+    items = g.Loop(g.Gather(g.Shape(x), 0), None, start, body=body(APPEND))
+    joined = g.ConcatFromSequence(items, axis=0), g.ConcatFromSequence(items, axis=-1, new_axis=1)
+    g.check(*joined, g.SequenceAt(items, -2), g.SequenceLength(items))
+
+
+def test_lists_among_other_variables():
+    step = """step (int64 i, bool go, seq(float[?]) a, float sum, seq(float[?]) b)
+        => (bool again, seq(float[?]) more_a, float next, seq(float[?]) more_b, float seen) {
+      again = Identity(go)
+      row = Gather(input0, i)
+      next = Add(sum, row)
+      seen = Neg(row)
+      more_a = SequenceInsert(a, row)
+      more_b = SequenceInsert(b, next)
+    }"""
+    g = Graph()
+    g.input([9, 2, 3])
+    variables = g.SequenceEmpty(), g.input([2, 3]), g.SequenceEmpty()
+    a, total, b, seen = g.Loop(g.given(5), None, *variables, body=body(step), outputs=4)
+    g.check(g.ConcatFromSequence(a, axis=1), total, g.ConcatFromSequence(b, axis=0), seen)
+
+
+@pytest.mark.parametrize(
+    ("row", "reason"),
+    [
+        ("n = SequenceLength(items) row = Gather(input0, n)", "carries a sequence"),
+        ("n = Cast<to=1>(i) row = Range(constant0, n, constant1)", "may differ in shape"),
+    ],
+)
+def test_other_sequences_of_unknown_length_are_refused(row, reason):
+    g = Graph()
+    g.input([20, 2]), g.constant(0.0), g.constant(1.0)
+    step = body(APPEND.replace("row = Gather(input0, i)", row))
+    result = g.ConcatFromSequence(g.Loop(g.given(3), None, g.SequenceEmpty(), body=step), axis=0)
+    with pytest.raises(RefusedError, match=reason):
         convert(g.model(result))
 
 

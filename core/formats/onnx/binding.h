@@ -12,8 +12,10 @@ struct Binding {
   // TensorProto.DataType in the source, which may be narrower or wider than the value's. 0 if it is the same.
   int64_t source_type = 0;
   std::shared_ptr<const std::vector<Value>> sequence;
+  // In place of `sequence` where only a run can tell the length: its tensors, along a new first axis.
+  Value stacked;
 
-  explicit operator bool() const { return value || sequence; }
+  explicit operator bool() const { return value || sequence || stacked; }
 };
 
 using Bindings = std::vector<Binding>;

@@ -18,8 +18,8 @@ std::optional<DType> interface_dtype(int64_t onnx_type) {
 }
 
 std::string kind_of(const ValueInfoProto& info, const Binding& bound = {}) {
-  if (!info.container.empty() || bound.sequence)
-    return cat("of ", bound.sequence ? "sequence" : info.container, " type");
+  const bool is_sequence = bound.sequence || bound.stacked;
+  if (!info.container.empty() || is_sequence) return cat("of ", is_sequence ? "sequence" : info.container, " type");
   return cat("a tensor of ", type_name(info.data_type != 0 ? info.data_type : source_type_of(bound)));
 }
 

@@ -37,6 +37,7 @@ std::vector<Value> values_in(const Bindings& bindings) {
 int64_t inherited_type(const Binding& result, const Bindings& inputs) {
   const auto working_type = [](const Binding& binding) -> std::optional<DType> {
     if (binding.value) return binding.value.dtype();
+    if (binding.stacked) return binding.stacked.dtype();
     return binding.sequence && !binding.sequence->empty() ? std::optional(binding.sequence->front().dtype())
                                                           : std::nullopt;
   };
@@ -156,6 +157,7 @@ Binding Scope::find(const std::string& name) {
   Binding binding = outer_->find(name);
   if (!capture_) return binding;
   if (binding.value) binding.value = capture_(binding.value);
+  if (binding.stacked) binding.stacked = capture_(binding.stacked);
   if (binding.sequence) {
     std::vector<Value> items = *binding.sequence;
     std::ranges::transform(items, items.begin(), capture_);
@@ -212,6 +214,7 @@ std::vector<Value> Scope::operands_of(const NodeProto& node, Bindings inputs) {
   }
   std::vector<Value> values = values_in(inputs);
   for (const Binding& input : inputs) {
+    if (input.stacked) values.push_back(input.stacked);
     if (input.sequence) values.insert(values.end(), input.sequence->begin(), input.sequence->end());
   }
   return values;

@@ -138,7 +138,7 @@ Bindings undecided_if(const Lowering& g) {
     return assume_branch(g, !yes.error(), cat("the other cannot run on these shapes", where, " (", error.message, ")"));
   }
   const auto same_kind = [](const Binding& a, const Binding& b) {
-    return !a.value == !b.value && !a.sequence == !b.sequence &&
+    return !a.stacked && !b.stacked && !a.value == !b.value && !a.sequence == !b.sequence &&
            (!a.sequence || a.sequence->size() == b.sequence->size());
   };
   const bool alike = std::ranges::equal(yes.results, no.results, same_kind);

@@ -1,4 +1,7 @@
 // Loop and Scan.
+#include <algorithm>
+#include <ranges>
+
 #include "builder/indices.h"
 #include "formats/onnx/lowerings/repeat.h"
 #include "formats/onnx/lowerings/subgraph.h"
@@ -7,8 +10,10 @@ namespace circlet::onnx {
 namespace {
 
 // Lowers the body, whose outputs after the first `leading` are the loop variables and then the scanned ones.
-LoopResults lower_body(const Lowering& g, const Iteration& now, const Bindings& inputs, size_t leading) {
-  const Bindings outputs = Scope(g.scope(), g.subgraph("body"), now.graph, now.capture).run(inputs);
+// `left_out` counts the loop variables of the node that this body lacks.
+LoopResults lower_body(const Lowering& g, const GraphProto& body, const Iteration& now, const Bindings& inputs,
+                       size_t leading, size_t left_out = 0) {
+  const Bindings outputs = Scope(g.scope(), body, now.graph, now.capture).run(inputs);
   if (outputs.size() < leading + now.carried.size()) fail("its body has too few outputs");
   LoopResults step;
   for (size_t i = 0; i < outputs.size(); ++i) {
@@ -18,7 +23,7 @@ LoopResults lower_body(const Lowering& g, const Iteration& now, const Bindings& 
     }
     if (!outputs[i].value) fail("output number ", i + 1, " of its body must be a tensor");
     if (i >= leading) {
-      g.set_source_dtype(i - leading, outputs[i].source_type);
+      g.set_source_dtype(i - leading + left_out, outputs[i].source_type);
       step.scanned.push_back(outputs[i].value);
     } else if (known_truth(outputs[i].value) != true) {
       step.goes_on = outputs[i].value;
@@ -34,21 +39,86 @@ Results loop_outputs(const Lowering& g, const LoopResults& last) {
   return results;
 }
 
-Results loop(Lowering& g) {
-  if (g.input_count() < 2) fail("it needs a trip count and a condition, even if they are empty");
-  LoopPlan plan{.name = g.node().label(),
-                .starts = g.optional_input(1),
-                .initial = {g.bindings().begin() + 2, g.bindings().end()}};
+LoopResults run_loop(const Lowering& g, const GraphProto& body, const Bindings& initial) {
+  LoopPlan plan{.name = g.node().label(), .starts = g.optional_input(1), .initial = initial};
   if (g.has_input(0)) plan.trips = max(as_size(g.input(0)), 0);
   // Exporters write "no limit" as the largest integer.
   if (plan.trips && always_at_least(*plan.trips, INT32_MAX)) plan.trips.reset();
-  g.ignore({"body"});  // If there is no iteration.
   plan.body = [&](const Iteration& now) {
     Bindings inputs{{cast(now.index, DType::INT64)}, {scalar(now.graph, 1, DType::BOOL)}};
     inputs.insert(inputs.end(), now.carried.begin(), now.carried.end());
-    return lower_body(g, now, inputs, /*leading=*/1);
+    return lower_body(g, body, now, inputs, /*leading=*/1, /*left_out=*/g.input_count() - 2 - initial.size());
   };
-  return loop_outputs(g, repeat(g.graph(), plan));
+  return repeat(g.graph(), plan);
+}
+
+int64_t reader_count(const GraphProto& body, const std::string& name) {
+  int64_t count = std::ranges::count(body.outputs, name, &ValueInfoProto::name);
+  for (const NodeProto& node : body.nodes) {
+    count += std::ranges::count(node.inputs, name);
+    for (const AttributeProto& attribute : node.attributes)
+      count += attribute.graph ? std::ranges::count(attribute.graph->captures, name) : 0;
+  }
+  return count;
+}
+
+// If all that the body does with this loop variable is to append one tensor, makes that tensor its last scanned output
+// in place of the variable, and returns true.
+bool scan_instead_of_appending(GraphProto& body, size_t variable) {
+  if (variable + 2 >= body.inputs.size() || variable + 1 >= body.outputs.size()) return false;
+  const auto input = body.inputs.begin() + static_cast<ptrdiff_t>(variable) + 2;
+  const auto output = body.outputs.begin() + static_cast<ptrdiff_t>(variable) + 1;
+  const auto append = std::ranges::find_if(body.nodes, [&](const NodeProto& node) {
+    return node.qualified_op() == "SequenceInsert" && node.attributes.empty() && node.inputs.size() == 2 &&
+           node.inputs[0] == input->name && node.outputs == std::vector{output->name};
+  });
+  if (append == body.nodes.end() || reader_count(body, input->name) != 1 || reader_count(body, output->name) != 1)
+    return false;
+  body.inputs.erase(input);
+  body.outputs.erase(output);
+  body.outputs.push_back({.name = append->inputs[1]});
+  body.nodes.erase(append);
+  return true;
+}
+
+// A WHILE cannot carry a sequence, but it can collect what `list.append(x)` would. Absent if no variable is such a
+// list.
+std::optional<LoopResults> run_loop_with_lists(const Lowering& g, GraphProto body, const Bindings& initial) {
+  Bindings others = initial;
+  std::vector<size_t> lists;
+  for (size_t i = initial.size(); i-- > 0;) {
+    if (!initial[i].sequence || !scan_instead_of_appending(body, i)) continue;
+    others.erase(others.begin() + static_cast<ptrdiff_t>(i));
+    lists.push_back(i);
+  }
+  if (lists.empty()) return std::nullopt;
+  LoopResults last = run_loop(g, body, others);
+  for (const size_t i : std::views::reverse(lists)) {
+    Value stacked = last.scanned.back();
+    last.scanned.pop_back();
+    const Shape shape = sizes_between(stacked.shape(), 1, stacked.rank());
+    const std::vector<Value>& earlier = *initial[i].sequence;
+    if (!is_known(shape) || !std::ranges::all_of(earlier, [&](Value item) { return item.shape() == shape; }))
+      unsupported("it appends to a sequence whose tensors may differ in shape");
+    if (!earlier.empty()) stacked = concat({stack(earlier, 0), stacked}, 0);
+    last.carried.insert(last.carried.begin() + static_cast<ptrdiff_t>(i), {.stacked = stacked});
+  }
+  return last;
+}
+
+Results loop(Lowering& g) {
+  if (g.input_count() < 2) fail("it needs a trip count and a condition, even if they are empty");
+  const Bindings initial(g.bindings().begin() + 2, g.bindings().end());
+  const GraphProto& body = g.subgraph("body");
+  Attempt attempt(g.graph().model());
+  try {
+    return loop_outputs(g, run_loop(g, body, initial));
+  } catch (const Unsupported&) {
+    const std::vector<Problem> reasons = attempt.withdraw();
+    if (const auto last = run_loop_with_lists(g, body, initial)) return loop_outputs(g, *last);
+    std::ranges::copy(reasons, std::back_inserter(g.graph().model().problems));
+    throw;
+  }
 }
 
 int64_t entry(const Dims& list, size_t index) { return index < list.size() ? list[index] : 0; }
@@ -72,7 +142,7 @@ LoopResults scan_over(const Lowering& g, const Iteration& around, const Bindings
     for (const Binding& x : scanned) arguments.push_back({gather(now.capture(x.value), now.index, 0), x.source_type});
     const Capture through_both = [&](Value outer) { return now.capture(around.capture(outer)); };
     const Iteration nested{.graph = now.graph, .capture = through_both, .index = now.index, .carried = now.carried};
-    return lower_body(g, nested, arguments, /*leading=*/0);
+    return lower_body(g, g.subgraph("body"), nested, arguments, /*leading=*/0);
   };
   LoopResults last = repeat(around.graph, plan);
   const Dims output_directions = g.integers("scan_output_directions");
@@ -108,7 +178,9 @@ Results scan(Lowering& g) {
 }
 
 const Family kLoops{
-    {"Loop", loop, "One that carries a sequence must end within 1,024 iterations, at a point known when converting."},
+    {"Loop", loop,
+     "One that does more to a sequence than append tensors of one shape must end within 1,024 iterations, at a point "
+     "known when converting."},
     {"Scan", scan, "The sequence_lens of opset 8 is refused."},
 };
 

@@ -8,6 +8,7 @@ namespace {
 constexpr int64_t kLongestSequence = 4096;
 
 const std::vector<Value>& sequence_input(const Lowering& g, size_t index) {
+  if (g.binding(index).stacked) unsupported("the length of its sequence is not known when converting");
   if (!g.binding(index).sequence) fail("its input number ", index + 1, " must be a sequence");
   return *g.binding(index).sequence;
 }
@@ -56,6 +57,8 @@ Results sequence_erase(Lowering& g) {
 }
 
 Results sequence_at(Lowering& g) {
+  if (const Value stacked = g.binding(0).stacked)
+    return g.lower_as("Gather", {stacked, reshape(g.input(1), {})}, false);
   const std::vector<Value>& items = sequence_input(g, 0);
   if (g.input(1).integers()) return items[position(g, 1, std::ssize(items), std::ssize(items) - 1)];
   for (const Value item : items) {
@@ -65,6 +68,7 @@ Results sequence_at(Lowering& g) {
 }
 
 Results sequence_length(Lowering& g) {
+  if (const Value stacked = g.binding(0).stacked) return cast(size_value(g.graph(), stacked.size(0)), DType::INT64);
   return integers(g.graph(), {std::ssize(sequence_input(g, 0))}, Dims{}, DType::INT64);
 }
 
@@ -91,8 +95,15 @@ Results split_to_sequence(Lowering& g) {
 }
 
 Results concat_from_sequence(Lowering& g) {
-  const auto join_items = g.integer("new_axis", 0) != 0 ? stack : concat;
-  return join_items(sequence_input(g, 0), g.integer("axis"));
+  const bool adds_axis = g.integer("new_axis", 0) != 0;
+  const Value stacked = g.binding(0).stacked;
+  const auto join_items = adds_axis ? stack : concat;
+  if (!stacked) return join_items(sequence_input(g, 0), g.integer("axis"));
+  if (adds_axis) return move_axis(stacked, 0, g.integer("axis"));
+  Shape shape = sizes_between(stacked.shape(), 1, stacked.rank());
+  const int64_t axis = normalized_axis(g.integer("axis"), std::ssize(shape));
+  shape[axis] = shape[axis] * stacked.size(0);
+  return reshape(move_axis(stacked, 0, axis), shape);
 }
 
 Results sequence_map(Lowering& g) {
@@ -103,6 +114,7 @@ Results sequence_map(Lowering& g) {
   for (size_t at = 0; at < length; ++at) {
     Bindings arguments = inputs;
     for (Binding& argument : arguments) {
+      if (argument.stacked) unsupported("the length of a sequence is not known when converting");
       if (argument.sequence && argument.sequence->size() != length) fail("its sequences differ in length");
       if (argument.sequence) argument = {(*argument.sequence)[at], argument.source_type};
     }
