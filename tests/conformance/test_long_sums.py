@@ -74,3 +74,10 @@ def test_layer_normalization():
 def test_a_short_sum_stays_one_operator():
     g = Graph()
     assert g.check(g.ReduceMean(g.input([1, 2, "h", "w"]), [2, 3]), sizes=[{"h": 224, "w": 224}]) == ["MEAN"]
+
+
+@pytest.mark.parametrize("least", [0.0, 9.0], ids=["some", "none"])
+def test_rows_that_the_data_chooses(least):
+    g = Graph()
+    rows = g.Compress(g.input([7, 100], low=2, high=3), g.Greater(g.input([7]), least), axis=0)
+    g.check(g.ReduceSum(rows), g.ReduceSum(g.Reshape(rows, [-1])))
