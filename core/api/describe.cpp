@@ -106,6 +106,8 @@ std::vector<InterfaceChangeInfo> describe_changes(const InterfaceChanges& change
     if (const auto* transposed = std::get_if<InterfaceChange::Transposed>(&what)) info.axis_order = transposed->order;
     if (const auto* fixed = std::get_if<InterfaceChange::SizeFixed>(&what)) info.fixed_size = *fixed;
     if (const auto* moved = std::get_if<InterfaceChange::Moved>(&what)) info.source_tensor = moved->tensor;
+    if (const auto* retyped = std::get_if<InterfaceChange::Retyped>(&what)) info.source_dtype = to_text(retyped->from);
+    if (std::holds_alternative<InterfaceChange::AxisAdded>(what)) info.axis_added = true;
   }
   return described;
 }

@@ -9,6 +9,10 @@ namespace circlet {
 TensorInfo describe_tensor(const std::string& name, const std::string& dtype, Value value);
 Report describe_source(Model& model, bool with_tensors);
 ConvertReport describe_conversion(const Product& product, Format format, uint64_t source_bytes);
+// Of a model that has been fitted to this target.
+TargetReport describe_target(const Product& product, TargetName name);
+// The first obstacle for each runtime that reads the format, and would not run the result.
+std::vector<RuntimeHint> runtime_hints(const Product& product, Format format);
 
 // The graphs that the page draws.
 GraphView source_graph(const Model& model);

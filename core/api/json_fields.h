@@ -13,6 +13,7 @@ namespace circlet::json {
 // An enum's strings, in the order of its enumerators.
 using Names = std::vector<std::string_view>;
 inline Names names_of(Format) { return {"onnx", "circle", "tflite"}; }
+inline Names names_of(TargetName) { return {"litert", "litert-gpu", "tflite-micro", "onert", "one"}; }
 inline Names names_of(IoLayout) { return {"nhwc"}; }
 inline Names names_of(ModelStage) { return {"source", "converted"}; }
 inline Names names_of(Side) { return {"input", "output"}; }

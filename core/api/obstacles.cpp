@@ -41,6 +41,23 @@ void require_data_files(const Model& model) {
   if (!lines.empty()) fail("the model's weights are in data files, which must be beside it and whole:", listed(lines));
 }
 
+void require_no_obstacles(const Model& model, const Target& target, const targets::Survey& survey) {
+  if (survey.obstacles.empty()) return;
+  std::map<std::string, std::set<uint32_t>> nodes_by_reason;
+  for (const targets::Obstacle& obstacle : survey.obstacles) {
+    std::set<uint32_t>& nodes = nodes_by_reason[obstacle.reason];
+    if (obstacle.source_node) nodes.insert(*obstacle.source_node);
+  }
+  std::vector<std::string> lines;
+  for (const auto& [reason, nodes] : nodes_by_reason) {
+    lines.push_back(reason);
+    if (nodes.empty()) continue;
+    const SourceNode& example = model.source_nodes[*nodes.begin()];
+    lines.back() += cat(" (", nodes.size() == 1 ? "" : cat(nodes.size(), " nodes, such as "), example.op, " '", example.name, "')");
+  }
+  unsupported("the model cannot be made to run on ", target.name, ":", listed(lines));
+}
+
 void require_lowered(Model& model) {
   std::map<uint32_t, const Node*> opaque;
   for (Graph* graph : model.live_graphs()) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ir/model.h"
+#include "targets/survey.h"
 
 namespace circlet {
 
@@ -10,6 +11,8 @@ void require_no_errors(const Model& model);
 void require_data_files(const Model& model);
 // Nodes that could not be lowered, by operator, with a count, an example and the reason. Dead ones do not count.
 void require_lowered(Model& model);
+// Those with the same reason share a line.
+void require_no_obstacles(const Model& model, const Target& target, const targets::Survey& survey);
 
 // "Conv '/conv1/Conv': ..."
 std::string problem_text(const Model& model, const Problem& problem);

@@ -36,11 +36,14 @@ void write_onnx(Product& product, const ModelFile& file, const std::string& name
   if (written.data.size() > 0) product.files.push_back({name + ".data", std::move(written.data)});
 }
 
-void write_circle(Product& product, Format format, const std::string& name) {
-  circle::Written written = circle::write(*product.model, format);
+void write_circle(Product& product, const Target& target, const std::string& name) {
+  circle::Written written = circle::write(*product.model, target.format, {.highest_versions = target.highest_versions});
   product.files.push_back({name, std::move(written.plan)});
   product.has_external_layout = written.external;
   if (!written.external) return;
+  if (!target.reads_external_layout)
+    unsupported("the result is over 2 GB, and ", target.runtime->name, " cannot load a file of that size");
+  if (!target.is_default()) return;
   product.model->report(Severity::Warning, {},
                         "the result is over 2 GB, so its weights follow the FlatBuffer. ONE's compiler and LiteRT read "
                         "that layout, but onert cannot load it");
@@ -48,11 +51,20 @@ void write_circle(Product& product, Format format, const std::string& name) {
 
 }  // namespace
 
+Format result_format(const OptimizeOptions& options) {
+  if (!options.target) return options.format.value_or(Format::Circle);
+  const Target& target = target_named(*options.target);
+  if (options.format && options.format != target.format)
+    misuse("the target ", target.name, " takes a .", target.format, " file, and not a .", *options.format, " file");
+  return target.format;
+}
+
 Product run_pipeline(const ModelFile& file, const OptimizeOptions& options, const Goal& goal) {
   Settings settings = goal.last == Step::Read ? Settings() : settings_of(options);
-  const bool writes_onnx = goal.last == Step::Write && options.format == Format::Onnx;
+  const Format format = result_format(options);
+  const bool writes_onnx = goal.last == Step::Write && format == Format::Onnx;
   if (writes_onnx) check_onnx_request(file, options);
-  const Target& target = default_target(options.format);
+  const Target& target = options.target ? target_named(*options.target) : default_target(format);
   settings.rules.target = traits_of(target, file.format());
 
   // Read, and bind the shapes.
@@ -68,19 +80,22 @@ Product run_pipeline(const ModelFile& file, const OptimizeOptions& options, cons
   if (goal.last == Step::Edit) return product;
 
   // Optimize.
+  Fitter fitter(model, target);
   product.firings.merge(optimize(model, settings.rules));
 
   // Quantize. Circlet has no quantizer yet, so a model keeps the precision that it came in.
 
   // Fit to the target.
-  fit_to_target(model, target);
+  product.survey = fitter.fit(settings.rules);
+  product.target_rewrites = fitter.rewrites();
+  if (goal.demand == Demand::Everything) require_no_obstacles(model, target, product.survey);
   if (settings.mutes_warnings)
     std::erase_if(model.problems, [](const Problem& problem) { return problem.severity <= Severity::Warning; });
   if (goal.last == Step::Fit) return product;
 
   // Write.
   model.writes_origins = settings.writes_origins;
-  write_circle(product, options.format, goal.file_name);
+  write_circle(product, target, goal.file_name);
   return product;
 }
 

@@ -4,6 +4,7 @@
 #include "api/model_file.h"
 #include "api/requests.h"
 #include "formats/write_plan.h"
+#include "targets/survey.h"
 
 namespace circlet {
 
@@ -13,7 +14,7 @@ enum class Step : uint8_t { Read, Edit, Fit, Write };
 enum class Demand : uint8_t {
   Nothing,     // Errors stay in the model's problems, for a shape check to report.
   Shapes,      // No errors. The weights may be missing, and nodes may be opaque, as in a drawing.
-  Everything,  // The model can be run or written.
+  Everything,  // The model can be run or written, and its target has no obstacle.
 };
 
 struct Goal {
@@ -31,10 +32,14 @@ struct Product {
   std::unique_ptr<Model> model;
   Counts operators_before;
   Counts firings;  // Of edits and rules.
+  Counts target_rewrites;
+  targets::Survey survey;  // Empty unless a target is named.
   // The model, then its data file if it has one. No weights have been read yet: that happens as the plans are.
   std::vector<OutputFile> files;
   bool has_external_layout = false;
 };
+
+Format result_format(const OptimizeOptions& options);
 
 Product run_pipeline(const ModelFile& file, const OptimizeOptions& options, const Goal& goal);
 

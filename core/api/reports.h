@@ -5,6 +5,7 @@
 #include <variant>
 
 #include "verify/verification.h"
+#include "targets/target.h"
 
 namespace circlet {
 
@@ -25,6 +26,26 @@ struct ConditionInfo {
   std::vector<std::string> symbols;
 };
 
+struct ObstacleInfo {
+  std::string node;
+  std::string operator_;
+  std::string reason;
+};
+
+struct TargetReport {
+  TargetName name;
+  std::vector<ObstacleInfo> obstacles;
+  std::vector<ObstacleInfo> fallback;
+  Counts rewrites;
+  std::optional<uint64_t> arena_bytes;
+  std::optional<std::vector<std::string>> resolver_calls;
+};
+
+struct RuntimeHint {
+  TargetName target;
+  std::string reason;
+};
+
 struct Report {
   Format format;
   std::vector<TensorInfo> inputs;
@@ -36,6 +57,7 @@ struct Report {
   int64_t parameters = 0;
   SizeInfo multiply_adds;
   std::vector<DataFile> data_files;
+  std::optional<TargetReport> target;
 };
 
 template <class T>
@@ -51,6 +73,8 @@ struct InterfaceChangeInfo {
   std::optional<Permutation> axis_order;
   std::optional<InterfaceChange::SizeFixed> fixed_size;
   std::optional<std::string> source_tensor;
+  std::optional<std::string> source_dtype;
+  std::optional<bool> axis_added;
 };
 
 struct ConvertReport {
@@ -67,6 +91,8 @@ struct ConvertReport {
   std::vector<ConditionInfo> conditions;
   std::vector<ProblemInfo> problems;
   std::optional<VerifyReport> verification;
+  std::optional<TargetReport> target;
+  std::vector<RuntimeHint> unsupported_by;
 };
 
 struct PassInfo {

@@ -4,6 +4,7 @@
 
 #include "formats/shape_request.h"
 #include "verify/verification.h"
+#include "targets/target.h"
 
 namespace circlet {
 
@@ -13,11 +14,13 @@ enum class ModelStage : uint8_t { Source, Converted };
 struct InspectOptions {
   ShapeRequest shapes;
   bool tensors = true;
+  std::optional<TargetName> target;
 };
 
 struct OptimizeOptions {
   ShapeRequest shapes;
-  Format format = Format::Circle;
+  std::optional<Format> format;  // That of the target, or else Circle.
+  std::optional<TargetName> target;
   std::optional<int64_t> level;
   std::vector<std::string> flags;  // "--fuse_instnorm", "--no-fuse_gelu", "--change_outputs=a,b". Later ones win.
   std::string config;              // apply_config() turns it into a level and flags, before the pipeline runs.

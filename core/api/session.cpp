@@ -6,7 +6,12 @@ namespace circlet {
 
 Report Session::inspect(const InspectOptions& request) const {
   const Product product = run_pipeline(file_, {.shapes = request.shapes}, {Step::Read, Demand::Nothing});
-  return describe_source(*product.model, request.tensors);
+  Report report = describe_source(*product.model, request.tensors);
+  if (request.target && !product.model->has_errors()) {
+    const OptimizeOptions options{.shapes = request.shapes, .target = request.target};
+    report.target = describe_target(run_pipeline(file_, options, {Step::Fit, Demand::Shapes}), *request.target);
+  }
+  return report;
 }
 
 GraphView Session::graph(const GraphOptions& request) const {
@@ -16,10 +21,14 @@ GraphView Session::graph(const GraphOptions& request) const {
 }
 
 Conversion Session::convert(const ConvertOptions& request) const {
-  const Format format = request.options.format;
+  const Format format = result_format(request.options);
   const Goal goal{.last = Step::Write, .file_name = request.name.value_or(cat("model.", format))};
   Product product = run_pipeline(file_, request.options, goal);
   ConvertReport report = describe_conversion(product, format, source_bytes());
+  if (request.options.target)
+    report.target = describe_target(product, *request.options.target);
+  else
+    report.unsupported_by = runtime_hints(product, format);
   return {std::move(report), std::move(product.files)};
 }
 

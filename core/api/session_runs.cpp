@@ -13,7 +13,10 @@ void require_at_least(std::string_view key, double value, double least) {
 Array as_interface_type(const Model& model, Value input, const Array& array) {
   const auto source = std::ranges::find(model.source_tensors, input.name(), &SourceTensor::name);
   const bool has_source_type = source != model.source_tensors.end() && source->dtype == to_text(array.dtype());
-  return has_source_type ? array.cast(input.dtype()) : array;
+  if (!has_source_type) return array;
+  // A target may have given a scalar an axis.
+  const bool lacks_axis = array.rank() == 0 && input.type().shape == Shape{1};
+  return (lacks_axis ? array.reshaped({1}) : array).cast(input.dtype());
 }
 
 std::vector<Array> inputs_for(const Model& model, const NamedArrays& given, uint64_t seed) {
@@ -110,8 +113,9 @@ VerifyReport Session::verify(const VerifyOptions& request, const NamedArrays& gi
   const OptimizeOptions& options = request.options;
   std::unique_ptr<Model> candidate = converted ? converted->load() : run_pipeline(file_, options, {Step::Fit}).model;
   // A file does not say how its interface came about, so the request's edits are made again to find out.
-  const bool may_be_edited = converted && (options.io_layout || !options.flags.empty());
-  const InterfaceChanges changes = may_be_edited ? run_pipeline(file_, options, {Step::Edit}).model->interface_changes
+  const bool may_be_edited = converted && (options.target || options.io_layout || !options.flags.empty());
+  const Goal edited{options.target ? Step::Fit : Step::Edit};
+  const InterfaceChanges changes = may_be_edited ? run_pipeline(file_, options, edited).model->interface_changes
                                                  : candidate->interface_changes;
 
   Trial reference = source_trial(*this, with_fixed_sizes(options.shapes, changes), given, request.seed);

@@ -4,6 +4,7 @@
 #include "cli/print.h"
 #include "cli/run.h"
 #include "cli/shared_options.h"
+#include "cli/print_target.h"
 
 namespace circlet::cli {
 namespace {
@@ -75,9 +76,11 @@ void print_conversion(const ConvertReport& report, const std::string& path) {
   rows.clear();
   for (const auto& [rule, count] : report.rules) rows.push_back({rule, grouped(count)});
   if (!rows.empty()) text += "Rules applied\n" + table(rows);
+  if (report.target) text += target_text(*report.target, false);
   if (report.verification) text += verification_text(*report.verification);
   print(text);
   print_problems(report.problems);
+  for (const RuntimeHint& hint : report.unsupported_by) print(cat(hint.reason, "; use --target ", target_named(hint.target).name, "\n"));
 }
 
 }  // namespace circlet::cli

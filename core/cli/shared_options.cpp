@@ -42,6 +42,12 @@ std::vector<RequestedDim> dims_given(const std::vector<std::string>& words) {
   return dims;
 }
 
+std::string target_names() {
+  std::vector<std::string_view> names;
+  for (const Target* target : all_targets()) names.push_back(target->name);
+  return join(names);
+}
+
 }  // namespace
 
 std::vector<Parameter> model_parameters(const std::vector<Parameter>& own) {
@@ -63,8 +69,22 @@ std::vector<Parameter> with_rewrite_parameters(std::vector<Parameter> own) {
       own.end(),
       {{"-O", Kind::Optional,
         "-O0 rewrites nothing, -O1 is ONE's O1, and -O2, the default, adds every rule that keeps the results", "LEVEL"},
-       {"--io-layout", Kind::Optional, "Make image inputs and outputs NHWC", "nhwc"}});
+       {"--io-layout", Kind::Optional, "Make image inputs and outputs NHWC", "nhwc"}, target_parameter()});
   return own;
+}
+
+Parameter target_parameter() {
+  static const std::string kHelp = cat("The runtime that the result must run on: ", target_names());
+  return {"--target", Kind::Optional, kHelp, "NAME"};
+}
+
+std::optional<TargetName> target_of(const Arguments& arguments) {
+  if (!arguments.has("--target")) return std::nullopt;
+  const std::vector<const Target*> all = all_targets();
+  const std::string word = arguments.get("--target");
+  const auto found = std::ranges::find(all, lower_case(trimmed(word)), &Target::name);
+  if (found == all.end()) misuse("there is no target '", word, "'; the targets are ", target_names());
+  return static_cast<TargetName>(found - all.begin());
 }
 
 std::pair<std::string, std::string> split_assignment(const std::string& word) {
@@ -79,7 +99,7 @@ ShapeRequest shapes_of(const Arguments& arguments) {
 }
 
 OptimizeOptions options_of(const Arguments& arguments) {
-  OptimizeOptions options{.shapes = shapes_of(arguments), .flags = arguments.rule_flags};
+  OptimizeOptions options{.shapes = shapes_of(arguments), .target = target_of(arguments), .flags = arguments.rule_flags};
   if (const std::string level = arguments.get("-O"); arguments.has("-O")) {
     if (level != "0" && level != "1" && level != "2")
       misuse("there is no -O", level, "; the levels are -O0, -O1 and -O2");

@@ -8,9 +8,12 @@ namespace circlet::cli {
 
 // MODEL, then `own`, then --input-shape, --dim and --output-shape.
 std::vector<Parameter> model_parameters(const std::vector<Parameter>& own);
-// `own`, then -O and --io-layout.
+// `own`, then -O, --io-layout and --target.
 std::vector<Parameter> with_rewrite_parameters(std::vector<Parameter> own);
 
+Parameter target_parameter();
+
+std::optional<TargetName> target_of(const Arguments& arguments);
 ShapeRequest shapes_of(const Arguments& arguments);
 // With the shapes.
 OptimizeOptions options_of(const Arguments& arguments);

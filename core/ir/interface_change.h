@@ -25,10 +25,16 @@ struct InterfaceChange {
   struct Moved {
     std::string tensor;
   };
+  // A target needs a narrower element type.
+  struct Retyped {
+    DType from, to;
+  };
+  // A target needs a scalar to have the shape [1].
+  struct AxisAdded {};
 
   Side side;
   size_t position;  // Among the inputs or the outputs.
-  std::variant<Transposed, SizeFixed, Moved> what;
+  std::variant<Transposed, SizeFixed, Moved, Retyped, AxisAdded> what;
 };
 
 // In the order in which they were made.

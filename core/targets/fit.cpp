@@ -1,59 +1,99 @@
 #include "targets/fit.h"
 
 #include "passes/rewriter.h"
-#include "targets/rewrites.h"
+#include "targets/hazards.h"
+#include "targets/legalizer.h"
+#include "targets/steps.h"
 
 namespace circlet {
-namespace {
 
-using namespace passes;
 using namespace targets;
 
-std::vector<Value> replacement_for(const Node& node, const Target& target) {
-  std::vector<Value> results = in_supported_types(node);
-  if (results.empty()) results = in_supported_rank(node, target);
-  return results.empty() && target.avoids_onert_faults ? in_form_for_onert(node) : results;
-}
-
-void fit_graph(Graph& graph, const Target& target) {
-  for (const Node* node : graph.schedule()) {
-    if (node->op == Op::WHILE) legalize_body(*node);
-  }
-  std::string obstacle;
-  const auto legalize = [&](const Node& node) -> Rewrite {
-    try {
-      return replacement_for(node, target);
-    } catch (const Unsupported& reason) {
-      const SourceNode* source = main_source(node);
-      if (obstacle.empty())
-        obstacle = source ? cat("node '", source->name, "' (", source->op, "): ", reason.what()) : reason.what();
-      return no_match;
+Fitter::Fitter(Model& model, const Target& target) : model_(model), target_(target), judge_(target) {
+  if (!target.is_default() || model.format == Format::Onnx) return;
+  for (Graph* graph : model.live_graphs()) {
+    for (const Node& node : graph->all_nodes()) {
+      if (const Defect* defect = node.is_erased() ? nullptr : judge_(node).defect) sources_own_.emplace(defect, node.origin.main);
     }
-  };
-  Counts firings;
-  RuleIndex rules({{.name = "legalize", .matcher = legalize}});
-  Rewriter(graph, firings, false).sweep(rules);
-  if (!obstacle.empty()) unsupported(obstacle);
-}
-
-void warn_of_operators_that_one_lacks(Model& model) {
-  for (const auto& [name, count] : operator_counts(model)) {
-    const std::optional<Op> op = op_named(name);
-    if (op && !facts(*op).one_imports)
-      model.report(Severity::Warning, {},
-                   cat("the result has ", name, ", which LiteRT runs but ONE's compiler does not import"));
+    for (const Hazard* hazard : judge_.hazards()) {
+      for (const Site& site : hazard->find(*graph)) sources_own_.emplace(hazard, site.node ? site.node->origin.main : std::nullopt);
+    }
   }
 }
 
-}  // namespace
+bool Fitter::is_the_sources_own(Fault fault, const Node* node) const {
+  if (!node) return sources_own_.contains({fault, std::nullopt});
+  return std::ranges::any_of(node->origin.all, [&](uint32_t source) { return sources_own_.contains({fault, source}); });
+}
 
-void fit_to_target(Model& model, const Target& target) {
-  // A Circle or TFLite source has chosen its own operators.
-  if (model.format != Format::Onnx) return;
-  keep_infinite_outputs(model.main());
-  for (Graph* graph : model.live_graphs()) fit_graph(*graph, target);
-  if (target.avoids_onert_faults) copy_outputs_that_are_read(model.main());
-  if (target.goes_to_one) warn_of_operators_that_one_lacks(model);
+bool Fitter::should_improve(const Node& node, const Finding& finding) const {
+  if (finding.grade == Grade::Runs) return false;
+  if (!target_.is_default() || model_.format == Format::Onnx) return true;
+  return finding.defect && !is_the_sources_own(finding.defect, &node);
+}
+
+void Fitter::legalize(const RuleRequest& rules, bool cleans_up) {
+  Legalizer legalizer(judge_, rules);
+  const passes::Matcher improve = [&](const Node& node) {
+    const Finding finding = judge_.provisional(node);
+    return should_improve(node, finding) ? legalizer.improve(node, finding.grade) : no_match;
+  };
+  for (Graph* graph : model_.live_graphs()) {
+    // For a named target, any reshape may be one of too high a rank.
+    const size_t first_new = target_.is_default() ? graph->all_nodes().size() : 0;
+    passes::Rules steps = cleans_up ? clean_up_rules(first_new) : passes::Rules();
+    steps.push_back({.name = "legalize", .matcher = improve});
+    // Only a rule that names it is shown a node with state.
+    steps.push_back({.name = "legalize", .roots = {Op::UNIDIRECTIONAL_SEQUENCE_LSTM}, .matcher = improve});
+    passes::RuleIndex index(std::move(steps));
+    Counts firings;
+    passes::Rewriter(*graph, firings, rules.verifies).run(index);
+  }
+  for (const auto& [name, count] : legalizer.counts()) rewrites_[name] += count;
+}
+
+bool Fitter::guard_hazards() {
+  bool has_guarded = false;
+  for (Graph* graph : model_.live_graphs()) {
+    for (const Hazard* hazard : judge_.hazards()) {
+      if (target_.is_default() && !hazard->is_silent && model_.format != Format::Onnx) continue;
+      for (const Site& site : hazard->find(*graph)) {
+        if (is_the_sources_own(hazard, site.node)) continue;
+        const bool is_at_node = site.node && site.graph == graph;
+        site.graph->build_at(site.node ? site.node->origin : NodeOrigin(), is_at_node ? site.node->position : UINT32_MAX);
+        hazard->guard(site);
+        has_guarded = true;
+      }
+    }
+  }
+  return has_guarded;
+}
+
+void Fitter::report_what_is_left() const {
+  const bool made_every_node = model_.format == Format::Onnx;
+  for (const Obstacle& obstacle : survey(model_, judge_).obstacles) {
+    if (obstacle.is_silent) {
+      model_.report(Severity::Warning, obstacle.source_node, cat(obstacle.reason, "; name your runtime with --target"));
+    } else if (made_every_node && obstacle.is_refusal && obstacle.source_node) {
+      const SourceNode& source = model_.source_nodes[*obstacle.source_node];
+      unsupported("node '", source.name, "' (", source.op, "): ", obstacle.reason);
+    }
+  }
+}
+
+Survey Fitter::fit(const RuleRequest& rules) {
+  if (model_.format == Format::Onnx) keep_infinite_outputs(model_.main());
+  if (!target_.is_default()) {
+    for (Graph* graph : model_.live_graphs()) graph->erase_dead_nodes();
+    narrow_types(model_, judge_);
+    if (!target_.takes_scalar_inputs) give_scalar_inputs_an_axis(model_);
+  }
+  legalize(rules, /*cleans_up=*/true);
+  // A guard may need rewriting itself, and must not be cleaned away.
+  if (guard_hazards()) legalize(rules, /*cleans_up=*/false);
+  if (!target_.is_default()) return survey(model_, judge_);
+  report_what_is_left();
+  return {};
 }
 
 }  // namespace circlet

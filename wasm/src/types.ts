@@ -20,6 +20,8 @@ export interface ShapeOptions {
 export interface InspectOptions extends ShapeOptions {
   /** `false` leaves `tensors` empty, which is quicker for a large graph. */
   tensors?: boolean;
+  /** Also finds out what stands in the way on this runtime, and what it would leave to slower kernels. */
+  target?: TargetName;
 }
 
 export interface TensorInfo {
@@ -66,6 +68,37 @@ export interface DataFile {
   size: number | null;
 }
 
+/** `one` is ONE's compiler and quantizer. It and `onert` take Circle, and the others TFLite. */
+export type TargetName = 'litert' | 'litert-gpu' | 'tflite-micro' | 'onert' | 'one';
+
+export interface Obstacle {
+  /** The source node. Empty if it is about an input or an output. */
+  node: string;
+  /** The operator of the result that the node has become. */
+  operator: string;
+  reason: string;
+}
+
+export interface TargetReport {
+  name: TargetName;
+  /** What the runtime would refuse or miscompute. Only `inspect` can list any, since they stop a conversion. */
+  obstacles: Obstacle[];
+  /** What XNNPACK or the GPU leaves to the CPU's plain kernels. */
+  fallback: Obstacle[];
+  /** How often each rewrite for the target was chosen. */
+  rewrites: Record<string, number>;
+  /** For TFLite Micro: an estimate that errs on the high side. */
+  arenaBytes?: number;
+  /** For TFLite Micro: the methods of `MicroMutableOpResolver` to call. */
+  resolverCalls?: string[];
+}
+
+/** A runtime that reads the result's format but would not run it, and its first obstacle. */
+export interface RuntimeHint {
+  target: TargetName;
+  reason: string;
+}
+
 export interface Report {
   format: Format;
   inputs: TensorInfo[];
@@ -77,11 +110,18 @@ export interface Report {
   parameters: number;
   multiplyAdds: Size;
   dataFiles: DataFile[];
+  /** If a target is named, and the model has no errors. */
+  target?: TargetReport;
 }
 
 export interface OptimizeOptions extends ShapeOptions {
-  /** The default is `circle`. `onnx` is the same graph with the shapes written in, and needs an ONNX source. */
+  /**
+   * The default is the target's, or else `circle`. `onnx` is the same graph with the shapes written in, and needs an
+   * ONNX source.
+   */
   format?: Format;
+  /** The runtime that the result must run on. If it cannot, the error lists every obstacle. */
+  target?: TargetName;
   /** The default is 2. */
   level?: 0 | 1 | 2;
   /** As on the command line: `--fuse_instnorm`, `--no-fuse_gelu`, `--change_outputs=a,b`. */
@@ -96,7 +136,7 @@ export interface ConvertOptions extends OptimizeOptions {
   name?: string;
 }
 
-/** One way in which an input or output differs from the source's. It has one of the last three fields. */
+/** One way in which an input or output differs from the source's. It has one of the optional fields. */
 export interface InterfaceChange {
   side: 'input' | 'output';
   position: number;
@@ -107,6 +147,10 @@ export interface InterfaceChange {
   fixedSize?: { axis: number; symbol: string; size: number };
   /** The output is this inner tensor of the source. */
   sourceTensor?: string;
+  /** The target needs a narrower element type than this one of the source. */
+  sourceDtype?: string;
+  /** The target needs the shape [1] for what was a scalar. */
+  axisAdded?: true;
 }
 
 export interface ConvertReport {
@@ -127,6 +171,9 @@ export interface ConvertReport {
   problems: Problem[];
   /** From `circlet convert --verify`. */
   verification?: VerifyReport;
+  target?: TargetReport;
+  /** Empty if a target is named. */
+  unsupportedBy: RuntimeHint[];
 }
 
 export interface PassInfo {

@@ -3,36 +3,12 @@
 //
 // x[1, ::2] of a [4, w] tensor has the spans {begin 1, count 1} and {begin 0, count (w + 1) // 2, step 2}. The first
 // axis is dropped, so the shape is [(w + 1) // 2].
+#include "ops/cuts.h"
 #include "ops/entry.h"
 #include "support/limits.h"
 
 namespace circlet::ops {
 namespace {
-
-struct Span {
-  Size begin;
-  Size count;
-  int64_t step = 1;
-};
-
-enum class SlicedAxis : uint8_t { Kept, Dropped };
-
-struct Cut {
-  std::vector<Span> spans;  // For each axis of the data.
-  Shape shape;              // The counts, with axes of size 1 dropped or added.
-  Dims new_axes;            // Where each axis of the data is in that shape, or -1.
-
-  // Takes `span` of the data's next axis.
-  void take(const Span& span, SlicedAxis axis = SlicedAxis::Kept) {
-    spans.push_back(span);
-    new_axes.push_back(axis == SlicedAxis::Kept ? std::ssize(shape) : -1);
-    if (axis == SlicedAxis::Kept) shape.push_back(span.count);
-  }
-  // Takes all of the data's next axes, up to but not including `axis`.
-  void take_whole_until(const Shape& data, int64_t axis) {
-    while (std::ssize(spans) < axis) take({.begin = 0, .count = data[spans.size()]});
-  }
-};
 
 // Consecutive pieces along one axis.
 std::vector<Cut> pieces(const Shape& shape, int64_t axis, const Shape& lengths, SlicedAxis fate = SlicedAxis::Kept) {
@@ -242,4 +218,16 @@ const Family kSliceFamily{
 };
 
 }  // namespace
+
+std::vector<Cut> cuts_of(const Node& node) {
+  static const std::map<Op, CutRule> kRules{{Op::SLICE, slice_cuts},
+                                            {Op::STRIDED_SLICE, strided_slice_cuts},
+                                            {Op::SPLIT, split_cuts},
+                                            {Op::SPLIT_V, split_v_cuts},
+                                            {Op::UNPACK, unpack_cuts}};
+  Conditions conditions;
+  ShapeCall inference(Call(node, node.inputs()), {}, conditions, {});
+  return kRules.at(node.op)(inference);
+}
+
 }  // namespace circlet::ops

@@ -1,53 +1,12 @@
-// Ranks above what a kernel takes: merge the axes that it treats alike, or do the work in several steps.
+// Ranks that a kernel does not take: merge the axes that it treats alike, or work on one axis at a time.
 #include <algorithm>
 
-#include "ops/ops.h"
-#include "targets/rewrites.h"
+#include "targets/rewrites/common.h"
 
 namespace circlet::targets {
 namespace {
 
-constexpr int64_t kAnyRank = INT64_MAX;
-
-int64_t highest_rank(Op op, const Target& target) {
-  if (op == Op::SLICE || op == Op::STRIDED_SLICE) return target.highest_slice_rank;
-  switch (op) {
-    using enum Op;
-    case FLOOR_DIV:
-    case FLOOR_MOD:
-    case POW:
-    case PRELU:
-    case SQUARED_DIFFERENCE:
-    case LOGICAL_AND:
-    case LOGICAL_OR:
-    case EQUAL:
-    case NOT_EQUAL:
-    case LESS:
-    case LESS_EQUAL:
-    case GREATER:
-    case GREATER_EQUAL:
-      return 4;
-    case DIV:
-    case MAXIMUM:
-    case MINIMUM:
-    case SELECT_V2:
-    case PAD:
-    case PADV2:
-    case BATCH_MATMUL:
-      return 5;
-    case ADD:
-    case SUB:
-    case MUL:
-    case TRANSPOSE:
-      return 6;
-    case BROADCAST_TO:
-    case REVERSE_V2:
-    case SQUEEZE:
-      return 8;
-    default:
-      return kAnyRank;
-  }
-}
+using enum Op;
 
 // Runs of axes that become one.
 using Groups = std::vector<Dims>;
@@ -56,18 +15,6 @@ Shape merged(const Shape& shape, const Groups& groups) {
   Shape sizes;
   for (const Dims& group : groups) sizes.push_back(product(permuted(shape, group)));
   return sizes;
-}
-
-// A size that depends on data is measured on the node's own inputs, since its first tensor may be gone by now.
-void measure_sizes_on_inputs(const Node& node) {
-  Graph& graph = node.graph();
-  for (const Value x : node.inputs()) {
-    for (int64_t axis = 0; x && x.has_rank() && axis < x.rank(); ++axis) {
-      if (follows_from_inputs(graph, {x.size(axis)})) continue;
-      graph.size_sources.insert_or_assign(x.size(axis), TensorAxis{x, axis});
-      graph.computed_sizes.erase(x.size(axis));
-    }
-  }
 }
 
 // Neighbouring axes merge if each operand has both in full, or repeats along both.
@@ -90,7 +37,7 @@ Value broadcasting_in_fewer_axes(const Node& node, int64_t limit) {
     return groups;
   };
   for (size_t i = 0; i < inputs.size() && std::ssize(grouped()) > limit; ++i) {
-    if (!is_known(shape)) unsupported("it broadcasts along too many axes whose sizes depend on data");
+    require(is_known(shape));
     inputs[i] = broadcast_to(inputs[i], shape);
   }
   const Groups groups = grouped();
@@ -127,77 +74,136 @@ Value transposed_in_fewer_axes(Value x, const Permutation& permutation, int64_t 
   return reshape(std::ssize(order) <= limit ? transpose(y, few) : y, permuted(x.shape(), permutation));
 }
 
-// The node's work along one axis, on `x` as [before, that axis, after].
-Value on_middle_axis(const Node& node, Value x, int64_t axis) {
+template <int64_t limit>
+Rewrite in_fewer_axes(const Node& node) {
+  if (highest_rank_of(node) <= limit) return no_match;
+  if (node.op == TRANSPOSE) return transposed_in_fewer_axes(node.input(0), known_integers(node.input(1)), limit);
+  return is_elementwise(node.op) ? broadcasting_in_fewer_axes(node, limit) : Value();
+}
+
+// The work of a slice or a padding along one axis, on a view from around().
+Value on_view(const Node& node, Value view, int64_t axis) {
   Graph& graph = node.graph();
   const auto entries = [&](size_t input, int64_t others) {
-    return sizes_value(graph, {others, as_sizes(node.input(input)).at(axis), others});
+    return sizes_value(graph, {others, others, as_sizes(node.input(input)).at(axis), others});
   };
-  if (node.op == Op::SLICE) return make(Op::SLICE, {x, entries(1, 0), entries(2, -1)});
-  if (node.op == Op::STRIDED_SLICE) {
-    const auto mask = [&](std::string_view name) { return 0b101 | ((node.option(name) >> axis & 1) << 1); };
-    return make({Op::STRIDED_SLICE, {{"begin_mask", mask("begin_mask")}, {"end_mask", mask("end_mask")}}},
-                {x, entries(1, 0), entries(2, 0), entries(3, 1)});
+  if (node.op == SLICE) return make(SLICE, {view, entries(1, 0), entries(2, -1)});
+  if (node.op == STRIDED_SLICE) {
+    const auto mask = [&](std::string_view name) { return 0b1011 | ((node.option(name) >> axis & 1) << kMiddle); };
+    return make({STRIDED_SLICE, {{"begin_mask", mask("begin_mask")}, {"end_mask", mask("end_mask")}}},
+                {view, entries(1, 0), entries(2, 0), entries(3, 1)});
   }
   const Shape amounts = as_sizes(node.input(1), kNotNegative);
-  return pad(x, {0, amounts.at(2 * axis), 0}, {0, amounts.at(2 * axis + 1), 0}, node.input(2));
+  std::vector<Value> inputs = node.inputs();
+  inputs[0] = view;
+  inputs[1] = sizes_value(graph, {0, 0, 0, 0, amounts.at(2 * axis), amounts.at(2 * axis + 1), 0, 0}, {4, 2});
+  return remake(node, inputs).at(0);
 }
 
-Value one_axis_at_a_time(const Node& node) {
+Rewrite axis_by_axis(const Node& node) {
   Value x = node.input(0);
-  Shape shape = x.shape();
   const Shape& wanted = node.output().shape();
-  const Shape steps = node.op == Op::STRIDED_SLICE ? as_sizes(node.input(3)) : Shape(shape.size(), 1);
-  if (wanted.size() != shape.size() || steps.size() != shape.size())
-    unsupported("it slices and reshapes a tensor of rank ", shape.size());
-  for (int64_t axis = 0; axis < std::ssize(shape); ++axis) {
-    if (wanted[axis] == shape[axis] && steps[axis] == 1) continue;
-    const Shape view = merged(shape, {axis_range(0, axis), {axis}, axis_range(axis + 1, std::ssize(shape))});
-    x = on_middle_axis(node, reshape(x, view), axis);
-    shape[axis] = wanted[axis].is_known() ? wanted[axis] : x.size(1);
-    known_to_be(x, {view[0], shape[axis], view[2]});
+  const bool is_strided = node.op == STRIDED_SLICE;
+  if (x.rank() == 4 || (is_strided && (kAbbreviatedSlice.holds(node) || kShrinks.holds(node)))) return no_match;
+  if (x.rank() < 4 && (is_strided || node.op == SLICE)) return no_match;
+  const Shape steps = is_strided ? as_sizes(node.input(3)) : Shape(x.rank(), 1);
+  for (int64_t axis = 0; axis < x.rank(); ++axis) {
+    if (wanted[axis] == x.size(axis) && steps[axis] == 1) continue;
+    x = along_middle(x, axis, [&](Value view) {
+      const Value y = on_view(node, view, axis);
+      return known_to_be(y, {1, view.size(1), wanted[axis].is_known() ? wanted[axis] : y.size(kMiddle), view.size(3)});
+    });
   }
-  return reshape(x, shape);
+  return x;
 }
 
-Value product_in_one_batch_axis(const Node& node) {
-  const Shape& shape = node.output().shape();
-  const Shape batches = sizes_between(shape, 0, std::ssize(shape) - 2);
-  std::vector<Value> inputs;
-  for (const Value x : node.inputs()) {
-    const Shape matrix{x.size(-2), x.size(-1)};
-    const bool is_shared = product(x.shape()) == product(matrix);
-    inputs.push_back(reshape(is_shared ? x : broadcast_to(x, joined(batches, matrix)),
-                             joined({is_shared ? 1 : product(batches)}, matrix)));
+Rewrite last_axis_of_four(const Node& node) {
+  const Value x = node.input(0);
+  if (x.rank() == 4 || x.rank() == 0) return no_match;
+  const Shape rows{1, 1, product(sizes_between(x.shape(), 0, x.rank() - 1)), x.size(-1)};
+  return reshape(with_input(node, 0, reshape(x, rows)).at(0), x.shape());
+}
+
+Value middle_axis(const Node& node) { return integers(node.graph(), {kMiddle}, Dims{}); }
+
+// The node along the middle axis of a view. Such a view has no defect of a first or a last axis.
+Rewrite along_one_axis(const Node& node) {
+  const Value x = node.input(0);
+  const bool has_option = node.op == CONCATENATION || node.op == GATHER;
+  const int64_t axis =
+      normalized_axis(has_option ? node.option("axis") : known_integers(node.input(1)).at(0), x.rank());
+  if (x.rank() == 4 && axis == kMiddle) return no_match;
+  std::vector<Value> inputs{around(x, axis)};
+  if (node.op == CONCATENATION) {
+    for (const Value part : std::span(node.inputs()).subspan(1)) inputs.push_back(around(part, axis));
+  } else {
+    require(node.op != GATHER || node.option("batch_dims") == 0);
+    inputs.push_back(node.op == GATHER ? flatten(node.input(1)) : middle_axis(node));
   }
-  return reshape(remake(node, inputs).at(0), shape);
+  return reshape(make_like(node, has_option ? with_option(node, {"axis", kMiddle}) : Operation(node), inputs),
+                 node.output().shape());
+}
+
+Rewrite reversed_axis_by_axis(const Node& node) {
+  Value x = node.input(0);
+  for (const int64_t axis : known_integers(node.input(1))) {
+    x = along_middle(x, normalized_axis(axis, x.rank()),
+                     [&](Value view) { return make(REVERSE_V2, {view, integers(node.graph(), {kMiddle})}); });
+  }
+  return x;
+}
+
+// Each run of neighbouring axes is reduced by itself.
+Rewrite reduced_run_by_run(const Node& node) {
+  Value x = node.input(0);
+  const std::optional<Dims> axes = passes::axes_of(node.input(1), x.rank());
+  if (!axes) return no_match;
+  Groups runs;
+  for (const int64_t axis : *axes) {
+    if (runs.empty() || runs.back().back() + 1 != axis) runs.emplace_back();
+    runs.back().push_back(axis);
+  }
+  // Rounding twice would change the result.
+  require(runs.size() <= 1 || is_float(x.dtype()) || (!x.type().is_quantized() && node.op != MEAN));
+  for (const Dims& run : runs) {
+    Shape shape = x.shape();
+    for (const int64_t axis : run) shape[axis] = 1;
+    const Value view = around(x, run.front(), run.back() + 1);
+    x = reshape(make_like(node, with_option(node, {"keep_dims", true}), {view, integers(node.graph(), {kMiddle})}),
+                shape);
+  }
+  return reshape(x, node.output().shape());
+}
+
+Rewrite keeping_axes(const Node& node) {
+  if (node.option<bool>("keep_dims") || !can_reshape_to(node.graph(), node.output().shape())) return no_match;
+  return reshape(make_like(node, with_option(node, {"keep_dims", true}), node.inputs()), node.output().shape());
 }
 
 }  // namespace
 
-std::vector<Value> in_supported_rank(const Node& node, const Target& target) {
-  const int64_t limit = highest_rank(node.op, target);
-  const auto exceeds = [&](Value x) { return x && x.has_rank() && x.rank() > limit; };
-  if (!exceeds(node.output()) && std::ranges::none_of(node.inputs(), exceeds)) return {};
-  const auto has_whole_shape = [&](Value x) { return x.type().shape == node.output().type().shape; };
-  if (is_elementwise(node.op) && std::ranges::all_of(node.inputs(), has_whole_shape)) return {};
-  measure_sizes_on_inputs(node);
-  if (is_elementwise(node.op)) return {broadcasting_in_fewer_axes(node, limit)};
-  switch (node.op) {
-    case Op::TRANSPOSE:
-      return {transposed_in_fewer_axes(node.input(0), to_dims(as_sizes(node.input(1))), limit)};
-    case Op::SLICE:
-    case Op::STRIDED_SLICE:
-    case Op::PAD:
-    case Op::PADV2:
-      return {one_axis_at_a_time(node)};
-    case Op::BATCH_MATMUL:
-      return {product_in_one_batch_axis(node)};
-    case Op::SQUEEZE:
-      return {reshape(node.input(0), node.output().shape())};
-    default:
-      unsupported("runtimes take ", node.name(), " only up to rank ", limit);
-  }
+TargetRewrites rank_rewrites() {
+  return {
+      {.name = "keep_axes",
+       .description = "A reduction keeps its axes, and a RESHAPE drops them",
+       .roots = {MEAN, SUM, REDUCE_MAX, REDUCE_MIN, REDUCE_PROD, REDUCE_ANY, REDUCE_ALL},
+       .build = keeping_axes},
+      {.name = "fewer_axes",
+       .description = "Merges the axes that an elementwise operator or a TRANSPOSE treats alike",
+       .build = in_fewer_axes<6>},
+      {.name = "fewer_axes", .build = in_fewer_axes<5>},
+      {.name = "fewer_axes", .build = in_fewer_axes<4>},
+      {.name = "axis_by_axis",
+       .description = "Works along one axis at a time, on a view of rank 4",
+       .roots = {SLICE, STRIDED_SLICE, PAD, PADV2, MIRROR_PAD},
+       .build = axis_by_axis},
+      {.name = "axis_by_axis", .roots = {SOFTMAX, LOG_SOFTMAX, L2_NORMALIZATION}, .build = last_axis_of_four},
+      {.name = "axis_by_axis", .roots = {CONCATENATION, GATHER, CUMSUM, ARG_MAX, ARG_MIN}, .build = along_one_axis},
+      {.name = "axis_by_axis", .roots = {REVERSE_V2}, .build = reversed_axis_by_axis},
+      {.name = "axis_by_axis",
+       .roots = {MEAN, SUM, REDUCE_MAX, REDUCE_MIN, REDUCE_PROD, REDUCE_ANY, REDUCE_ALL},
+       .build = reduced_run_by_run},
+  };
 }
 
 }  // namespace circlet::targets

@@ -16,7 +16,7 @@ struct Operands {
   Operands with_unit_height() const { return {unsqueeze(x, {1}), unsqueeze(filter, {1}), bias, groups}; }
 };
 
-// ONE has no grouped convolution, so each group gets its own.
+// For TRANSPOSE_CONV, which has no groups, and where the channels are open.
 Value by_groups(const Operands& all, const std::function<Value(Value x, Value filter, Value bias)>& one_group) {
   allow_unrolling(all.groups, "groups");
   const std::vector<Value> inputs = split(all.x, -1, all.groups);
@@ -43,6 +43,7 @@ Value convolve_2d(Operands in, Window window) {
                        {"dilation_h_factor", window[0].dilation},
                        {"dilation_w_factor", window[1].dilation}});
   if (!in.is_depthwise()) {
+    if (in.x.size(3).is_constant()) return make(operation, {in.x, in.filter, in.bias});
     return by_groups(in, [&](Value x, Value filter, Value bias) { return make(operation, {x, filter, bias}); });
   }
   operation.options.set({"depth_multiplier", in.filter.size(0).value() / in.groups});

@@ -4,7 +4,8 @@
 #include <cmath>
 #include <limits>
 
-#include "targets/rewrites.h"
+#include "builder/math.h"
+#include "targets/steps.h"
 
 namespace circlet::targets {
 namespace {

@@ -1,0 +1,95 @@
+#include "targets/rewrites/common.h"
+
+#include <algorithm>
+
+#include "ops/encoding.h"
+#include "ops/ops.h"
+
+namespace circlet::targets {
+namespace {
+
+// Weights come through a few operators at most.
+constexpr int kDeepestFold = 12;
+
+Value evaluated_within(Value x, int depth) {
+  const Node* node = passes::maker(x);
+  if (!node || depth == 0 || !node->subgraphs.empty()) return x;
+  std::vector<Value> inputs = node->inputs();
+  for (Value& input : inputs) {
+    if (!input) continue;
+    input = evaluated_within(input, depth - 1);
+    if (!input.tensor().data) return x;
+  }
+  if (node->op == Op::DEQUANTIZE && inputs[0].constant()) return x.graph().add_constant(dequantized(*inputs[0].constant(), inputs[0].type()));
+  std::vector<Type> types;
+  for (const Value result : node->outputs()) types.push_back(result.type());
+  const auto constants = std::ranges::all_of(types, &Type::is_fixed) ? fold(*node, inputs, types) : std::nullopt;
+  const auto index = std::ranges::find(node->outputs(), x) - node->outputs().begin();
+  return constants ? x.graph().add_constant(constants->at(index), x.type().quantization) : x;
+}
+
+}  // namespace
+
+std::vector<Value> with_input(const Node& node, size_t index, Value input) {
+  std::vector<Value> inputs = node.inputs();
+  inputs.resize(std::max(inputs.size(), index + 1));
+  inputs[index] = input;
+  return remake(node, inputs);
+}
+
+Value make_like(const Node& node, Operation operation, std::vector<Value> inputs) {
+  return remake(node, std::move(inputs), std::move(operation)).at(0);
+}
+
+Value evaluated(Value x) { return evaluated_within(x, kDeepestFold); }
+
+Dims known_integers(Value x) {
+  if (const std::optional<Dims> numbers = x.integers()) return *numbers;
+  require(x.constant() != nullptr);
+  return x.constant()->to_vector<int64_t>();
+}
+
+void require(bool condition) {
+  if (!condition) unsupported("the rewrite does not apply");
+}
+
+Value around(Value x, int64_t first, int64_t last) {
+  const auto count = [&](int64_t from, int64_t to) { return product(sizes_between(x.shape(), from, to)); };
+  return reshape(x, {1, count(0, first), count(first, last), count(last, x.rank())});
+}
+
+Value along_middle(Value x, int64_t axis, const std::function<Value(Value)>& change) {
+  const Value changed = change(around(x, axis));
+  Shape shape = x.shape();
+  shape[axis] = changed.size(kMiddle);
+  return reshape(changed, shape);
+}
+
+Value zero_bias(const Node& layer) {
+  const LayerInputs places = layer_inputs(layer.op).value();
+  const Type& data = layer.input(places.data).type();
+  const Type& weights = layer.input(places.weights).type();
+  const Dims dims{layer.output().size(-1).value()};
+  if (!data.is_quantized()) return filled(layer.graph(), dims, 0, data.dtype);
+  require(weights.is_quantized());
+  std::vector<float> scales = weights.quantization->scales;
+  for (float& scale : scales) scale *= data.quantization->scales[0];
+  const Value zeros = filled(layer.graph(), dims, 0, data.dtype == DType::INT16 ? DType::INT64 : DType::INT32);
+  return layer.graph().add_constant(*zeros.constant(), quantization_of(scales, Dims(scales.size(), 0)));
+}
+
+Value row_numbers(Value tuples, const Shape& shape) {
+  const int64_t depth = tuples.size(-1).value();
+  const Value table = reshape(cast(tuples, DType::INT32), {product(sizes_between(tuples.shape(), 0, tuples.rank() - 1)), depth});
+  Value rows = slice_axis(table, 1, 0, 1);
+  for (int64_t axis = 1; axis < depth; ++axis) rows = rows * size_like(rows, shape.at(axis)) + slice_axis(table, 1, axis, 1);
+  return evaluated(flatten(rows));
+}
+
+passes::Matcher matcher_of(const passes::Rules& rules, std::string_view name) {
+  const auto rule = std::ranges::find(rules, name, &passes::Rule::name);
+  if (rule == rules.end()) bug("there is no rule ", name);
+  return rule->matcher;
+}
+
+}  // namespace circlet::targets

@@ -1,0 +1,47 @@
+"""Converts a probe for a target, and holds what Circlet says against what the runtime does."""
+
+import json
+import os
+import subprocess
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from flat_model import Model
+from runtimes import Runtime
+
+CIRCLET = os.environ.get("CIRCLET", str(Path(__file__).parents[2] / "build/native/circlet"))
+SUFFIXES = {"litert": ".tflite", "litert-gpu": ".tflite", "tflite-micro": ".tflite", "onert": ".circle"}
+
+
+@dataclass
+class Conversion:
+    code: int
+    complaint: str = ""
+    file: bytes = b""
+    report: dict[str, Any] = field(default_factory=dict)
+
+
+def convert(model: Model, folder: Path, suffix: str, *flags: str) -> Conversion:
+    source, result = folder / f"source{model.suffix}", folder / f"result{suffix}"
+    source.write_bytes(model.file)
+    command = [CIRCLET, "convert", str(source), "-o", str(result), "--json", *flags]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    if done.returncode:
+        return Conversion(done.returncode, " ".join(done.stderr.split()))
+    return Conversion(0, file=result.read_bytes(), report=json.loads(done.stdout))
+
+
+def broken_promise(runtime: Runtime, model: Model, conversion: Conversion) -> str:
+    """Empty if the conversion for this runtime did what `--target` promises."""
+    if conversion.code == 1:
+        runs_as_it_is = "cannot be made to run" in conversion.complaint and runtime.judge(model).verdict == "runs"
+        return f"refused in vain: {conversion.complaint}" if runs_as_it_is else ""
+    if conversion.code:
+        return f"exit code {conversion.code}: {conversion.complaint}"
+    outcome = runtime.judge(model, conversion.file)
+    target = conversion.report["target"]
+    foreseen = [entry["reason"] for entry in target["fallback"]]
+    if outcome.verdict == ("fallback" if foreseen else "runs"):
+        return ""
+    return f"{outcome.verdict}: {outcome.detail[:200]} (rewrites {[*target['rewrites']]}, foreseen {foreseen[:2]})"
