@@ -1,14 +1,16 @@
-// How large the integers in a tensor can be, as far as the nodes before it tell.
+// Which whole numbers a tensor can hold, as far as the nodes before it tell.
 #pragma once
 
 #include "ir/graph.h"
 
 namespace circlet::targets {
 
-// The greatest magnitude of an element. For a float tensor it is infinite, unless all elements are whole numbers.
-double magnitude_bound(Value x);
-
 // Up to here, float32 holds every integer.
-constexpr double kExactInFloat = 1 << 24;
+constexpr int64_t kExactInFloat = 1 << 24;
+
+// Whether all its elements are whole numbers within the interval. It may be a float tensor.
+bool is_whole_within(Value x, Interval allowed);
+// The whole numbers that the type holds without a gap.
+Interval exact_range(DType dtype);
 
 }  // namespace circlet::targets

@@ -13,7 +13,8 @@ using enum Op;
 bool only_shifts(const Node* node) {
   if (!node || (kind_of(*node) & kQuantized8) == 0 || (kind_of(node->output().type()) & kQuantized8) == 0) return false;
   const auto centered = [](const Type& type) {
-    return std::pair(type.quantization->scales, type.quantization->zero_points.at(0) - (type.dtype == DType::UINT8 ? 128 : 0));
+    return std::pair(type.quantization->scales,
+                     type.quantization->zero_points.at(0) - (type.dtype == DType::UINT8 ? 128 : 0));
   };
   return centered(node->input(0).type()) == centered(node->output().type());
 }
@@ -33,12 +34,8 @@ Rewrite past_dequantize(const Node& node) {
 
 Rewrite past_an_exact_cast(const Node& node) {
   const Node* inner = node.input(0).producer_if(CAST);
-  if (!inner || inner->input(0).dtype() != node.output().dtype()) return no_match;
-  const Value x = inner->input(0);
-  const DType between = inner->output().dtype();
-  const double limit = between == DType::BOOL || bit_width(between) < 32 ? -1 : between == DType::FLOAT32 ? kExactInFloat : INT32_MAX;
-  const bool widens = (x.dtype() == DType::INT32 && between == DType::INT64) || x.dtype() == DType::BOOL;
-  return widens || (between != DType::UINT32 && magnitude_bound(x) <= limit) ? x : Value();
+  if (!inner || !is_whole_within(inner->input(0), exact_range(inner->output().dtype()))) return no_match;
+  return cast(inner->input(0), node.output().dtype());
 }
 
 // layer(x, weights * scales) + bias -> layer(x, weights) * scales + bias, so that the weights are stored ones again.
@@ -51,7 +48,8 @@ Rewrite scales_after_layer(const Node& node) {
   std::vector<Value> inputs = node.inputs();
   inputs[places.weights] = product->input(0);
   if (bias_of(node)) inputs[places.bias] = zero_bias(node);
-  const Value scaled = make_like(node, with_activation(node, Activation::NONE), inputs) * node.graph().add_constant(*scales);
+  const Value scaled =
+      make_like(node, with_activation(node, Activation::NONE), inputs) * node.graph().add_constant(*scales);
   return passes::activate(bias_of(node) ? scaled + bias_of(node) : scaled, node.activation());
 }
 
@@ -62,15 +60,21 @@ Value with_channels_transposed(Value x, int64_t rows, int64_t columns) {
     return reshape(transpose(reshape(view, {view.size(1), rows, columns, view.size(3)}), {0, 2, 1, 3}), y.shape());
   };
   const Node* convolution = passes::maker(x);
-  const bool can_reorder = convolution && convolution->op == CONV_2D && x.has_one_use() && kind_of(*convolution) == kFloat && !kGrouped.holds(*convolution) && convolution->input(1).constant() && bias_of(*convolution);
+  const bool can_reorder = convolution && convolution->op == CONV_2D && x.has_one_use() &&
+                           kind_of(*convolution) == kFloat && !kGrouped.holds(*convolution) &&
+                           convolution->input(1).constant() && bias_of(*convolution);
   if (!can_reorder) return reordered(x, 3);
-  return remake(*convolution, {convolution->input(0), reordered(convolution->input(1), 0), reordered(bias_of(*convolution), 0)}).at(0);
+  return remake(*convolution,
+                {convolution->input(0), reordered(convolution->input(1), 0), reordered(bias_of(*convolution), 0)})
+      .at(0);
 }
 
 // [N, H, W, C, b, b] or [N, H, W, b, b, C] to [N, H, b, W, b, C]. With a batch of 1, the first axis may be missing.
 Rewrite pixel_shuffle(const Node& node) {
   std::optional<Permutation> order = passes::permutation_of(&node);
-  if (!order || order->size() < 5 || order->size() > 6 || !is_float32(node.input(0)) || !node.input(0).type().is_fixed()) return no_match;
+  if (!order || order->size() < 5 || order->size() > 6 || !is_float32(node.input(0)) ||
+      !node.input(0).type().is_fixed())
+    return no_match;
   const Dims dims = to_dims(joined(Shape(6 - order->size(), 1), node.input(0).shape()));
   if (order->size() == 5) {
     for (int64_t& axis : *order) ++axis;
@@ -78,7 +82,9 @@ Rewrite pixel_shuffle(const Node& node) {
   }
   const bool has_channels_first = order == Permutation{0, 1, 4, 2, 5, 3};
   const int64_t block = dims[4];
-  if ((!has_channels_first && order != Permutation{0, 1, 3, 2, 4, 5}) || dims[has_channels_first ? 5 : 3] != block || block < 2) return no_match;
+  if ((!has_channels_first && order != Permutation{0, 1, 3, 2, 4, 5}) || dims[has_channels_first ? 5 : 3] != block ||
+      block < 2)
+    return no_match;
   const Shape image{dims[0], dims[1], dims[2], dims[3] * dims[4] * dims[5]};
   const Node* reshaping = passes::only_made_by(node.input(0), RESHAPE);
   Value x = reshape(reshaping ? reshaping->input(0) : node.input(0), image);
@@ -91,12 +97,18 @@ Rewrite pixel_shuffle(const Node& node) {
 passes::Rules clean_up_rules(size_t first_new) {
   const passes::Rules reshapes = passes::reshape_rules();
   passes::Rules rules{
-      {.name = "remove_unnecessary_reshape", .roots = {RESHAPE}, .matcher = matcher_of(reshapes, "remove_unnecessary_reshape")},
-      {.name = "remove_redundant_reshape", .roots = {RESHAPE, SQUEEZE, EXPAND_DIMS}, .matcher = matcher_of(reshapes, "remove_redundant_reshape")},
+      {.name = "remove_unnecessary_reshape",
+       .roots = {RESHAPE},
+       .matcher = matcher_of(reshapes, "remove_unnecessary_reshape")},
+      {.name = "remove_redundant_reshape",
+       .roots = {RESHAPE, SQUEEZE, EXPAND_DIMS},
+       .matcher = matcher_of(reshapes, "remove_redundant_reshape")},
       {.name = "past_a_shift", .roots = {QUANTIZE, DEQUANTIZE}, .matcher = past_a_shift},
       {.name = "past_dequantize", .roots = {QUANTIZE}, .matcher = past_dequantize},
       {.name = "past_an_exact_cast", .roots = {CAST}, .matcher = past_an_exact_cast},
-      {.name = "scales_after_layer", .roots = {FULLY_CONNECTED, CONV_2D, DEPTHWISE_CONV_2D, TRANSPOSE_CONV}, .matcher = scales_after_layer},
+      {.name = "scales_after_layer",
+       .roots = {FULLY_CONNECTED, CONV_2D, DEPTHWISE_CONV_2D, TRANSPOSE_CONV},
+       .matcher = scales_after_layer},
       {.name = "pixel_shuffle", .roots = {TRANSPOSE}, .matcher = pixel_shuffle},
   };
   const auto is_new = [first_new](const Node* node) { return node && node->id() >= first_new; };

@@ -13,10 +13,12 @@ Fitter::Fitter(Model& model, const Target& target) : model_(model), target_(targ
   if (!target.is_default() || model.format == Format::Onnx) return;
   for (Graph* graph : model.live_graphs()) {
     for (const Node& node : graph->all_nodes()) {
-      if (const Defect* defect = node.is_erased() ? nullptr : judge_(node).defect) sources_own_.emplace(defect, node.origin.main);
+      if (const Defect* defect = node.is_erased() ? nullptr : judge_(node).defect)
+        sources_own_.emplace(defect, node.origin.main);
     }
     for (const Hazard* hazard : judge_.hazards()) {
-      for (const Site& site : hazard->find(*graph)) sources_own_.emplace(hazard, site.node ? site.node->origin.main : std::nullopt);
+      for (const Site& site : hazard->find(*graph))
+        sources_own_.emplace(hazard, site.node ? site.node->origin.main : std::nullopt);
     }
   }
 }
@@ -60,7 +62,8 @@ bool Fitter::guard_hazards() {
       for (const Site& site : hazard->find(*graph)) {
         if (is_the_sources_own(hazard, site.node)) continue;
         const bool is_at_node = site.node && site.graph == graph;
-        site.graph->build_at(site.node ? site.node->origin : NodeOrigin(), is_at_node ? site.node->position : UINT32_MAX);
+        site.graph->build_at(site.node ? site.node->origin : NodeOrigin(),
+                             is_at_node ? site.node->position : UINT32_MAX);
         hazard->guard(site);
         has_guarded = true;
       }
@@ -84,8 +87,14 @@ void Fitter::report_what_is_left() const {
 Survey Fitter::fit(const RuleRequest& rules) {
   if (model_.format == Format::Onnx) keep_infinite_outputs(model_.main());
   if (!target_.is_default()) {
-    for (Graph* graph : model_.live_graphs()) graph->erase_dead_nodes();
+    for (Graph* graph : model_.live_graphs()) {
+      graph->erase_dead_nodes();
+      // The writer raises each as far as it must. A source's own may be one that the runtime does not know.
+      for (Node& node : graph->all_nodes())
+        node.version = node.op == Op::CUSTOM ? node.version : facts(node.op).first_version;
+    }
     narrow_types(model_, judge_);
+    read_bytes_as_quantized(model_, judge_);
     if (!target_.takes_scalar_inputs) give_scalar_inputs_an_axis(model_);
   }
   legalize(rules, /*cleans_up=*/true);

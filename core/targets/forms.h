@@ -8,6 +8,8 @@ namespace circlet::targets {
 // Whether it is a constant, or only unpacks one with DEQUANTIZE or DENSIFY.
 bool is_stored(Value x);
 bool is_empty(Value x);
+// For an empty `x`: whether it is only the target of a RESHAPE to a scalar.
+bool is_scalar_target(const Node& node, Value x);
 // Whether any operand or result passes the test.
 bool any_tensor(const Node& node, const std::function<bool(Value)>& test);
 // Of its operands and results, as far as their ranks are known.
@@ -34,6 +36,8 @@ extern const Form kAboveRank4;
 extern const Form kBroadcastsAboveRank4;
 extern const Form kAboveRank6;
 extern const Form kInt64Indices;
+extern const Form kInt16Indices;
+extern const Form kVectorValue;
 extern const Form kInt64Result;
 extern const Form kNegativeAxes;
 

@@ -29,17 +29,21 @@ class Narrowing {
   bool would_lose_bits() const {
     if (wide_ != DType::INT64) return false;
     std::set<Value> from_inputs;
-    std::ranges::copy_if(model_.main().inputs(), std::inserter(from_inputs, from_inputs.end()), [&](Value x) { return is_wide(x); });
+    std::ranges::copy_if(model_.main().inputs(), std::inserter(from_inputs, from_inputs.end()),
+                         [&](Value x) { return is_wide(x); });
     for (Graph* graph : model_.live_graphs()) {
       for (const Node* node : graph->schedule()) {
         if (std::ranges::any_of(node->inputs(), [&](Value x) { return is_large_constant(x); })) return true;
-        const bool passes_values_on = node->op != Op::SHAPE && std::ranges::any_of(node->inputs(), [&](Value x) { return from_inputs.contains(x); });
+        const bool passes_values_on =
+            node->op != Op::SHAPE && node->op != Op::ZEROS_LIKE &&
+            std::ranges::any_of(node->inputs(), [&](Value x) { return from_inputs.contains(x); });
         for (const Value result : node->outputs()) {
           if (passes_values_on && is_wide(result)) from_inputs.insert(result);
         }
       }
     }
-    return std::ranges::any_of(model_.main().outputs(), [&](const Output& output) { return from_inputs.contains(output.value); });
+    return std::ranges::any_of(model_.main().outputs(),
+                               [&](const Output& output) { return from_inputs.contains(output.value); });
   }
 
   void run(bool keeps_edges) {
@@ -52,7 +56,8 @@ class Narrowing {
     for (Graph* graph : graphs) passes::Rewriter(*graph, firings, false).sweep(rules);
     if (wide_ != DType::INT64) return;
     for (const Value input : model_.main().inputs()) {
-      if (is_wide(input)) note(cat("input '", input.name(), "' is computed on as int32, so its values must fit in 32 bits"));
+      if (is_wide(input))
+        note(cat("input '", input.name(), "' is computed on as int32, so its values must fit in 32 bits"));
     }
   }
 
@@ -121,7 +126,8 @@ class Narrowing {
   void record(const Graph& graph, Side side, size_t position, const std::string& name) {
     if (&graph != &model_.main()) return;
     model_.interface_changes.push_back({side, position, InterfaceChange::Retyped{wide_, narrow_}});
-    note(cat(side == Side::Input ? "input '" : "output '", name, "' is ", narrow_, ", and not ", wide_, " as in the source"));
+    note(cat(side == Side::Input ? "input '" : "output '", name, "' is ", narrow_, ", and not ", wide_,
+             " as in the source"));
   }
 
   void note(std::string message) { model_.report(Severity::Note, {}, std::move(message)); }
@@ -148,6 +154,20 @@ void narrow_types(Model& model, const Judge& judge) {
   }
 }
 
+void read_bytes_as_quantized(Model& model, const Judge& judge) {
+  Graph& graph = model.main();
+  graph.build_at({}, 0);
+  for (size_t i = 0; i < graph.inputs().size(); ++i) {
+    const Value old = graph.inputs()[i];
+    const auto is_refused = [&](const Use& use) { return judge(*use.node).grade == Grade::Refused; };
+    if (kind_of(old.type()) != kUint8 || old.is_output() || std::ranges::none_of(old.uses(), is_refused)) continue;
+    const Value input = graph.add_tensor({DType::UINT8, old.type().shape, quantization_of({1}, {0})});
+    input.tensor().origin = old.origin();
+    graph.set_input(i, input);
+    graph.redirect(old, cast(make(Op::DEQUANTIZE, {input}), DType::UINT8));
+  }
+}
+
 void give_scalar_inputs_an_axis(Model& model) {
   Graph& graph = model.main();
   graph.build_at({}, 0);
@@ -159,7 +179,8 @@ void give_scalar_inputs_an_axis(Model& model) {
     graph.set_input(i, input);
     if (old.is_read()) graph.redirect(old, reshape(input, {}));
     model.interface_changes.push_back({Side::Input, i, InterfaceChange::AxisAdded()});
-    model.report(Severity::Note, {}, cat("input '", old.name(), "' has the shape [1], and is no scalar as in the source"));
+    model.report(Severity::Note, {},
+                 cat("input '", old.name(), "' has the shape [1], and is no scalar as in the source"));
   }
 }
 

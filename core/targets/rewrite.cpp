@@ -9,8 +9,9 @@ const TargetRewrites& all_rewrites() {
   static const TargetRewrites kAll = [] {
     TargetRewrites all;
     for (const TargetRewrites& family :
-         {constant_rewrites(), operand_rewrites(), slice_rewrites(), layer_rewrites(), convolution_rewrites(), rank_rewrites(), quantized_rewrites(),
-          gather_rewrites(), filling_rewrites(), type_rewrites(), function_rewrites(), integer_rewrites(), reduction_rewrites(), inexact_rewrites()}) {
+         {constant_rewrites(), operand_rewrites(), slice_rewrites(), layer_rewrites(), convolution_rewrites(),
+          rank_rewrites(), gather_rewrites(), filling_rewrites(), quantized_rewrites(), type_rewrites(),
+          function_rewrites(), integer_rewrites(), reduction_rewrites(), inexact_rewrites()}) {
       all.append_range(family);
     }
     return all;

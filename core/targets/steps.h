@@ -12,5 +12,7 @@ void keep_infinite_outputs(Graph& graph);
 // where it needs that. Each change to an input or output is recorded, with a note.
 void narrow_types(Model& model, const Judge& judge);
 void give_scalar_inputs_an_axis(Model& model);
+// For a target that has no CAST from uint8: the input gets a scale of 1, so that DEQUANTIZE can read it.
+void read_bytes_as_quantized(Model& model, const Judge& judge);
 
 }  // namespace circlet::targets

@@ -20,6 +20,7 @@ struct Target {
   targets::Kinds output_kinds = targets::kAnyKind;
   std::vector<DType> narrowed;  // The types that it can do better without: int64, float16, float64.
   bool takes_scalar_inputs = true;
+  bool takes_empty_edges = true;  // Inputs and outputs without elements.
   bool needs_fixed_inputs = false;
   bool reads_external_layout = true;  // That of files over 2 GB.
   bool needs_plain_weights = false;   // It cannot take float16 or sparse ones.

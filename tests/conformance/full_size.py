@@ -1,12 +1,13 @@
-"""Converts full-size trained models and holds LiteRT's results against ONNX Runtime's.
+"""Converts full-size trained models and holds a runtime's results against ONNX Runtime's.
 
     pip install -r tests/requirements.txt -r tests/conformance/full_size_requirements.txt
-    python tests/conformance/full_size.py FOLDER [NAME]...
+    python tests/conformance/full_size.py FOLDER [NAME]... [--target TARGET]...
 
 The weights come from Hugging Face. The ONNX files stay in FOLDER, where a later run and the benchmarks find them.
 """
 
 import argparse
+import json
 import shutil
 import sys
 import tempfile
@@ -17,6 +18,10 @@ from typing import Any
 
 import numpy as np
 from harness import Array, RefusedError, circlet, operators, run_onnx, run_tflite
+
+sys.path.append(str(Path(__file__).parents[1] / "targets"))
+from conversions import SUFFIXES  # noqa: E402
+from runtimes import Runtime  # noqa: E402
 
 TOLERANCE = 1e-4
 Feed = dict[str, Array]
@@ -63,12 +68,12 @@ def export(module: Any, call: Callable[..., Any], feed: Feed, path: Path) -> Non
     torch.onnx.export(Logits().eval(), example, path, **names, dynamic_axes=axes, opset_version=17, dynamo=False)
 
 
-def pretrained(task: str, repository: str, **options: Any) -> Callable[[Feed, Path], None]:
+def pretrained(task: str, repository: str, output: str = "logits", **options: Any) -> Callable[[Feed, Path], None]:
     def make(feed: Feed, path: Path) -> None:
         import transformers
 
         module = getattr(transformers, task).from_pretrained(repository, attn_implementation="eager")
-        export(module, lambda **inputs: module(**inputs, **options).logits, feed, path)
+        export(module, lambda **inputs: module(**inputs, **options)[output], feed, path)
 
     return make
 
@@ -101,29 +106,37 @@ SUBJECTS = {
     "resnet50": Subject(pretrained("AutoModelForImageClassification", "microsoft/resnet-50"), images),
     "mobilenetv3": Subject(seeded_mobilenet, images),
     "vit": Subject(pretrained("AutoModelForImageClassification", "google/vit-base-patch16-224"), images),
+    "dinov2": Subject(pretrained("AutoModel", "facebook/dinov2-small", "last_hidden_state"), images),
+    "detr": Subject(pretrained("AutoModelForObjectDetection", "facebook/detr-resnet-50"), images),
     "distilgpt2": Subject(pretrained("AutoModelForCausalLM", "distilbert/distilgpt2", use_cache=False), text),
     "whisper_tiny": Subject(pretrained("AutoModelForSpeechSeq2Seq", "openai/whisper-tiny", use_cache=False), speech),
 }
 
 
+def shape_flags(feed: Feed) -> list[str]:
+    return [f"--input-shape={key}={','.join(map(str, value.shape))}" for key, value in feed.items()]
+
+
+def largest_error(results: list[Array], expected: list[Array]) -> float:
+    """As a share of the largest expected value."""
+    pairs = zip(results, expected, strict=True)
+    return float(np.max([np.abs(a - b).max() / np.abs(b).max() if a.shape == b.shape else np.inf for a, b in pairs]))
+
+
 def compare(path: Path, feeds: list[Feed], flags: list[str]) -> tuple[float, int]:
-    """The largest difference as a share of the largest expected value, and the number of operators."""
+    """The largest error, and the number of operators."""
     with tempfile.TemporaryDirectory() as folder:
         circlet("convert", path, "-o", result := Path(folder, "model.tflite"), *flags)
         tflite = result.read_bytes()
-    errors = []
-    for feed in feeds:
-        for got, want in zip(run_tflite(tflite, list(feed.values())), run_onnx(path, feed), strict=True):
-            errors.append(np.abs(got - want).max() / np.abs(want).max() if got.shape == want.shape else np.inf)
+    errors = [largest_error(run_tflite(tflite, list(feed.values())), run_onnx(path, feed)) for feed in feeds]
     return float(np.max(errors)), len(operators(tflite))
 
 
 def check(name: str, path: Path) -> bool:
     """One file with fixed shapes, and one with open shapes at two sizes."""
     feeds = [SUBJECTS[name].feed(batch) for batch in (1, 2)]
-    fixed = [f"--input-shape={key}={','.join(map(str, value.shape))}" for key, value in feeds[0].items()]
     passed = True
-    for shapes, used, flags in (("fixed", feeds[:1], fixed), ("open", feeds, [])):
+    for shapes, used, flags in (("fixed", feeds[:1], shape_flags(feeds[0])), ("open", feeds, [])):
         try:
             error, count = compare(path, used, flags)
             outcome = f"error {error:.1e}, {count} operators"
@@ -134,11 +147,28 @@ def check(name: str, path: Path) -> bool:
     return passed
 
 
+def check_on(target: str, name: str, path: Path) -> bool:
+    """With fixed shapes, on the target's own runtime."""
+    feed = SUBJECTS[name].feed(1)
+    with tempfile.TemporaryDirectory() as folder, Runtime(target, timeout=1800) as runtime:
+        result = Path(folder, f"model{SUFFIXES[target]}")
+        report = json.loads(circlet("convert", path, "-o", result, "--json", f"--target={target}", *shape_flags(feed)).stdout)
+        outcome = runtime.run(result.read_bytes(), list(feed.values()))
+    ran = outcome.verdict in ("runs", "fallback")
+    error = largest_error(outcome.outputs, run_onnx(path, feed)) if ran else np.inf
+    fallback = len(report["target"]["fallback"])
+    passed = error <= TOLERANCE and (outcome.verdict == "fallback") == (fallback > 0)
+    counts = f"{sum(report['operators']['after'].values())} operators, {fallback} of them on plain kernels"
+    print(f"{'passed' if passed else 'FAILED'}  {name} on {target}: error {error:.1e}, {counts} {outcome.detail[:200]}")
+    return passed
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)
     parser.add_argument("names", nargs="*", help=f"any of {', '.join(SUBJECTS)}; all by default")
     parser.add_argument("--export-only", action="store_true", help="make the ONNX files, and convert nothing")
+    parser.add_argument("--target", action="append", choices=SUFFIXES, help="convert for this runtime, and run there")
     arguments = parser.parse_args()
     if unknown := set(arguments.names) - set(SUBJECTS):
         parser.error(f"unknown models: {', '.join(sorted(unknown))}")
@@ -149,7 +179,10 @@ def main() -> int:
         if not path.exists():
             SUBJECTS[name].make(SUBJECTS[name].feed(2), partial := path.with_suffix(".partial"))
             partial.rename(path)
-        passed &= arguments.export_only or check(name, path)
+        if arguments.target:
+            passed &= all([check_on(target, name, path) for target in arguments.target])
+        elif not arguments.export_only:
+            passed &= check(name, path)
     return 0 if passed else 1
 
 

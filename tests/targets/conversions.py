@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from ai_edge_litert import schema_py_generated as schema
 from flat_model import Model
 from runtimes import Runtime
 
@@ -30,6 +31,17 @@ def convert(model: Model, folder: Path, suffix: str, *flags: str) -> Conversion:
     if done.returncode:
         return Conversion(done.returncode, " ".join(done.stderr.split()))
     return Conversion(0, file=result.read_bytes(), report=json.loads(done.stdout))
+
+
+def convert_for(target: str, model: Model, folder: Path, *flags: str) -> Conversion:
+    """Open inputs get the sizes of the probe's arrays, if the target asks for that."""
+    conversion = convert(model, folder, SUFFIXES[target], f"--target={target}", *flags)
+    if "needs fixed shapes" not in conversion.complaint or model.suffix == ".onnx":
+        return conversion
+    graph = schema.ModelT.InitFromPackedBuf(model.file).subgraphs[0]
+    names = [graph.tensors[index].name.decode() for index in graph.inputs]
+    shapes = [f"--input-shape={name}={','.join(map(str, x.shape))}" for name, x in zip(names, model.inputs, strict=True)]
+    return convert(model, folder, SUFFIXES[target], f"--target={target}", *flags, *shapes)
 
 
 def broken_promise(runtime: Runtime, model: Model, conversion: Conversion) -> str:

@@ -78,7 +78,7 @@ class Model:
 
     @property
     def suffix(self) -> str:
-        return ".circle" if self.file[4:8] == b"CIR0" else ".tflite"
+        return {b"CIR0": ".circle", b"TFL3": ".tflite"}.get(self.file[4:8], ".onnx")
 
 
 @dataclass

@@ -31,7 +31,6 @@ Result = tuple[Arrays, list[str]]  # The outputs, and what was left to LiteRT's 
 
 CHROMIUM = Path("/usr/lib/chromium")  # Debian's. It brings a Vulkan loader and a software device.
 MODULES = {"tflite-micro": "tflite_micro", "onert": "onert"}
-TIMEOUT = 20  # Seconds for one file.
 MICRO_ARENA = 1 << 24
 NARROWER = {"int64": "int32", "float64": "float32", "float16": "float32"}
 CHATTER = re.compile(r"INFO|VERBOSE|WARNING|Warning|[IW]\d{4} |└|===|third_party|.*not supported by GPU delegate:|\s*$")
@@ -181,7 +180,7 @@ def answer(name: str, request: tuple[Path, Arrays]) -> Result | str:
         return str(error) or type(error).__name__
 
 
-def serve(name: str, pipe: Connection, log: Path) -> None:
+def serve(name: str, pipe: Connection, log: Path, timeout: int) -> None:
     """A kernel may write out of bounds even where its result is right, so each file gets a copy of this process.
 
     Not so on the GPU, whose device takes long to start and does not survive a fork.
@@ -201,7 +200,7 @@ def serve(name: str, pipe: Connection, log: Path) -> None:
                 pipe.send("(crashes)")
         else:
             signal.signal(signal.SIGALRM, signal.SIG_DFL)
-            signal.alarm(TIMEOUT + 1)
+            signal.alarm(timeout + 1)
             pipe.send(answer(name, request))
             os._exit(0)
 
@@ -209,8 +208,10 @@ def serve(name: str, pipe: Connection, log: Path) -> None:
 class Runtime:
     """One of RUNNERS. Its process serves file after file, and is replaced when it dies."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, timeout: int = 20) -> None:
+        """The timeout is in seconds, for one file."""
         self.name = name
+        self._timeout = timeout
         self._folder = tempfile.TemporaryDirectory()
         self._log = Path(self._folder.name, "log")
         self._process: Any = None
@@ -250,12 +251,13 @@ class Runtime:
         if self._process is None:
             context = multiprocessing.get_context("fork")
             self._pipe, theirs = context.Pipe()
-            self._process = context.Process(target=serve, args=(self.name, theirs, self._log), daemon=True)
+            arguments = (self.name, theirs, self._log, self._timeout)
+            self._process = context.Process(target=serve, args=arguments, daemon=True)
             self._process.start()
             theirs.close()
         try:
             self._pipe.send((path, inputs))
-            if self._pipe.poll(TIMEOUT):
+            if self._pipe.poll(self._timeout):
                 reply: Result | str = self._pipe.recv()
                 return reply
             failure = "(hangs)"

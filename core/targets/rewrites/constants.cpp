@@ -18,7 +18,8 @@ Rewrite scaled_afterwards(const Node& node) {
     return along(graph.add_constant(values.cast(DType::FLOAT32)), channels.axis, weights.rank());
   };
   Value levels = make(DEQUANTIZE, {graph.add_constant(*weights.constant(), quantization_of({1}, {0}))});
-  if (std::ranges::any_of(channels.zero_points, std::identity())) levels = levels - per_channel(Array::of(channels.zero_points));
+  if (std::ranges::any_of(channels.zero_points, std::identity()))
+    levels = levels - per_channel(Array::of(channels.zero_points));
   return levels * per_channel(Array::of(channels.scales));
 }
 
@@ -42,10 +43,10 @@ Rewrite computed_beforehand(const Node& node) {
   return results;
 }
 
-// Such as weights that a RESHAPE or a DEQUANTIZE gives.
+// Such as weights that a RESHAPE or a DEQUANTIZE gives, or sparse ones.
 Rewrite with_stored_operands(const Node& node) {
   std::vector<Value> inputs = node.inputs();
-  for (Value& x : inputs) x = x ? evaluated(x) : x;
+  for (Value& x : inputs) x = x ? evaluated(x.tensor().sparsity ? add_node(node.graph(), DENSIFY, {x}).at(0) : x) : x;
   return inputs == node.inputs() ? no_match : remake(node, inputs);
 }
 
@@ -53,9 +54,19 @@ Rewrite with_stored_operands(const Node& node) {
 
 TargetRewrites constant_rewrites() {
   return {
-{.name = "scale_after_dequantize", .description = "Weights with a scale for each channel are dequantized with one scale, and then multiplied", .roots = {DEQUANTIZE}, .build = scaled_afterwards, .occasion = Occasion::ForDefaultTarget},
-{.name = "precompute", .description = "Stores what follows from constants, whatever its size", .build = computed_beforehand},
-{.name = "precompute_operands", .description = "Stores a layer's weights if they follow from constants", .roots = {FULLY_CONNECTED, CONV_2D, DEPTHWISE_CONV_2D, TRANSPOSE_CONV, PRELU}, .build = with_stored_operands, .occasion = Occasion::ForNamedTarget},
+      {.name = "scale_after_dequantize",
+       .description = "Weights with a scale for each channel are dequantized with one scale, and then multiplied",
+       .roots = {DEQUANTIZE},
+       .build = scaled_afterwards,
+       .occasion = Occasion::ForDefaultTarget},
+      {.name = "precompute",
+       .description = "Stores what follows from constants, whatever its size",
+       .build = computed_beforehand},
+      {.name = "precompute_operands",
+       .description = "Stores a layer's weights if they follow from constants",
+       .roots = {FULLY_CONNECTED, CONV_2D, DEPTHWISE_CONV_2D, TRANSPOSE_CONV, PRELU},
+       .build = with_stored_operands,
+       .occasion = Occasion::ForNamedTarget},
   };
 }
 

@@ -68,7 +68,9 @@ Value transposed_in_fewer_axes(Value x, const Permutation& permutation, int64_t 
     const auto from = std::ranges::find(order, arriving[i]);
     few.push_back(from - order.begin());
     if (std::ssize(order) <= limit) continue;
-    y = move_axis(y, few.back(), static_cast<int64_t>(i));
+    Permutation step = identity_permutation(y.rank());
+    std::rotate(step.begin() + static_cast<ptrdiff_t>(i), step.begin() + few.back(), step.begin() + few.back() + 1);
+    y = transposed_in_fewer_axes(y, step, limit);
     std::rotate(order.begin() + static_cast<ptrdiff_t>(i), from, from + 1);
   }
   return reshape(std::ssize(order) <= limit ? transpose(y, few) : y, permuted(x.shape(), permutation));

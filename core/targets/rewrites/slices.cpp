@@ -16,7 +16,8 @@ Rewrite as_reshape(const Node& node) {
   const Value x = node.input(0);
   const Value y = node.output();
   if (!y.has_rank() || !can_reshape_to(node.graph(), y.shape())) return no_match;
-  const bool is_plain = node.op == RESHAPE && node.input(1) && node.input(1).constant() && node.input(1).dtype() == DType::INT32;
+  const bool is_plain =
+      node.op == RESHAPE && node.input(1) && node.input(1).constant() && node.input(1).dtype() == DType::INT32;
   return is_plain ? Value() : reshape(x, y.shape());
 }
 
@@ -47,6 +48,8 @@ Rewrite concatenation_in_steps(const Node& node) {
 
 // One result for each of the node's cuts, from `take`, which keeps every axis.
 Rewrite for_each_cut(const Node& node, Value (*take)(Value, const std::vector<Span>&)) {
+  // A SLICE of everything may be there to force a copy.
+  if (node.op == SLICE && passes::same_shape(node.input(0), node.output())) return no_match;
   std::vector<Value> results;
   for (const Cut& cut : ops::cuts_of(node)) {
     for (const Span& span : cut.spans) require(follows_from_inputs(node.graph(), {span.begin, span.count}));
@@ -90,7 +93,8 @@ Value by_strided_slice(Value x, const std::vector<Span>& spans) {
     ends.push_back(span.begin + (span.count - 1) * steps.back() + (steps.back() > 0 ? 1 : -1 - x.size(axis)));
   }
   Graph& graph = x.graph();
-  return known_to_be(make(STRIDED_SLICE, {x, sizes_value(graph, begins), sizes_value(graph, ends), integers(graph, steps)}), counts);
+  return known_to_be(
+      make(STRIDED_SLICE, {x, sizes_value(graph, begins), sizes_value(graph, ends), integers(graph, steps)}), counts);
 }
 
 // With the axis cut into rows of `step` elements, the elements wanted are one column.
@@ -100,7 +104,8 @@ Value column_of(Value view, const Span& span) {
   const int64_t first = std::clamp<int64_t>(size - length, 0, span.begin.value());
   const Value whole_rows = pad(view, Shape(4), {0, 0, std::max<int64_t>(length - size, 0), 0});
   const Size inner = view.size(3);
-  const Value rows = reshape(slice_axis(whole_rows, kMiddle, first, length), {1, view.size(1), span.count, inner * span.step});
+  const Value rows =
+      reshape(slice_axis(whole_rows, kMiddle, first, length), {1, view.size(1), span.count, inner * span.step});
   return slice_axis(rows, 3, (span.begin - first) * inner, inner);
 }
 
@@ -142,7 +147,8 @@ Rewrite window_by_gather(const Node& node) {
   const Dims sizes = fixed_dims(node.output());
   const Value begin = cast(node.input(1), DType::INT32);
   for (int64_t axis = 0; axis < x.rank(); ++axis) {
-    if (x.size(axis) != sizes[axis]) x = gather(x, iota(node.graph(), sizes[axis]) + slice_axis(begin, 0, axis, 1), axis);
+    if (x.size(axis) != sizes[axis])
+      x = gather(x, iota(node.graph(), sizes[axis]) + slice_axis(begin, 0, axis, 1), axis);
   }
   return x;
 }
@@ -151,14 +157,32 @@ Rewrite window_by_gather(const Node& node) {
 
 TargetRewrites slice_rewrites() {
   return {
-{.name = "as_reshape", .description = "SQUEEZE, EXPAND_DIMS and RESHAPE become a RESHAPE with a plain target", .roots = {SQUEEZE, EXPAND_DIMS, RESHAPE}, .build = as_reshape},
-{.name = "pack_as_concatenation", .description = "PACK becomes CONCATENATION", .roots = {PACK}, .build = pack_as_concatenation},
-{.name = "concatenate_in_steps", .description = "Joins five parts at a time, and leaves empty ones out", .roots = {CONCATENATION}, .build = concatenation_in_steps},
-{.name = "as_slices", .description = "STRIDED_SLICE, SPLIT, SPLIT_V and UNPACK become plain slices, with a reshape for a step", .roots = {SLICE, STRIDED_SLICE, SPLIT, SPLIT_V, UNPACK}, .build = cut<by_slice>},
-{.name = "as_strided_slice", .description = "A slice becomes a STRIDED_SLICE without masks", .roots = {SLICE, STRIDED_SLICE}, .build = cut<by_strided_slice>},
-{.name = "as_slices", .roots = {STRIDED_SLICE}, .build = cut<by_columns>},
-{.name = "slice_as_gather", .description = "A slice that runs backwards, or starts at a computed place, becomes GATHER", .roots = {STRIDED_SLICE}, .build = backwards_by_gather},
-{.name = "slice_as_gather", .roots = {SLICE}, .build = window_by_gather},
+      {.name = "as_reshape",
+       .description = "SQUEEZE, EXPAND_DIMS and RESHAPE become a RESHAPE with a plain target",
+       .roots = {SQUEEZE, EXPAND_DIMS, RESHAPE},
+       .build = as_reshape},
+      {.name = "pack_as_concatenation",
+       .description = "PACK becomes CONCATENATION",
+       .roots = {PACK},
+       .build = pack_as_concatenation},
+      {.name = "concatenate_in_steps",
+       .description = "Joins five parts at a time, and leaves empty ones out",
+       .roots = {CONCATENATION},
+       .build = concatenation_in_steps},
+      {.name = "as_slices",
+       .description = "STRIDED_SLICE, SPLIT, SPLIT_V and UNPACK become plain slices, with a reshape for a step",
+       .roots = {SLICE, STRIDED_SLICE, SPLIT, SPLIT_V, UNPACK},
+       .build = cut<by_slice>},
+      {.name = "as_strided_slice",
+       .description = "A slice becomes a STRIDED_SLICE without masks",
+       .roots = {SLICE, STRIDED_SLICE},
+       .build = cut<by_strided_slice>},
+      {.name = "as_slices", .roots = {STRIDED_SLICE}, .build = cut<by_columns>},
+      {.name = "slice_as_gather",
+       .description = "A slice that runs backwards, or starts at a computed place, becomes GATHER",
+       .roots = {STRIDED_SLICE},
+       .build = backwards_by_gather},
+      {.name = "slice_as_gather", .roots = {SLICE}, .build = window_by_gather},
   };
 }
 

@@ -11,9 +11,11 @@ using enum Op;
 
 // The first input whose elements reach the results, if it is unquantized.
 Value plain_data(const Node& node) {
-  if (node.op == CAST || node.op == BITCAST || node.op == DEQUANTIZE || !node.subgraphs.empty() || node.has_effects()) return {};
+  if (node.op == CAST || node.op == BITCAST || node.op == DEQUANTIZE || !node.subgraphs.empty() || node.has_effects())
+    return {};
   for (size_t i = 0; i < node.inputs().size(); ++i) {
-    if (node.input(i) && is_data_input(node.op, i)) return node.input(i).type().is_quantized() ? Value() : node.input(i);
+    if (node.input(i) && is_data_input(node.op, i))
+      return node.input(i).type().is_quantized() ? Value() : node.input(i);
   }
   return {};
 }
@@ -22,7 +24,8 @@ std::vector<Value> computed_in(DType dtype, const Node& node) {
   const DType old = plain_data(node).dtype();
   std::vector<Value> inputs = node.inputs();
   for (size_t i = 0; i < inputs.size(); ++i) {
-    if (inputs[i] && inputs[i].dtype() == old && is_data_input(node.op, i)) inputs[i] = evaluated(cast(inputs[i], dtype));
+    if (inputs[i] && inputs[i].dtype() == old && (is_data_input(node.op, i) || is_float(old)))
+      inputs[i] = evaluated(cast(inputs[i], dtype));
   }
   std::vector<Value> results = make_all(node, inputs);
   for (size_t i = 0; i < results.size(); ++i) {
@@ -32,11 +35,13 @@ std::vector<Value> computed_in(DType dtype, const Node& node) {
   return results;
 }
 
-bool stays_within(const Node& node, double limit) {
+bool stays_within(const Node& node, DType dtype) {
+  const auto fits = [&](Value x) { return is_whole_within(x, exact_range(dtype)); };
   for (size_t i = 0; i < node.inputs().size(); ++i) {
-    if (node.input(i) && is_data_input(node.op, i) && magnitude_bound(node.input(i)) > limit) return false;
+    if (node.input(i) && (is_data_input(node.op, i) || node.op == RANGE) && !fits(node.input(i))) return false;
   }
-  return std::ranges::all_of(node.outputs(), [&](Value y) { return magnitude_bound(y) <= limit; });
+  // A RANGE stays between its ends.
+  return node.op == RANGE || std::ranges::all_of(node.outputs(), fits);
 }
 
 Rewrite in_a_wider_type(const Node& node) {
@@ -44,25 +49,26 @@ Rewrite in_a_wider_type(const Node& node) {
   if (!x || node.op == BITWISE_XOR || node.op == RIGHT_SHIFT) return no_match;
   if (x.dtype() == DType::FLOAT16) return computed_in(DType::FLOAT32, node);
   if (x.dtype() == DType::UINT32) return computed_in(DType::INT64, node);
-  const bool is_logic = node.op == LOGICAL_AND || node.op == LOGICAL_OR || node.op == LOGICAL_NOT || node.op == REDUCE_ANY || node.op == REDUCE_ALL;
+  const bool is_logic = node.op == LOGICAL_AND || node.op == LOGICAL_OR || node.op == LOGICAL_NOT ||
+                        node.op == REDUCE_ANY || node.op == REDUCE_ALL;
   return bit_width(x.dtype()) < 32 && !is_float(x.dtype()) && !is_logic ? computed_in(DType::INT32, node) : no_match;
 }
 
 Rewrite in_32_bits_if_exact(const Node& node) {
   const Value x = plain_data(node);
-  if (!x || x.dtype() != DType::INT64) return no_match;
-  // A RANGE stays between its ends.
-  const auto fits = [](Value end) { return magnitude_bound(end) <= INT32_MAX; };
-  return (node.op == RANGE ? std::ranges::all_of(node.inputs(), fits) : stays_within(node, INT32_MAX)) ? computed_in(DType::INT32, node) : no_match;
+  return x && x.dtype() == DType::INT64 && stays_within(node, DType::INT32) ? computed_in(DType::INT32, node)
+                                                                            : no_match;
 }
 
 Rewrite in_floats_if_exact(const Node& node) {
-  constexpr Op kAlike[] = {ADD, SUB, MUL, NEG, ABS, MAXIMUM, MINIMUM, FLOOR_MOD, EQUAL, NOT_EQUAL, LESS, LESS_EQUAL, GREATER, GREATER_EQUAL, SELECT, SELECT_V2, SUM, CUMSUM, REDUCE_MAX, REDUCE_MIN, ARG_MAX, ARG_MIN, TOPK_V2, SCATTER_ND};
+  constexpr Op kAlike[] = {ADD,   SUB,       MUL,        NEG,        ABS,     MAXIMUM,       MINIMUM, FLOOR_MOD,
+                           EQUAL, NOT_EQUAL, LESS,       LESS_EQUAL, GREATER, GREATER_EQUAL, SELECT,  SELECT_V2,
+                           SUM,   CUMSUM,    REDUCE_MAX, REDUCE_MIN, ARG_MAX, ARG_MIN,       TOPK_V2, SCATTER_ND};
   const Value x = plain_data(node);
   if (!x || is_float(x.dtype())) return no_match;
   if (node.op == MAX_POOL_2D && bit_width(x.dtype()) < 32) return computed_in(DType::FLOAT32, node);
   const bool is_alike = only_moves(node.op) || std::ranges::contains(kAlike, node.op);
-  return is_alike && stays_within(node, kExactInFloat) ? computed_in(DType::FLOAT32, node) : no_match;
+  return is_alike && stays_within(node, DType::FLOAT32) ? computed_in(DType::FLOAT32, node) : no_match;
 }
 
 Rewrite in_32_bits(const Node& node) { return kind_of(node) == kInt64 ? computed_in(DType::INT32, node) : no_match; }
@@ -71,15 +77,26 @@ Rewrite in_32_bits(const Node& node) { return kind_of(node) == kInt64 ? computed
 
 TargetRewrites type_rewrites() {
   return {
-{.name = "in_32_bits", .description = "Computes int64 as int32 where the values are known to fit", .build = in_32_bits_if_exact},
-{.name = "exact_floats", .description = "Computes integers and booleans as floats where the values are known to stay below 2^24", .build = in_floats_if_exact},
-{.name = "wider_type", .description = "Computes short integers and booleans as int32, uint32 as int64, and float16 as float32", .build = in_a_wider_type},
+      {.name = "in_32_bits",
+       .description = "Computes int64 as int32 where the values are known to fit",
+       .build = in_32_bits_if_exact},
+      {.name = "exact_floats",
+       .description = "Computes integers and booleans as floats where the values are known to stay below 2^24",
+       .build = in_floats_if_exact},
+      {.name = "wider_type",
+       .description = "Computes short integers and booleans as int32, uint32 as int64, and float16 as float32",
+       .build = in_a_wider_type},
   };
 }
 
 TargetRewrites inexact_rewrites() {
   return {
-{.name = "in_32_bits_regardless", .description = "Computes POW and RANGE of int64 as int32, with a warning", .roots = {POW, RANGE}, .build = in_32_bits, .occasion = Occasion::ForDefaultTarget, .caveat = "it has no 64-bit kernel, so this is right only for integers that fit in 32 bits"},
+      {.name = "in_32_bits_regardless",
+       .description = "Computes POW and RANGE of int64 as int32, with a warning",
+       .roots = {POW, RANGE},
+       .build = in_32_bits,
+       .occasion = Occasion::ForDefaultTarget,
+       .caveat = "it has no 64-bit kernel, so this is right only for integers that fit in 32 bits"},
   };
 }
 

@@ -195,8 +195,10 @@ Levels dynamic_levels(Value real) {
   const Dims all = axis_range(0, real.rank());
   const Value low = minimum(reduce(Op::REDUCE_MIN, real, all, /*keep_dims=*/false), 0);
   const Value range = maximum(reduce(Op::REDUCE_MAX, real, all, /*keep_dims=*/false), 0) - low;
-  const Value scale = select(greater(range, 0), range / UINT8_MAX, 1);
-  const Value zero_point = round(minimum(0 - low / scale, UINT8_MAX));
+  // Accelerators take this, and no comparison.
+  const Value one_if_empty = floor(-minimum(range, 1)) + 1;
+  const Value scale = range / UINT8_MAX + one_if_empty;
+  const Value zero_point = round(clip(0 - low / scale, 0, UINT8_MAX));
   return {clip(round(real / scale) + zero_point, 0, UINT8_MAX), scale, zero_point};
 }
 
