@@ -55,9 +55,11 @@ void Fitter::legalize(const RuleRequest& rules, bool cleans_up) {
 }
 
 bool Fitter::guard_hazards() {
+  std::vector<const Hazard*> hazards = judge_.hazards();
+  if (!target_.is_default()) hazards.push_back(&kOutputWithTwoNames);
   bool has_guarded = false;
   for (Graph* graph : model_.live_graphs()) {
-    for (const Hazard* hazard : judge_.hazards()) {
+    for (const Hazard* hazard : hazards) {
       if (target_.is_default() && !hazard->is_silent && model_.format != Format::Onnx) continue;
       for (const Site& site : hazard->find(*graph)) {
         if (is_the_sources_own(hazard, site.node)) continue;

@@ -6,6 +6,7 @@
 #include "builder/math.h"
 #include "builder/movement.h"
 #include "ir/model.h"
+#include "ops/traits.h"
 
 namespace circlet::targets {
 namespace {
@@ -35,6 +36,32 @@ bool is_also_read(Value x) {
 bool is_also_input(Value x) {
   const auto is_it = [&](const Output& output) { return output.value == x && output.name == x.name(); };
   return std::ranges::contains(x.graph().inputs(), x) && std::ranges::any_of(x.graph().outputs(), is_it);
+}
+
+bool follows_a_mean(Value x, int steps) {
+  const Node* node = x ? x.producer() : nullptr;
+  if (!node || node->op == Op::MEAN) return node != nullptr;
+  const auto follows = [&](Value input) { return follows_a_mean(input, steps - 1); };
+  return steps > 0 && is_elementwise(node->op) && std::ranges::any_of(node->inputs(), follows);
+}
+
+// The accelerator fuses a normalization unless a node outside it reads one of its inner tensors.
+bool lies_within_normalization(Value x) {
+  constexpr int kStepsAfterMean = 3;
+  return !x.uses().empty() && follows_a_mean(x, kStepsAfterMean);
+}
+
+std::vector<Site> find_second_names(Graph& graph) {
+  const bool is_main = &graph == &graph.model().main();
+  std::map<Value, std::string> names;
+  for (const Value input : is_main ? graph.inputs() : std::vector<Value>()) names.emplace(input, input.name());
+  std::vector<Site> sites;
+  for (size_t i = 0; i < graph.outputs().size(); ++i) {
+    const auto& [name, value] = graph.outputs()[i];
+    if (!value.constant() && names.try_emplace(value, name).first->second != name)
+      sites.push_back({&graph, value.producer(), i});
+  }
+  return sites;
 }
 
 void copy_output(const Site& site) {
@@ -109,18 +136,33 @@ void pass_the_condition(const Site& site) {
 }  // namespace
 
 constinit const Hazard kOutputThatIsRead{.reason = "onert overwrites an output that a node also reads",
-                                         .find = find_outputs<is_also_read>, .guard = copy_output};
+                                         .find = find_outputs<is_also_read>,
+                                         .guard = copy_output};
 
 constinit const Hazard kInputThatIsAnOutput{.reason = "LiteRT's GPU accelerator miscomputes an output that is an input",
-                                            .find = find_outputs<is_also_input>, .guard = copy_output};
+                                            .find = find_outputs<is_also_input>,
+                                            .guard = copy_output};
 
-constinit const Hazard kSwappedLoopVariables{.reason = "LiteRT miscomputes a WHILE whose body passes one variable on as another",
-                                             .find = find_loop_variables<comes_from_another>, .guard = copy_output};
+constinit const Hazard kOutputWithinNormalization{
+    .reason = "LiteRT's GPU accelerator loses an output that lies within a normalization",
+    .find = find_outputs<lies_within_normalization>,
+    .guard = copy_output};
 
-constinit const Hazard kLoopVariableThatStartsEmpty{.reason = "LiteRT miscomputes a WHILE with a variable that starts empty and grows",
-                                                    .find = find_loop_variables<grows_from_empty>, .guard = copy_as_dynamic};
+constinit const Hazard kOutputWithTwoNames{.find = find_second_names, .guard = copy_output};
+
+constinit const Hazard kSwappedLoopVariables{
+    .reason = "LiteRT miscomputes a WHILE whose body passes one variable on as another",
+    .find = find_loop_variables<comes_from_another>,
+    .guard = copy_output};
+
+constinit const Hazard kLoopVariableThatStartsEmpty{
+    .reason = "LiteRT miscomputes a WHILE with a variable that starts empty and grows",
+    .find = find_loop_variables<grows_from_empty>,
+    .guard = copy_as_dynamic};
 
 constinit const Hazard kBranchWithoutArguments{.reason = "ONE's compiler lacks IF without arguments",
-                                               .find = find_branches_without_arguments, .guard = pass_the_condition, .is_silent = false};
+                                               .find = find_branches_without_arguments,
+                                               .guard = pass_the_condition,
+                                               .is_silent = false};
 
 }  // namespace circlet::targets

@@ -24,6 +24,9 @@ extern const Hazard kSwappedLoopVariables;
 extern const Hazard kLoopVariableThatStartsEmpty;
 extern const Hazard kOutputThatIsRead;
 extern const Hazard kInputThatIsAnOutput;
+extern const Hazard kOutputWithinNormalization;
+// It is no defect: the writer would add this copy by itself, but after the target has judged the nodes.
+extern const Hazard kOutputWithTwoNames;
 extern const Hazard kBranchWithoutArguments;
 
 }  // namespace circlet::targets

@@ -145,12 +145,16 @@ void narrow_types(Model& model, const Judge& judge) {
       return !node.is_erased() && narrowing.touches(node) && judge(node).grade != Grade::Runs;
     };
     const auto any_trouble = [&](Graph* graph) { return std::ranges::any_of(graph->all_nodes(), has_trouble); };
-    if (std::ranges::none_of(model.live_graphs(), any_trouble) || narrowing.would_lose_bits()) continue;
-
     // The edges keep their type if the target can cast it.
     Model trial;
     const Value sample = trial.main().add_input({}, {wide, Shape{1}});
-    narrowing.run(judge(*cast(sample, DType::FLOAT32).producer()).grade == Grade::Runs);
+    const bool keeps_edges = judge(*cast(sample, DType::FLOAT32).producer()).grade == Grade::Runs;
+    const auto is_wide_output = [&](const Output& output) { return narrowing.is_wide(output.value); };
+    const bool has_wide_edge =
+        std::ranges::any_of(model.main().outputs(), is_wide_output) ||
+        std::ranges::any_of(model.main().inputs(), [&](Value x) { return narrowing.is_wide(x); });
+    const bool is_needed = std::ranges::any_of(model.live_graphs(), any_trouble) || (has_wide_edge && !keeps_edges);
+    if (is_needed && !narrowing.would_lose_bits()) narrowing.run(keeps_edges);
   }
 }
 

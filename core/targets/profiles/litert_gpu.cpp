@@ -122,6 +122,12 @@ const Form kBroadcastsBatches{"with broadcast batches", [](const Node& node) {
                                 return !has_weights && batches(node.input(0)) != batches(node.input(1));
                               }};
 
+const Form kAdjointWithWeights{"with an adjoint and a constant matrix", [](const Node& node) {
+                                 const bool has_adjoint =
+                                     node.option<bool>("adjoint_lhs") || node.option<bool>("adjoint_rhs");
+                                 return has_adjoint && is_stored(node.input(1)) && node.input(1).rank() == 2;
+                               }};
+
 const Form kAlongRaggedChannels{
     "along a last axis that is no multiple of 4", [](const Node& node) {
       const Dims axes = node.op == TOPK_V2 ? Dims{-1} : node.input(1).integers().value_or(Dims());
@@ -178,14 +184,14 @@ const Form kOnePart{"into one part", [](const Node& node) { return node.outputs(
 const Form kIndicesNoVector{"with indices that are no vector",
                             [](const Node& node) { return node.input(1).rank() != 1; }};
 
-const Form kLooseBounds{"that steps backwards or ends beyond an axis", [](const Node& node) {
-                          const Dims ends = node.input(2).integers().value_or(Dims());
-                          for (int64_t axis = 0; axis < std::min(std::ssize(ends), node.input(0).rank()); ++axis) {
-                            if (!always_at_least(node.input(0).size(axis), ends[axis])) return true;
-                          }
-                          return std::ranges::any_of(node.input(3).integers().value_or(Dims()),
-                                                     [](int64_t step) { return step < 0; });
-                        }};
+const Form kLooseBounds{
+    "that steps backwards or ends beyond an axis", [](const Node& node) {
+      const Dims ends = node.input(2).integers().value_or(Dims());
+      for (int64_t axis = 0; axis < std::min<int64_t>(std::ssize(ends), node.input(0).rank()); ++axis) {
+        if (!always_at_least(node.input(0).size(axis), ends[axis])) return true;
+      }
+      return std::ranges::any_of(node.input(3).integers().value_or(Dims()), [](int64_t step) { return step < 0; });
+    }};
 
 const Form kNoFilter{"of 8-bit constants other than filters", [](const Node& node) {
                        const auto is_filter = [](const Use& use) {
@@ -236,7 +242,7 @@ std::vector<Kernel> gpu_table() {
       {.ops = {QUANTIZE}, .kinds = kFloat | kQuantized8, .refuses = {kPerChannel}},
       {.ops = {DEQUANTIZE}, .kinds = kQuantized8, .refuses = {kNoFilter}},
       {.ops = {DEQUANTIZE}, .kinds = kHalf, .constants = {0}},
-      {.ops = {FULLY_CONNECTED}, .kinds = kFloat | kQInt8 | kHybrid},
+      {.ops = {FULLY_CONNECTED}, .kinds = kFloat | kQInt8 | kHybrid, .refuses = {kConstantLeft}},
       {.ops = {BATCH_MATMUL}, .kinds = kFloat | kQInt8 | kHybrid, .lowest_rank = 2, .refuses = {kConstantLeft}},
       {.ops = {CONV_2D}, .kinds = kFloat | kQuantized8 | kHybrid, .refuses = {kNoBias}},
       {.ops = {DEPTHWISE_CONV_2D}, .kinds = kFloat | kQuantized8 | kHybrid},
@@ -314,6 +320,8 @@ std::vector<Defect> gpu_defects() {
       {.ops = {TRANSPOSE_CONV}, .form = kUnevenCrop},
       {.ops = {TRANSPOSE_CONV}, .form = kFused},
       {.ops = {BATCH_MATMUL}, .form = kBroadcastsBatches},
+      {.ops = {BATCH_MATMUL}, .form = kAdjointWithWeights},
+      {.ops = {LOGICAL_AND, LOGICAL_OR, EQUAL, NOT_EQUAL}, .kinds = kBool, .form = kConstantOfOtherRank},
       {.ops = {SOFTMAX}, .form = kOfVector},
       {.ops = {ARG_MAX, TOPK_V2, REVERSE_V2}, .form = kAlongRaggedChannels},
       {.ops = {CUMSUM}, .form = kUnusualSum},
@@ -338,7 +346,7 @@ const Target& litert_gpu() {
   static const Backend kBackend{.name = "LiteRT's GPU accelerator",
                                 .kernels = gpu_table(),
                                 .defects = gpu_defects(),
-                                .hazards = {&kInputThatIsAnOutput},
+                                .hazards = {&kInputThatIsAnOutput, &kOutputWithinNormalization},
                                 .tensor_kinds = kAnyKind & ~(kInt64 | kQInt16 | kComplex | kResource | kRare),
                                 .highest_rank = 4,
                                 .shapes = Shapes::Fixed,

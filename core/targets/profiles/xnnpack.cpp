@@ -43,6 +43,9 @@ const Form kSkipsPixels{"with a stride beyond its window", [](const Node& node) 
                                  !always_at_least(width, node.option("stride_w"));
                         }};
 
+const Form kConstantOutput{"of a constant into an output",
+                           [](const Node& node) { return is_stored(node.input(0)) && node.output().is_output(); }};
+
 const Form kNoAxes{"over no axes", [](const Node& node) { return is_empty(node.input(1)); }};
 
 const Form kOddCountOfInputs{"of fewer than 2 or more than 5 parts",
@@ -121,6 +124,7 @@ std::vector<Defect> xnnpack_defects() {
   return {
       {.ops = {CONCATENATION}, .form = kFused},
       {.ops = {TRANSPOSE_CONV}, .kinds = kQInt8, .form = kAsymmetricWeights},
+      {.ops = {DEQUANTIZE}, .form = kConstantOutput, .crashes = true},
       {.ops = {QUANTIZE}, .form = kOnlyConstants, .crashes = true},
       {.ops = {FULLY_CONNECTED}, .form = kSparse, .crashes = true},
       {.ops = {CONCATENATION, SPLIT, MEAN, SUM, REDUCE_MAX, REDUCE_MIN, SOFTMAX},

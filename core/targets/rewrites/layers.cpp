@@ -30,7 +30,8 @@ Rewrite as_matrix_product(const Node& node) {
   if (flattens ? x.shape() == matrix : y.rank() == 2) return no_match;
   require(can_reshape_to(node.graph(), y.shape()));
   if (flattens) x = reshape(x, matrix);
-  return reshape(make_like(node, with_option(node, {"keep_num_dims", false}), {x, node.input(1), node.input(2)}), y.shape());
+  return reshape(make_like(node, with_option(node, {"keep_num_dims", false}), {x, node.input(1), node.input(2)}),
+                 y.shape());
 }
 
 Value by_batch_matmul(const Node& node) {
@@ -39,10 +40,21 @@ Value by_batch_matmul(const Node& node) {
   return passes::activate(bias_of(node) ? products + bias_of(node) : products, node.activation());
 }
 
+Rewrite transposed_beforehand(const Node& node) {
+  if (!node.option<bool>("adjoint_lhs") && !node.option<bool>("adjoint_rhs")) return no_match;
+  const auto operand = [&](size_t index, std::string_view adjoint) {
+    const Value x = node.input(index);
+    return node.option<bool>(adjoint) ? evaluated(move_axis(x, -1, -2)) : x;
+  };
+  return make_like(node, with_option(with_option(node, {"adjoint_lhs", false}), {"adjoint_rhs", false}),
+                   {operand(0, "adjoint_lhs"), operand(1, "adjoint_rhs")});
+}
+
 // A B is the transpose of B' A'.
 Rewrite with_constant_on_the_right(const Node& node) {
   if (!is_stored(node.input(0))) return no_match;
-  const Operation swapped(BATCH_MATMUL, {{"adjoint_lhs", !node.option<bool>("adjoint_rhs")}, {"adjoint_rhs", !node.option<bool>("adjoint_lhs")}});
+  const Operation swapped(BATCH_MATMUL, {{"adjoint_lhs", !node.option<bool>("adjoint_rhs")},
+                                         {"adjoint_rhs", !node.option<bool>("adjoint_lhs")}});
   return move_axis(make_like(node, swapped, {node.input(1), node.input(0)}), -1, -2);
 }
 
@@ -76,14 +88,39 @@ Value product_by_sums(const Node& node) {
 
 TargetRewrites layer_rewrites() {
   return {
-{.name = "zero_bias", .description = "Gives a layer without a bias one of zeros", .roots = {FULLY_CONNECTED, CONV_2D, DEPTHWISE_CONV_2D}, .build = with_zero_bias},
-{.name = "separate_bias", .description = "A computed bias is added after the layer", .roots = {FULLY_CONNECTED, CONV_2D, DEPTHWISE_CONV_2D, TRANSPOSE_CONV}, .build = on<kFloat, with_bias_added>},
-{.name = "as_matrix_product", .description = "FULLY_CONNECTED works on a matrix, between reshapes", .roots = {FULLY_CONNECTED}, .build = as_matrix_product<false>},
-{.name = "as_matrix_product", .roots = {FULLY_CONNECTED}, .build = as_matrix_product<true>},
-{.name = "as_batch_matmul", .description = "FULLY_CONNECTED with computed weights becomes BATCH_MATMUL", .roots = {FULLY_CONNECTED}, .build = on<kFloat, by_batch_matmul>},
-{.name = "constant_on_the_right", .description = "Transposes a BATCH_MATMUL whose left operand is constant", .roots = {BATCH_MATMUL}, .build = with_constant_on_the_right},
-{.name = "one_batch_axis", .description = "Gives BATCH_MATMUL one batch axis, without copying repeated key heads", .roots = {BATCH_MATMUL}, .build = with_one_batch_axis},
-{.name = "product_by_sums", .description = "A BATCH_MATMUL of integers becomes MUL and SUM", .roots = {BATCH_MATMUL}, .build = on<kIndices, product_by_sums>},
+      {.name = "zero_bias",
+       .description = "Gives a layer without a bias one of zeros",
+       .roots = {FULLY_CONNECTED, CONV_2D, DEPTHWISE_CONV_2D},
+       .build = with_zero_bias},
+      {.name = "separate_bias",
+       .description = "A computed bias is added after the layer",
+       .roots = {FULLY_CONNECTED, CONV_2D, DEPTHWISE_CONV_2D, TRANSPOSE_CONV},
+       .build = on<kFloat, with_bias_added>},
+      {.name = "as_matrix_product",
+       .description = "FULLY_CONNECTED works on a matrix, between reshapes",
+       .roots = {FULLY_CONNECTED},
+       .build = as_matrix_product<false>},
+      {.name = "as_matrix_product", .roots = {FULLY_CONNECTED}, .build = as_matrix_product<true>},
+      {.name = "as_batch_matmul",
+       .description = "FULLY_CONNECTED with computed weights becomes BATCH_MATMUL",
+       .roots = {FULLY_CONNECTED},
+       .build = on<kFloat, by_batch_matmul>},
+      {.name = "constant_on_the_right",
+       .description = "Transposes a BATCH_MATMUL whose left operand is constant",
+       .roots = {BATCH_MATMUL},
+       .build = with_constant_on_the_right},
+      {.name = "transpose_beforehand",
+       .description = "The adjoints of BATCH_MATMUL become TRANSPOSE",
+       .roots = {BATCH_MATMUL},
+       .build = transposed_beforehand},
+      {.name = "one_batch_axis",
+       .description = "Gives BATCH_MATMUL one batch axis, without copying repeated key heads",
+       .roots = {BATCH_MATMUL},
+       .build = with_one_batch_axis},
+      {.name = "product_by_sums",
+       .description = "A BATCH_MATMUL of integers becomes MUL and SUM",
+       .roots = {BATCH_MATMUL},
+       .build = on<kIndices, product_by_sums>},
   };
 }
 

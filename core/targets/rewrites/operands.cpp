@@ -60,6 +60,11 @@ Value times_one(Value x) {
   return x * 1;
 }
 
+// A GPU takes NaN to be neither equal nor unequal to anything.
+Value nan_test_by_equality(const Node& node) {
+  return kSameOperands.holds(node) ? logical_not(equal(node.input(0), node.input(1))) : Value();
+}
+
 Rewrite with_distinct_operands(const Node& node) {
   return node.inputs().size() == 2 && node.input(0) == node.input(1) ? with_input(node, 1, times_one(node.input(1)))
                                                                      : no_match;
@@ -125,6 +130,10 @@ TargetRewrites operand_rewrites() {
       {.name = "plain_indices",
        .description = "Indices, sizes and axes become int32, constant if they are known, and counted from the start",
        .build = with_plain_indices},
+      {.name = "negated_equality",
+       .description = "A test for NaN becomes EQUAL and LOGICAL_NOT",
+       .roots = {NOT_EQUAL},
+       .build = on<kFloat, nan_test_by_equality>},
       {.name = "distinct_operands",
        .description = "Multiplies one of two identical operands by 1",
        .build = with_distinct_operands},

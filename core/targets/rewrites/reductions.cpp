@@ -22,7 +22,8 @@ Value by_the_maximum(const Node& node) {
 
 Value logic_by_the_maximum(const Node& node) {
   const auto unless_any = [&](Value x) { return node.op == REDUCE_ANY ? x : logical_not(x); };
-  const Value most = make({REDUCE_MAX, {{"keep_dims", node.option<bool>("keep_dims")}}}, {cast(unless_any(node.input(0)), DType::FLOAT32), node.input(1)});
+  const Value most = make({REDUCE_MAX, {{"keep_dims", node.option<bool>("keep_dims")}}},
+                          {cast(unless_any(node.input(0)), DType::FLOAT32), node.input(1)});
   return unless_any(greater(most, 0));
 }
 
@@ -73,6 +74,14 @@ Value running_sum_by_doubling(const Node& node) {
   });
 }
 
+// The results of a TOPK_V2, from a matrix of its positions.
+std::vector<Value> top_at(const Node& node, Value positions) {
+  const Value rows = reshape(node.input(0), {positions.size(0), node.input(0).size(-1)});
+  const Value values = make({GATHER, {{"axis", 1}, {"batch_dims", 1}}}, {rows, positions});
+  const Shape& shape = node.output().shape();
+  return {reshape(values, shape), cast(reshape(positions, shape), node.output(1).dtype())};
+}
+
 // Of equal elements the earlier one ranks higher, so those added at the end are never chosen.
 Rewrite top_of_padded_rows(const Node& node) {
   const Value x = node.input(0);
@@ -80,6 +89,29 @@ Rewrite top_of_padded_rows(const Node& node) {
   added.back() = (4 - added.back() % 4) % 4;
   if (added.back() == 0 || !is_float32(x)) return no_match;
   return with_input(node, 0, concat({x, filled(node.graph(), added, -std::numeric_limits<double>::infinity())}, -1));
+}
+
+// An element's rank is the number of those that come before it. That takes a matrix for each row.
+Rewrite top_by_ranks(const Node& node) {
+  constexpr int64_t kLargestMatrices = 1 << 22;
+  const Value x = node.input(0);
+  const int64_t size = x.size(-1).value();
+  const Size rows = product(sizes_between(x.shape(), 0, x.rank() - 1));
+  const int64_t count = known_integers(node.input(1)).at(0);
+  // A few steps one by one cost less.
+  require(always_at_least(kLargestMatrices, rows * size * size) &&
+          (kind_of(node) == kInt32 || (is_float32(x) && count > 16)));
+  const Value places = iota(node.graph(), size, DType::FLOAT32);
+  const Value others = reshape(x, {1, rows, size, 1});
+  const Value own = reshape(x, {1, rows, 1, size});
+  const Value other_places = reshape(places, {1, 1, size, 1});
+  const Value is_earlier = evaluated(cast(less(other_places, reshape(places, {1, 1, 1, size})), DType::FLOAT32));
+  const Value comes_before =
+      cast(greater(others, own), DType::FLOAT32) + cast(equal(others, own), DType::FLOAT32) * is_earlier;
+  const Value ranks = reshape(reduce(SUM, comes_before, {kMiddle}, true), {1, rows, size, 1});
+  const Value has_rank = cast(equal(ranks, iota(node.graph(), count, DType::FLOAT32)), DType::FLOAT32);
+  return top_at(node,
+                cast(reshape(reduce(SUM, has_rank * other_places, {kMiddle}, true), {rows, count}), DType::INT32));
 }
 
 // The greatest element is found and struck out, k times.
@@ -96,24 +128,48 @@ Rewrite top_one_by_one(const Node& node) {
     found.push_back(unsqueeze(arg_extremum(ARG_MAX, left, 1), {1}));
     left = select(equal(found.back(), places), -std::numeric_limits<double>::infinity(), left);
   }
-  const Value positions = concat(found, 1);
-  const Value values = make({GATHER, {{"axis", 1}, {"batch_dims", 1}}}, {rows, positions});
-  const Shape& shape = node.output().shape();
-  return std::vector{reshape(values, shape), cast(reshape(positions, shape), node.output(1).dtype())};
+  return top_at(node, concat(found, 1));
 }
 
 }  // namespace
 
 TargetRewrites reduction_rewrites() {
   return {
-{.name = "position_as_int32", .description = "ARG_MAX and ARG_MIN give int32, which is then cast", .roots = {ARG_MAX, ARG_MIN}, .build = position_as_int32},
-{.name = "by_the_maximum", .description = "REDUCE_MIN, REDUCE_ANY, REDUCE_ALL and ARG_MIN become a maximum", .roots = {REDUCE_MIN, ARG_MIN}, .build = on<kOrdered, by_the_maximum>},
-{.name = "by_the_maximum", .roots = {REDUCE_ANY, REDUCE_ALL}, .build = on<kBool, logic_by_the_maximum>},
-{.name = "position_by_comparing", .description = "ARG_MAX and ARG_MIN of integers look for the extremum", .roots = {ARG_MAX, ARG_MIN}, .build = on<kIndices, position_by_comparing>},
-{.name = "reduce_by_halving", .description = "A reduction becomes elementwise steps on halves", .roots = {SUM, REDUCE_PROD, REDUCE_MAX, REDUCE_MIN}, .build = on<kOrdered, reduced_by_halving>},
-{.name = "sum_by_doubling", .description = "CUMSUM becomes shifts and additions, two for each doubling of the length", .roots = {CUMSUM}, .build = on<kOrdered, running_sum_by_doubling>},
-{.name = "pad_for_top_k", .description = "Pads the rows of TOPK_V2 to a multiple of 4", .roots = {TOPK_V2}, .build = top_of_padded_rows},
-{.name = "top_one_by_one", .description = "TOPK_V2 becomes k times ARG_MAX", .roots = {TOPK_V2}, .build = top_one_by_one, .occasion = Occasion::IfNeeded},
+      {.name = "position_as_int32",
+       .description = "ARG_MAX and ARG_MIN give int32, which is then cast",
+       .roots = {ARG_MAX, ARG_MIN},
+       .build = position_as_int32},
+      {.name = "by_the_maximum",
+       .description = "REDUCE_MIN, REDUCE_ANY, REDUCE_ALL and ARG_MIN become a maximum",
+       .roots = {REDUCE_MIN, ARG_MIN},
+       .build = on<kOrdered, by_the_maximum>},
+      {.name = "by_the_maximum", .roots = {REDUCE_ANY, REDUCE_ALL}, .build = on<kBool, logic_by_the_maximum>},
+      {.name = "position_by_comparing",
+       .description = "ARG_MAX and ARG_MIN of integers look for the extremum",
+       .roots = {ARG_MAX, ARG_MIN},
+       .build = on<kIndices, position_by_comparing>},
+      {.name = "reduce_by_halving",
+       .description = "A reduction becomes elementwise steps on halves",
+       .roots = {SUM, REDUCE_PROD, REDUCE_MAX, REDUCE_MIN},
+       .build = on<kOrdered, reduced_by_halving>},
+      {.name = "sum_by_doubling",
+       .description = "CUMSUM becomes shifts and additions, two for each doubling of the length",
+       .roots = {CUMSUM},
+       .build = on<kOrdered, running_sum_by_doubling>},
+      {.name = "pad_for_top_k",
+       .description = "Pads the rows of TOPK_V2 to a multiple of 4",
+       .roots = {TOPK_V2},
+       .build = top_of_padded_rows},
+      {.name = "top_by_ranks",
+       .description = "TOPK_V2 of short rows compares each element with each other",
+       .roots = {TOPK_V2},
+       .build = top_by_ranks,
+       .occasion = Occasion::IfNeeded},
+      {.name = "top_one_by_one",
+       .description = "TOPK_V2 becomes k times ARG_MAX",
+       .roots = {TOPK_V2},
+       .build = top_one_by_one,
+       .occasion = Occasion::IfNeeded},
   };
 }
 

@@ -291,3 +291,44 @@ def distant_scales(g, _, op, output):
     other = g.constant([2, 6]) if op == "RESHAPE" else g.input([2, 6], "qint8")
     y = x.value if op == "RESHAPE" else FUNCTIONS[op](x.value, other.value)
     return g.op(op, [x, other], y, encoding=(output, 0))
+
+
+@probes("normalization", vary(centered=[True, False], inner=list(range(6)), use=["output", "read"]), plain=False)
+def normalization(g, _, centered, inner, use):
+    """The GPU fuses the pattern, though one of its inner tensors is needed."""
+
+    def mean(x):
+        return g.op("MEAN", [x, g.constant([1])], x.value.mean(1, keepdims=True), keepDims=True)
+
+    steps = [mean(x := g.input([3, 4]))]
+    steps.append(apply(g, "SUB", x, steps[0]))
+    data = steps[1] if centered else x
+    steps.append(apply(g, "MUL", data, data))
+    steps.append(mean(steps[-1]))
+    steps.append(apply(g, "ADD", steps[-1], g.constant(1e-5, "float32")))
+    steps.append(g.op("RSQRT", [steps[-1]], steps[-1].value ** -0.5))
+    return [apply(g, "MUL", data, steps[-1]), steps[inner] if use == "output" else apply(g, "NEG", steps[inner])]
+
+
+@probes("constant_mask", vary(form=["LOGICAL_AND", "LOGICAL_OR", "EQUAL"], shape=[(4, 6), (1, 1, 4, 6)]), plain=False)
+def constant_mask(g, _, form, shape):
+    mask, x = g.random(shape, "bool"), g.input([2, 1, 4, 6], "bool")
+    return g.op(form, [mask, x], getattr(np, form.lower())(mask.value, x.value))
+
+
+@probes("constant_condition", vary(shape=[(4, 6), (1, 1, 4, 6), (2, 3, 4, 6)]), plain=False)
+def constant_condition(g, _, shape):
+    mask, x = g.random(shape, "bool"), g.input([2, 3, 4, 6])
+    return g.op("SELECT_V2", [mask, x, g.constant(0, "float32")], np.where(mask.value, x.value, 0), "float32")
+
+
+@probes("constant_data")
+def constant_data(g, _):
+    x, w = g.random([3, 4]), g.input([5, 4])
+    return g.op("FULLY_CONNECTED", [x, w, None], x.value @ w.value.T)
+
+
+@probes("is_nan")
+def is_nan(g, _):
+    x = g.given([[1, np.nan, np.inf, -2]], "float32")
+    return g.op("NOT_EQUAL", [x, x], np.isnan(x.value), "bool")

@@ -74,6 +74,7 @@ def fully_connected(g, op, kind="float32", shape=(3, 8), weights="", bias="", ac
     vary(kind=[*QUANTIZED, "float16", "int32"]),
     vary(adjoint=["x", "y", "xy"], constant=[False, True]),
     vary(left=[()], right=[(), (2,)], constant=[False, True]),
+    vary(right=[()], left=[(), (2,), (1, 1)], adjoint=["x", "y", "xy"], constant=[False, True]),
     vary(left=[(1,), (2,), (1, 3), (2, 3)], right=[()], constant=[False, True]),
     vary(left=(2, 3), right=[(2, 3), (1, 3), (2, 1), (3,)]),
     vary(left=(1, 3), right=[(1, 3), (1, 1), (2, 3)]),
