@@ -82,7 +82,7 @@ export interface InputOptions extends OptimizeOptions, Control {
 }
 
 export interface RunOptions extends InputOptions {
-  /** `source`, the default, runs the model as it is; `converted` runs it after the rewrites. */
+  /** `source` runs the model as it is; `converted`, the default only with a `target`, runs it after the rewrites. */
   stage?: 'source' | 'converted';
   /** Inner tensors to return as well, by the source's names. */
   keep?: string[];

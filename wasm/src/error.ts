@@ -1,6 +1,6 @@
 /**
  * - `model`: a problem with the model or the shapes.
- * - `unsupported`: the model is valid, but Circlet or the target format cannot express it.
+ * - `unsupported`: the model is valid, but Circlet or the format cannot express it, or the target would not run it.
  * - `usage`: the request is malformed, whatever the model.
  * - `read`, `write`: a source or the destination failed.
  * - `memory`: the WASM heap is full.

@@ -16,6 +16,7 @@ import { CircletError } from './error.ts';
 import type { ModelRef } from './protocol.ts';
 import { abortOnFailure, nameOf, save } from './save.ts';
 import { referTo } from './sources.ts';
+import { targetFormats } from './target-formats.ts';
 import { rawInputs, tensorOf } from './tensors.ts';
 import type {
   ConvertOptions,
@@ -77,7 +78,7 @@ class WorkerModel implements Model {
 
   async convert(options: SaveOptions = {}): Promise<Conversion> {
     const given = nameOf(options.to) ?? options.name;
-    const format = options.format ?? formatOf(given) ?? 'circle';
+    const format = options.format ?? formatOf(given) ?? (options.target && targetFormats[options.target]) ?? 'circle';
     const name = given ?? `${this.#ref.model.name.replace(/\.[^.]*$/, '')}.${format}`;
     const request = requestOf({ ...options, format, name });
     const converting = this.#inTurn(options, async (connection, signal) => {
@@ -92,7 +93,8 @@ class WorkerModel implements Model {
   }
 
   run(options: RunOptions = {}): Promise<RunResult> {
-    const request = requestOf(options);
+    // A target would mean nothing to the source.
+    const request = requestOf({ ...options, stage: options.stage ?? (options.target ? 'converted' : 'source') });
     return this.#inTurn(options, async (connection, signal) => {
       const raw = await abortable(connection.call('run', request, await rawInputs(options.inputs)), signal);
       return {

@@ -35,7 +35,7 @@ const { root } = protobuf.parse(`
   message Dimension { optional int64 size = 1; optional string symbol = 2; }
 `);
 
-const dtypes = { float32: 1, int64: 7 };
+const dtypes = { float32: 1, int64: 7, float16: 10, float64: 11 };
 
 type Dtype = keyof typeof dtypes;
 type Shape = (number | string)[];
