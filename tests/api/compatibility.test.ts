@@ -32,7 +32,7 @@ function fieldsOf(value, path) {
   if (value === null || typeof value !== 'object') return [`${path}: ${value === null ? 'null' : typeof value}`];
   if (ArrayBuffer.isView(value) || value instanceof Blob) return [`${path}: ${value.constructor.name}`];
   // These are by the name of a rule, an operator or an option.
-  const isByName = /\.(rules|operators|before|after|attributes)$/.test(path) && !('before' in value);
+  const isByName = /\.(rules|rewrites|operators|before|after|attributes)$/.test(path) && !('before' in value);
   return Object.entries(value).flatMap(([key, item]) => fieldsOf(item, `${path}.${isByName ? '*' : key}`));
 }
 
@@ -82,6 +82,8 @@ async function apiCalls(path, other) {
     'model.convert()': await model.convert(),
     'model.run()': await model.run({ ...rewrites, stage: 'converted' }),
     'model.verify()': await model.verify({ against: other, tolerance: 0.01, seed: 2 }),
+    'model.plan({ target })': await model.plan({ ...shapes, target: 'tflite-micro' }),
+    'model.inspect({ target })': await model.inspect({ target: 'onert' }),
     CircletError: await model
       .plan({ level: 7 })
       .catch((error) => ({ [error.kind]: error instanceof api.CircletError })),
