@@ -2,8 +2,9 @@
 import { type InputOptions, type NamedTensor, open, type VerifyReport } from '../../../../wasm/src/index.ts';
 import { resultName } from '../../lib/files.ts';
 import type { Bench } from '../../state/use-workbench.ts';
+import { withChangedInterface } from './interface-changes.ts';
 import { assertOrtFits, ortRunner } from './ort.ts';
-import { inChangedLayout, verify } from './verify.ts';
+import { verify } from './verify.ts';
 
 const byName = <T>(tensors: NamedTensor[], value: (tensor: NamedTensor, position: number) => T) =>
   Object.fromEntries(tensors.map((tensor, position) => [tensor.name, value(tensor, position)]));
@@ -27,7 +28,7 @@ export async function verifyAgainstOrt(bench: Bench, request: InputOptions, file
   const converted = file ?? (conversion?.files[0] as File);
   try {
     const opened = await open(converted, { signal });
-    const fed = byName(inputs, (tensor, position) => inChangedLayout(tensor, changes, 'input', position));
+    const fed = byName(inputs, (tensor, position) => withChangedInterface(tensor, changes, 'input', position));
     const candidate = {
       title: `${file ? 'your' : 'the converted'} ${converted.name} on Circlet`,
       run: (keep: string[]) => opened.run({ inputs: fed, keep, signal, onProgress }),

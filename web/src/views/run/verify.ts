@@ -7,6 +7,7 @@ import type {
   VerifyReport,
 } from '../../../../wasm/src/index.ts';
 import { compare, verdictOf } from './compare.ts';
+import { withChangedInterface } from './interface-changes.ts';
 import { channelsLast } from './tensors.ts';
 
 /** One side of a comparison, with its inputs already chosen. */
@@ -72,17 +73,6 @@ function isComparable(expected: NamedTensor, actual?: NamedTensor): boolean {
   return expected.dtype.includes('float') === actual?.dtype.includes('float');
 }
 
-/** A tensor of the source's interface, in the layout that the converted model has there. */
-export function inChangedLayout(
-  tensor: NamedTensor,
-  changes: InterfaceChange[],
-  side: InterfaceChange['side'],
-  position: number,
-) {
-  const isNhwc = changes.some((change) => change.side === side && change.position === position && change.axisOrder);
-  return isNhwc ? channelsLast(tensor) : tensor;
-}
-
 export async function verify(comparison: Comparison): Promise<VerifyReport> {
   const { reference, candidate, changes, tensors } = comparison;
   const isHalf = tensors.some(({ dtype, constant }) => dtype === 'float16' && !constant);
@@ -92,7 +82,7 @@ export async function verify(comparison: Comparison): Promise<VerifyReport> {
     moved.length > 0 ? moved.flatMap((name) => [...kept, ...own].find((each) => each.name === name) ?? []) : own;
   const got = (await candidate.run([])).outputs;
   const outputs = want.map((each, index) =>
-    compare(inChangedLayout(each, changes, 'output', index), got[index], isHalf),
+    compare(withChangedInterface(each, changes, 'output', index), got[index], isHalf),
   );
   const verdict = verdictOf(outputs);
   const origin = verdict === 'differs' ? await findOrigin(comparison, outputs, isHalf) : undefined;
