@@ -48,7 +48,7 @@ test('a picture is resized, laid out and normalized for its input', async () => 
     return canvas.toDataURL().split(',')[1];
   });
   await tab.choose('input:x', fixture.browser.write('red.png', Buffer.from(png, 'base64')));
-  await (await tab.find('select')).select('signed');
+  await (await tab.find('.inputs select')).select('signed');
   const planes = [-1, 1, 0.6].flatMap((value) => Array(16).fill(expect.closeTo(value, 5)));
   expect(await runAndDownload(tab)).toEqual(planes);
   const shown = await (await tab.find('canvas')).evaluate((canvas) => [

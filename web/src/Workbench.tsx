@@ -1,4 +1,4 @@
-import { type ComponentType, type KeyboardEvent, lazy, Suspense, useId } from 'react';
+import { type ComponentType, type KeyboardEvent, lazy, Suspense, useId, useRef } from 'react';
 import { ConvertPanel } from './components/ConvertPanel.tsx';
 import { DataFiles } from './components/DataFiles.tsx';
 import { Placeholder, ViewBoundary } from './components/feedback.tsx';
@@ -14,6 +14,7 @@ const views: Record<Mode, [title: string, View: ComponentType<{ bench: Bench }>]
   graph: ['Graph', lazy(() => import('./views/graph/GraphView.tsx'))],
   shapes: ['Tensors', lazy(() => import('./views/TensorTable.tsx'))],
   optimize: ['Optimize', lazy(() => import('./views/optimize/OptimizeView.tsx'))],
+  target: ['Target', lazy(() => import('./views/target/TargetView.tsx'))],
   run: ['Run', lazy(() => import('./views/run/RunView.tsx'))],
   verify: ['Verify', lazy(() => import('./views/run/VerifyView.tsx'))],
 };
@@ -61,6 +62,12 @@ export function Workbench({ opened, settings, change, emit, onAddData }: Workben
     only: ({ name }) => /\.cfg$/i.test(name),
   });
   const panelId = useId();
+  const viewArea = useRef<HTMLDivElement>(null);
+  const showTarget = () => {
+    change({ mode: 'target' });
+    // On a phone the views are below the fold.
+    viewArea.current?.scrollIntoView({ block: 'nearest' });
+  };
   const [title, View] = views[settings.mode];
   return (
     <div className="workbench" {...drop.handlers}>
@@ -68,8 +75,8 @@ export function Workbench({ opened, settings, change, emit, onAddData }: Workben
         <DataFiles lacking={lackingDataFiles(opened.declared)} onAdd={onAddData} />
         <ShapesPanel bench={bench} />
       </section>
-      <ConvertPanel bench={bench} />
-      <div className="views">
+      <ConvertPanel bench={bench} onShowTarget={showTarget} />
+      <div ref={viewArea} className="views">
         <Tabs mode={settings.mode} id={panelId} onChange={(mode) => change({ mode })} />
         <div id={panelId} className="view" role="tabpanel" aria-label={title}>
           <ViewBoundary key={settings.mode}>

@@ -9,7 +9,7 @@ const frame = `:host { display: block; height: 36rem; overflow: hidden; border: 
 :host([hidden]) { display: none }`;
 
 export class CircletConverter extends HTMLElement {
-  static readonly observedAttributes = ['src', 'mode', 'theme', 'input-shapes', 'dims', 'output-shapes'];
+  static readonly observedAttributes = ['src', 'mode', 'theme', 'input-shapes', 'dims', 'output-shapes', 'target'];
 
   readonly #container = document.createElement('div');
   readonly #observer = new IntersectionObserver((entries) => {

@@ -3,7 +3,7 @@ import { createRoot } from 'react-dom/client';
 import { App } from './App.tsx';
 import type { Emit } from './lib/events.ts';
 import { readAttribute } from './lib/link.ts';
-import { type ChangeSettings, defaultSettings } from './lib/settings.ts';
+import { type ChangeSettings, defaultSettings, withChanges } from './lib/settings.ts';
 import { adoptStyles } from './lib/styles.ts';
 import css from './styles/app.css?inline';
 
@@ -19,7 +19,7 @@ export function mount(host: HTMLElement, container: HTMLElement): Embedded {
     host.dispatchEvent(new CustomEvent(type, { detail, bubbles: true, composed: true }));
   let settings = defaultSettings;
   const change: ChangeSettings = (changes) => {
-    settings = { ...settings, ...changes };
+    settings = withChanges(settings, changes);
     root.render(<App settings={settings} change={change} emit={emit} />);
   };
   change(Object.assign({}, ...[...host.attributes].map(({ name, value }) => readAttribute(name, value))));

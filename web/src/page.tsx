@@ -5,14 +5,14 @@ import { App } from './App.tsx';
 import { IconButton } from './components/controls.tsx';
 import { Notice } from './components/feedback.tsx';
 import { readLink, writeLink } from './lib/link.ts';
-import { type ChangeSettings, defaultSettings } from './lib/settings.ts';
+import { type ChangeSettings, defaultSettings, withChanges } from './lib/settings.ts';
 import { adoptStyles } from './lib/styles.ts';
 import css from './styles/app.css?inline';
 
 function Page() {
   const [linked, setLinked] = useState(() => readLink(location.hash));
   const change = useCallback<ChangeSettings>(
-    (changes) => setLinked((last) => ({ ...(last ?? defaultSettings), ...changes })),
+    (changes) => setLinked((last) => withChanges(last ?? defaultSettings, changes)),
     [],
   );
   useEffect(() => {

@@ -1,8 +1,8 @@
-import { type ReactNode, useState } from 'react';
+import type { ReactNode } from 'react';
 import type { Problem } from '../../../wasm/src/index.ts';
 import { ProblemNotice } from './feedback.tsx';
+import { LimitedList } from './LimitedList.tsx';
 
-const firstShown = 3;
 const ranks = { error: 0, warning: 1, note: 2 };
 
 interface ProblemListProps {
@@ -11,23 +11,23 @@ interface ProblemListProps {
   remedy?(problem: Problem): ReactNode;
 }
 
-/** The gravest first. A large model can have hundreds, so the rest wait behind a button. */
+/** The gravest first. */
 export function ProblemList({ problems, onShowNode, remedy }: ProblemListProps) {
-  const [limit, setLimit] = useState(firstShown);
   const distinct = [...new Map(problems.map((problem) => [`${problem.node} ${problem.message}`, problem]))];
   distinct.sort(([, a], [, b]) => ranks[a.severity] - ranks[b.severity]);
   return (
-    <>
-      {distinct.slice(0, limit).map(([key, problem]) => (
+    <LimitedList items={distinct} firstShown={3}>
+      {([key, problem]) => (
         <ProblemNotice key={key} problem={problem} onShowNode={onShowNode}>
           {remedy?.(problem)}
         </ProblemNotice>
-      ))}
-      {distinct.length > limit && (
-        <button type="button" className="link" onClick={() => setLimit(limit + 50)}>
-          Show more ({distinct.length - limit} left)
-        </button>
       )}
-    </>
+    </LimitedList>
   );
+}
+
+/** What a conversion has to say beyond the source's own problems, which stand beside the shapes. */
+export function addedProblems(problems: Problem[], source: Problem[]): Problem[] {
+  const known = new Set(source.map(({ message }) => message));
+  return problems.filter(({ message }) => !known.has(message));
 }

@@ -1,4 +1,4 @@
-import { type ReactNode, useId } from 'react';
+import { type ReactNode, useEffect, useId, useRef } from 'react';
 import type { Problem, TensorInfo } from '../../../wasm/src/index.ts';
 import { allConditions, type FieldId, impliedSize } from '../lib/shape-form.ts';
 import { compact, shapeText } from '../lib/text.ts';
@@ -50,6 +50,7 @@ function Field({ id, form, bench, dtype, standing = '', placeholder = standing, 
         autoCapitalize="off"
         spellCheck={false}
         aria-invalid={problems.some(({ severity }) => severity === 'error')}
+        aria-required={form.isNeeded(id)}
         aria-describedby={notesId}
         placeholder={placeholder}
         value={text ?? standing}
@@ -74,8 +75,12 @@ export function ShapesPanel({ bench }: { bench: Bench }) {
   const form = useShapeForm(bench);
   const conditions = allConditions(declared, report);
   const shared = { form, bench };
+  const panel = useRef<HTMLDivElement>(null);
+  useEffect(() => {
+    if (bench.openSizeRequests > 0) panel.current?.querySelector<HTMLElement>('[aria-required=true]')?.focus();
+  }, [bench.openSizeRequests]);
   return (
-    <div className="shapes" aria-busy={bench.busy}>
+    <div ref={panel} className="shapes" aria-busy={bench.busy}>
       {bench.crashed && (
         <section>
           <Notice severity="error">
@@ -108,9 +113,10 @@ export function ShapesPanel({ bench }: { bench: Bench }) {
         <section>
           <h3>Open sizes</h3>
           {form.names.dims.map((name) => {
-            const placeholder = String(impliedSize(name, declared, report) ?? 'open');
+            const id = { group: 'dims', name } as const;
+            const placeholder = String(impliedSize(name, declared, report) ?? (form.isNeeded(id) ? 'needed' : 'open'));
             return (
-              <Field key={name} id={{ group: 'dims', name }} placeholder={placeholder} {...shared}>
+              <Field key={name} id={id} placeholder={placeholder} {...shared}>
                 <div className="conditions">
                   {conditions
                     .filter(({ symbols }) => symbols.includes(name))

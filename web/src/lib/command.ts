@@ -19,6 +19,7 @@ export function commandLine(modelName: string, settings: Settings): string {
   ];
   return join([
     ...['circlet', 'convert', path(fileName(modelName)), '-o', path(resultName(modelName, settings.format))],
+    ...(settings.target ? ['--target', settings.target] : []),
     ...repeat('--input-shape', inputShapes),
     ...repeat('--dim', dims),
     ...repeat('--output-shape', outputShapes),

@@ -10,7 +10,9 @@ import {
   noShapes,
   type Settings,
   themes,
+  withChanges,
 } from './settings.ts';
+import { targetNamed } from './targets.ts';
 
 const version = '1';
 
@@ -40,22 +42,23 @@ export function readLink(fragment: string): Settings | null {
   if ((query.get('v') ?? version) !== version) return null;
   const shapes = { ...noShapes };
   for (const [key, setting] of fieldKeys) shapes[setting] = readFields(query.getAll(key));
-  return {
+  return withChanges(defaultSettings, {
     ...shapes,
     src: query.get('src') ?? '',
     mode: oneOf(modes, query.get('mode'), defaultSettings.mode),
     theme: oneOf(themes, query.get('theme'), defaultSettings.theme),
     format: oneOf(formats, query.get('format'), defaultSettings.format),
+    target: targetNamed(query.get('target')),
     level: oneOf(levels, query.get('level'), defaultSettings.level),
     flags: query.getAll('flag').map((flag) => `--${flag}`),
     nhwc: query.get('io-layout') === 'nhwc',
-  };
+  });
 }
 
 /** Leaves out what is at its default. */
 export function writeLink(settings: Settings): string {
   const query = new URLSearchParams({ v: version });
-  for (const key of ['src', 'mode', 'theme', 'format', 'level'] as const) {
+  for (const key of ['src', 'mode', 'theme', 'format', 'target', 'level'] as const) {
     if (settings[key] !== defaultSettings[key]) query.set(key, String(settings[key]));
   }
   for (const [key, setting] of fieldKeys) {
@@ -72,6 +75,7 @@ export function readAttribute(name: string, value: string | null): Partial<Setti
   if (name === 'src') return { src: value ?? '' };
   if (name === 'mode') return { mode: oneOf(modes, value, defaultSettings.mode) };
   if (name === 'theme') return { theme: oneOf(themes, value, defaultSettings.theme) };
+  if (name === 'target') return { target: targetNamed(value) };
   const setting = fieldKeys.find(([key]) => `${key}s` === name)?.[1];
   const pairs = (value ?? '').split(';').map((pair) => pair.trim());
   return setting ? { [setting]: readFields(pairs.filter(Boolean)) } : {};

@@ -1,7 +1,8 @@
 // Everything that the user can set, and the API requests that it stands for.
-import type { Format, OptimizeOptions, ShapeOptions } from '../../../wasm/src/index.ts';
+import type { Format, OptimizeOptions, ShapeOptions, TargetName } from '../../../wasm/src/index.ts';
+import { targetFormats } from '../../../wasm/src/target-formats.ts';
 
-export const modes = ['graph', 'shapes', 'optimize', 'run', 'verify'] as const;
+export const modes = ['graph', 'shapes', 'optimize', 'target', 'run', 'verify'] as const;
 export const themes = ['auto', 'light', 'dark'] as const;
 export const formats = ['circle', 'tflite', 'onnx'] as const satisfies Format[];
 export const levels = [0, 1, 2] as const;
@@ -19,7 +20,9 @@ export interface ShapeSettings {
 }
 
 export interface RewriteSettings {
+  /** That of the target, if there is one. */
   format: Format;
+  target: TargetName | undefined;
   level: (typeof levels)[number];
   flags: readonly string[];
   nhwc: boolean;
@@ -32,7 +35,10 @@ export interface Settings extends ShapeSettings, RewriteSettings {
   theme: Theme;
 }
 
-export type ChangeSettings = (changes: Partial<Settings>) => void;
+/** A function gets the settings as they are by then, which work that takes a while cannot know. */
+export type Changes = Partial<Settings> | ((last: Settings) => Partial<Settings>);
+
+export type ChangeSettings = (changes: Changes) => void;
 
 export const noShapes: ShapeSettings = { inputShapes: new Map(), dims: new Map(), outputShapes: new Map() };
 
@@ -42,10 +48,19 @@ export const defaultSettings: Settings = {
   mode: 'graph',
   theme: 'auto',
   format: 'circle',
+  target: undefined,
   level: 2,
   flags: [],
   nhwc: false,
 };
+
+/** A new target brings its format along, and a new format drops a target that cannot read it. */
+export function withChanges(last: Settings, changes: Changes): Settings {
+  const given = typeof changes === 'function' ? changes(last) : changes;
+  const next = { ...last, ...given };
+  if (given.target) return { ...next, format: targetFormats[given.target] };
+  return next.target && targetFormats[next.target] !== next.format ? { ...next, target: undefined } : next;
+}
 
 export function withField(fields: Fields, name: string, text: string | null): Fields {
   const changed = new Map(fields);
@@ -73,7 +88,7 @@ export function shapeOptions({ inputShapes, dims, outputShapes }: ShapeSettings)
 }
 
 /** An ONNX result is the source's own graph, so no rewrite applies to it. */
-export function rewriteOptions({ format, level, flags, nhwc }: RewriteSettings): OptimizeOptions {
+export function rewriteOptions({ format, target, level, flags, nhwc }: RewriteSettings): OptimizeOptions {
   if (format === 'onnx') return { format };
-  return { format, level, flags: [...flags], ...(nhwc && { ioLayout: 'nhwc' }) };
+  return { format, level, flags: [...flags], ...(target && { target }), ...(nhwc && { ioLayout: 'nhwc' }) };
 }

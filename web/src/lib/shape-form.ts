@@ -26,6 +26,15 @@ export function fieldNames(declared: Report, current: Report, settings: ShapeSet
   };
 }
 
+/** The fields that would fix these inputs: those of their symbols, or an input's own if it has a size with no name. */
+export function fieldsToFix(inputs: TensorInfo[]): FieldId[] {
+  const unnamed = inputs.filter(({ shape }) => !shape || shape.includes(null));
+  return [
+    ...unnamed.map(({ name }): FieldId => ({ group: 'inputShapes', name })),
+    ...unique(symbolsIn(inputs)).map((name): FieldId => ({ group: 'dims', name })),
+  ];
+}
+
 /** The size that a symbol has been given through an input's shape. */
 export function impliedSize(symbol: string, declared: Report, current: Report): number | undefined {
   return declared.inputs

@@ -41,11 +41,11 @@ export function useModel(src: string, change: ChangeSettings) {
         const declared = await model.inspect({ signal: control.signal });
         control.signal.throwIfAborted();
         setOpened({ key, source, model, declared });
-        change({
+        change(({ target }) => ({
           src: urlOf(source),
           ...(!keepShapes && noShapes),
-          ...(declared.format !== 'onnx' && key !== opened?.key && { format: 'circle' }),
-        });
+          ...(declared.format !== 'onnx' && key !== opened?.key && !target && { format: 'circle' }),
+        }));
       } catch (error) {
         model.close();
         throw error;

@@ -7,6 +7,7 @@ import { useConfig } from './use-config.ts';
 import { useInputs } from './use-inputs.ts';
 import type { OpenModel } from './use-model.ts';
 import { useQuery } from './use-query.ts';
+import { type TargetCheck, useTargetCheck } from './use-target-check.ts';
 
 /** An open model at the user's settings: what every view draws from. */
 export interface Bench extends OpenModel {
@@ -23,6 +24,10 @@ export interface Bench extends OpenModel {
   busy: boolean;
   /** Why the model cannot be converted or run as things stand. */
   obstacle: string | null;
+  targetCheck: TargetCheck;
+  /** How often the user has asked to be taken to the first size that the target needs. */
+  openSizeRequests: number;
+  showOpenSizes(): void;
   /** The source node to show in the graph. Each request is a new object. */
   focus: { node: string } | null;
   showNode(node: string | null): void;
@@ -40,11 +45,11 @@ function obstacleOf(report: Report, error: string | null, settings: Settings): s
 }
 
 export function useWorkbench(opened: OpenModel, settings: Settings, change: ChangeSettings, emit: Emit): Bench {
-  const { inputShapes, dims, outputShapes, format, level, flags, nhwc } = settings;
+  const { inputShapes, dims, outputShapes, format, target, level, flags, nhwc } = settings;
   const shapes = useMemo(() => shapeOptions({ inputShapes, dims, outputShapes }), [inputShapes, dims, outputShapes]);
   const options = useMemo(
-    () => ({ ...shapes, ...rewriteOptions({ format, level, flags, nhwc }) }),
-    [shapes, format, level, flags, nhwc],
+    () => ({ ...shapes, ...rewriteOptions({ format, target, level, flags, nhwc }) }),
+    [shapes, format, target, level, flags, nhwc],
   );
   const inspect = useCallback(async () => {
     const isAsDeclared = Object.values(shapes).every((given) => Object.keys(given).length === 0);
@@ -65,6 +70,10 @@ export function useWorkbench(opened: OpenModel, settings: Settings, change: Chan
   };
   const report = value ?? opened.declared;
   const obstacle = obstacleOf(report, error, settings);
-  const shared = { inputs: useInputs(), config: useConfig(change), focus, showNode };
+  const targetCheck = useTargetCheck({ model: opened.model, options, report, busy, obstacle });
+  const [openSizeRequests, setOpenSizeRequests] = useState(0);
+  const showOpenSizes = () => setOpenSizeRequests((last) => last + 1);
+  const forTarget = { targetCheck, openSizeRequests, showOpenSizes };
+  const shared = { inputs: useInputs(), config: useConfig(change), focus, showNode, ...forTarget };
   return { ...opened, ...shared, settings, change, emit, shapes, options, report, error, crashed, busy, obstacle };
 }

@@ -1,5 +1,5 @@
-import { useCallback } from 'react';
 import { type PassInfo, passes } from '../../../../wasm/src/index.ts';
+import { usePlan } from '../../state/use-plan.ts';
 import { useQuery } from '../../state/use-query.ts';
 import type { Bench } from '../../state/use-workbench.ts';
 
@@ -10,10 +10,6 @@ async function listPasses(): Promise<PassInfo[]> {
   return knownPasses;
 }
 
-export function useOptimization({ model, options, obstacle, settings }: Bench) {
-  const isPossible = obstacle === null && settings.format !== 'onnx';
-  return {
-    passes: useQuery(listPasses),
-    plan: useQuery(useCallback(async () => (isPossible ? model.plan(options) : null), [model, options, isPossible])),
-  };
+export function useOptimization(bench: Bench) {
+  return { passes: useQuery(listPasses), plan: usePlan(bench) };
 }

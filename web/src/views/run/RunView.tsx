@@ -50,8 +50,9 @@ function Timing({ result: { operators, milliseconds, inputs } }: { result: RunRe
 export default function RunView({ bench }: { bench: Bench }) {
   const [stage, setStage] = useState<(typeof stages)[number][0]>('converted');
   const { model, shapes, settings } = bench;
-  // The inputs are those that the page lists, so they keep the source's layout.
-  const rewrites = { level: settings.level, flags: [...settings.flags] };
+  // The inputs are those that the page lists, so they keep the source's layout. The core gives them the type
+  // and the axis that a target needs.
+  const rewrites = { level: settings.level, flags: [...settings.flags], target: settings.target };
   const trial = useTrial(bench, [stage], (given) => model.run({ ...shapes, ...rewrites, ...given, stage }));
   const controls = <Segmented label="What to run" choices={stages} value={stage} onChange={setStage} />;
   return (

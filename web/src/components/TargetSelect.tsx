@@ -1,0 +1,33 @@
+import { type Ref, useId } from 'react';
+import type { TargetName } from '../../../wasm/src/index.ts';
+import { targetNamed, targetNames, targets } from '../lib/targets.ts';
+
+interface TargetSelectProps {
+  ref: Ref<HTMLSelectElement>;
+  value: TargetName | undefined;
+  onChange(target: TargetName | undefined): void;
+}
+
+export function TargetSelect({ ref, value, onChange }: TargetSelectProps) {
+  const id = useId();
+  return (
+    <div className="row">
+      <label htmlFor={id}>Target</label>
+      <select
+        ref={ref}
+        id={id}
+        name="target"
+        className="grow"
+        value={value ?? ''}
+        onChange={(event) => onChange(targetNamed(event.target.value))}
+      >
+        <option value="">None</option>
+        {targetNames.map((name) => (
+          <option key={name} value={name}>
+            {targets[name].title}
+          </option>
+        ))}
+      </select>
+    </div>
+  );
+}
