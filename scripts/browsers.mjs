@@ -1,6 +1,6 @@
 // Gets and starts the browsers for tests and benchmarks.
-import { accessSync, constants } from 'node:fs';
-import { delimiter, join } from 'node:path';
+import { accessSync, constants, existsSync } from 'node:fs';
+import { delimiter, dirname, join } from 'node:path';
 import { debianPrefix } from './debian.mjs';
 import { stop } from './process.mjs';
 
@@ -51,6 +51,17 @@ export function getBrowser(browser) {
   if (!onPath(['apt-get'])) stop(`The browser tests need ${browser}: install it, or set ${setting} to its path.`);
   const { prefix, env } = debianPrefix(browser, packages);
   return { executablePath: join(prefix, program), env };
+}
+
+/**
+ * The folder of Debian's Chromium, which brings a Vulkan loader and a software device.
+ * @returns {{folder: string, env?: NodeJS.ProcessEnv}}
+ */
+export function softwareGpu() {
+  const folder = dirname(BROWSERS.chromium.program);
+  if (existsSync(join('/', folder, 'vk_swiftshader_icd.json'))) return { folder: join('/', folder) };
+  const { prefix, env } = debianPrefix('chromium', BROWSERS.chromium.packages);
+  return { folder: join(prefix, folder), env };
 }
 
 /**

@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import { getBrowser } from './browsers.mjs';
 import { buildNative } from './cmake.mjs';
-import { conformance } from './conformance.mjs';
+import { conformance, targets } from './conformance.mjs';
 import { runNpmProgram } from './dependencies.mjs';
 import { run, runStages, step } from './process.mjs';
 import { buildPackage } from './site.mjs';
@@ -14,6 +14,7 @@ await runStages({
     run(join(folder, 'core_tests'), ['--gtest_brief=1']);
   },
   conformance,
+  targets,
   async web() {
     getBrowser('chromium');
     getBrowser('firefox');

@@ -37,7 +37,10 @@ void measure_sizes_on_inputs(const Node& node) {
 // A rewrite gives up by throwing, as where a size is not fixed or the builder refuses a node.
 std::vector<Value> built(const TargetRewrite& rewrite, const Node& node) {
   try {
-    const auto count_readers = [&] { return std::ranges::fold_left(node.outputs(), size_t{0}, [](size_t sum, Value y) { return sum + y.uses().size(); }); };
+    const auto count_readers = [&] {
+      return std::ranges::fold_left(node.outputs(), size_t{0},
+                                    [](size_t sum, Value y) { return sum + y.uses().size(); });
+    };
     const size_t readers = count_readers();
     const std::vector<Value> results = rewrite.build(node).values;
     // It has measured a size on the very tensor that it replaces.
@@ -64,7 +67,8 @@ Rewrite Legalizer::improve(const Node& node, Grade grade) {
     if (results.empty()) continue;
     ++counts_[std::string(chosen_.front()->name)];
     for (const TargetRewrite* rewrite : chosen_) {
-      if (!rewrite->caveat.empty()) node.graph().model().report(Severity::Warning, node.origin.main, std::string(rewrite->caveat));
+      if (!rewrite->caveat.empty())
+        node.graph().model().report(Severity::Warning, node.origin.main, std::string(rewrite->caveat));
     }
     return results;
   }
@@ -73,7 +77,10 @@ Rewrite Legalizer::improve(const Node& node, Grade grade) {
 }
 
 bool Legalizer::may_try(const TargetRewrite& rewrite, const Node& node) const {
-  const auto repeats = [&](const Attempt& attempt) { return attempt.op == node.op && attempt.rewrite->name == rewrite.name; };
+  const auto repeats = [&](const Attempt& attempt) {
+    return attempt.op == node.op &&
+           (attempt.rewrite->name == rewrite.name || attempt.rewrite->name == rewrite.not_within);
+  };
   if (std::ranges::any_of(under_way_, repeats) || rules_.switches_off(rewrite.name)) return false;
   switch (rewrite.occasion) {
     case Occasion::Always:

@@ -28,7 +28,8 @@ uint64_t lasting_bytes(const Node& node) {
     case Op::FULLY_CONNECTED:
       return node.input(1).type().is_per_axis() ? 8 * node.output().size(-1).value() + 32 : 0;
     case Op::BATCH_MATMUL:  // Transposed copies of its operands.
-      return 256 + (node.option<bool>("adjoint_lhs") ? bytes_in(node.input(0)) : 0) + (node.option<bool>("adjoint_rhs") ? 0 : bytes_in(node.input(1)));
+      return 256 + (node.option<bool>("adjoint_lhs") ? bytes_in(node.input(0)) : 0) +
+             (node.option<bool>("adjoint_rhs") ? 0 : bytes_in(node.input(1)));
     case Op::SOFTMAX:
       return node.input(0).dtype() == DType::INT16 ? 2100 : 0;  // Two lookup tables.
     case Op::ELU:
@@ -50,15 +51,25 @@ uint64_t scratch_bytes(const Node& node) {
   if (node.op == Op::SVDF) return bytes_in(node.input(4));
   if (node.op == Op::TRANSPOSE_CONV && is_quantized) return 4 * bytes_in(node.output());
   if (node.op == Op::ADD_N) return aligned(8 * node.inputs().size());
-  if (node.options.has("keep_dims") || node.op == Op::MIRROR_PAD) return 64 + (is_quantized ? aligned(4 * elements_in(node.output())) : 0);
+  if (node.options.has("keep_dims") || node.op == Op::MIRROR_PAD)
+    return 64 + (is_quantized ? aligned(4 * elements_in(node.output())) : 0);
   return 0;
 }
+
+// The file lists its tensors in this order.
+enum class Place : uint8_t { Input, Output, Inner, Scratch };
 
 struct Buffer {
   uint64_t size;
   size_t first_step, last_step;
+  Place place;
   uint64_t offset = 0;
 };
+
+Place place_of(Value x) {
+  if (!x.producer()) return Place::Input;
+  return x.is_output() ? Place::Output : Place::Inner;
+}
 
 std::vector<Buffer> buffers_of(const Graph& graph) {
   const std::vector<Node*> nodes = graph.schedule();
@@ -66,7 +77,7 @@ std::vector<Buffer> buffers_of(const Graph& graph) {
   std::map<Value, size_t> places;
   const auto add = [&](Value x, size_t step) {
     places[x] = buffers.size();
-    buffers.push_back({bytes_in(x), step, x.is_output() ? nodes.size() : step});
+    buffers.push_back({bytes_in(x), step, x.is_output() ? nodes.size() : step, place_of(x)});
   };
   for (const Value input : graph.inputs()) add(input, 0);
   for (size_t step = 0; step < nodes.size(); ++step) {
@@ -75,14 +86,16 @@ std::vector<Buffer> buffers_of(const Graph& graph) {
         buffers[place->second].last_step = std::max(buffers[place->second].last_step, step);
     }
     for (const Value x : nodes[step]->outputs()) add(x, step);
-    if (const uint64_t scratch = scratch_bytes(*nodes[step])) buffers.push_back({scratch, step, step});
+    if (const uint64_t scratch = scratch_bytes(*nodes[step])) buffers.push_back({scratch, step, step, Place::Scratch});
   }
   return buffers;
 }
 
 // As Micro's greedy planner does it: the largest first, each at the lowest offset that is free while it lives.
 uint64_t planned_size(std::vector<Buffer> buffers) {
-  std::ranges::stable_sort(buffers, std::greater(), &Buffer::size);
+  // Of two equal ones, the later in the file goes first.
+  std::ranges::stable_sort(buffers, {}, [](const Buffer& buffer) { return std::pair(buffer.size, buffer.place); });
+  std::ranges::reverse(buffers);
   std::vector<Buffer> placed;  // By offset.
   uint64_t end = 0;
   for (Buffer& buffer : buffers) {
@@ -122,12 +135,15 @@ uint64_t estimate_arena(Model& model) {
 }
 
 std::vector<std::string> resolver_calls(Model& model) {
-  const std::map<std::string, std::string> irregular{{"BATCH_MATMUL", "BatchMatMul"}, {"CUMSUM", "CumSum"}, {"PADV2", "PadV2"},
-      {"UNIDIRECTIONAL_SEQUENCE_LSTM", "UnidirectionalSequenceLSTM"}};
+  const std::map<std::string, std::string> irregular{{"BATCH_MATMUL", "BatchMatMul"},
+                                                     {"CUMSUM", "CumSum"},
+                                                     {"PADV2", "PadV2"},
+                                                     {"UNIDIRECTIONAL_SEQUENCE_LSTM", "UnidirectionalSequenceLSTM"}};
   std::vector<std::string> calls;
   for (const auto& [op, count] : operator_counts(model)) {
     std::string name;
-    for (const std::string_view word : split_text(op, '_')) name += word == "2D" ? "2D" : cat(word.substr(0, 1), lower_case(word.substr(1)));
+    for (const std::string_view word : split_text(op, '_'))
+      name += word == "2D" ? "2D" : cat(word.substr(0, 1), lower_case(word.substr(1)));
     calls.push_back("Add" + (irregular.contains(op) ? irregular.at(op) : name));
   }
   return calls;

@@ -23,7 +23,8 @@ struct TargetRewrite {
   std::vector<Op> roots;         // Empty for every operator.
   passes::Matcher build;         // It may give up by throwing.
   Occasion occasion = Occasion::Always;
-  std::string_view caveat;  // A warning, for the few that do not keep every result.
+  std::string_view not_within;  // A rewrite that would only be a detour on the way to this one.
+  std::string_view caveat;      // A warning, for the few that do not keep every result.
 };
 
 using TargetRewrites = std::vector<TargetRewrite>;

@@ -79,12 +79,19 @@ def test_int64_keeps_all_its_bits():
     g.check(g.Add(a, b), g.Abs(a), g.Max(a, b), g.Mod(a, b), g.Less(a, b), g.ArgMax(a, axis=1), g.ArgMin(a))
 
 
+@pytest.mark.parametrize("bits", [(62, 3), (62, 33), (62, 62), (40, 20), (8, 62)])
+def test_int64_is_divided_exactly(bits):
+    g = Graph()
+    a, b = g.input([500], np.int64, -(2 ** bits[0]), 2 ** bits[0]), g.input([500], np.int64, 1, 2 ** bits[1])
+    g.check(g.Div(a, b), g.Div(a, g.Neg(b)), g.Div(a, 3), g.Mod(a, b, fmod=1))
+
+
 @pytest.mark.parametrize("of_sizes", [False, True])
-def test_division_in_32_bits_warns_unless_it_is_of_sizes(of_sizes, tmp_path):
+def test_32_bits_come_with_a_warning_unless_they_are_known_to_suffice(of_sizes, tmp_path):
     g = Graph()
     x = g.input(["h"], np.int64)
     source = tmp_path / "model.onnx"
-    source.write_bytes(g.model(g.Div(g.Shape(x) if of_sizes else x, 3)).SerializeToString())
+    source.write_bytes(g.model(g.Div(g.Shape(x), 3) if of_sizes else g.Pow(x, x)).SerializeToString())
     done = circlet("convert", source, "-o", tmp_path / "model.circle")
     assert ("fit in 32 bits" in done.stdout + done.stderr) != of_sizes
 

@@ -1,7 +1,7 @@
 """Has Samsung's TICO export PyTorch modules to Circle, and holds what Circlet makes of those files against PyTorch.
 
-Each file is run by `circlet run`, converted to TFLite for LiteRT, and optimized to Circle for onert. Not part of
-`npm test`; samsung_requirements.txt lists what it needs. Exits 1 if anything is refused or wrong.
+Each file is run by `circlet run`, converted to TFLite for LiteRT, and converted for onert. Not part of
+`npm test`; tico_requirements.txt lists what it needs. Exits 1 if anything is refused or wrong.
 """
 
 import json
@@ -14,7 +14,9 @@ import tico
 import torch
 from harness import RefusedError, assert_matches, circlet, run_tflite
 from torch import nn
-from with_onert import verdict_on_onert
+
+sys.path.append(str(Path(__file__).parents[1] / "targets"))
+from runtimes import Runtime, difference  # noqa: E402
 
 TOLERANCE = 1e-4
 
@@ -83,12 +85,14 @@ def check(module: nn.Module, example: torch.Tensor, folder: Path) -> str:
     circlet("convert", source, "-o", tflite)
     assert_matches(run_tflite(tflite.read_bytes(), inputs), want, TOLERANCE)
 
-    circlet("convert", source, "-o", optimized)
+    circlet("convert", source, "-o", optimized, "--target=onert")
     after = json.loads(circlet("inspect", optimized, "--json").stdout)
-    verdicts = [verdict_on_onert(path, inputs, want, TOLERANCE) for path in (source, optimized)]
-    assert verdicts[1][0] == "matches" or verdicts[1][0] == verdicts[0][0], f"on onert: {verdicts}"
+    with Runtime("onert") as onert:
+        outcome = onert.run(optimized.read_bytes(), inputs)
+    fault = outcome.detail if outcome.verdict != "runs" else difference(outcome.outputs, want, TOLERANCE)
+    assert not fault, f"on onert: {fault}"
     counts = [sum(report["operators"].values()) for report in (before, after)]
-    return f"{counts[0]} operators to {counts[1]}; on onert, {verdicts[0][0]} before and {' '.join(verdicts[1])} after"
+    return f"{counts[0]} operators to {counts[1]}"
 
 
 def main() -> int:

@@ -1,17 +1,16 @@
 """Converts a probe for a target, and holds what Circlet says against what the runtime does."""
 
 import json
-import os
 import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from ai_edge_litert import schema_py_generated as schema
-from flat_model import Model
+from flat_model import Array, Model
+from harness import CIRCLET, run_onnx
 from runtimes import Runtime
 
-CIRCLET = os.environ.get("CIRCLET", str(Path(__file__).parents[2] / "build/native/circlet"))
 SUFFIXES = {"litert": ".tflite", "litert-gpu": ".tflite", "tflite-micro": ".tflite", "onert": ".circle"}
 
 
@@ -44,6 +43,12 @@ def convert_for(target: str, model: Model, folder: Path, *flags: str) -> Convers
     return convert(model, folder, SUFFIXES[target], f"--target={target}", *flags, *shapes)
 
 
+def from_onnx(model: Any, feed: dict[str, Array], tolerance: float = 1e-4) -> Model:
+    """With ONNX Runtime's results as the expected ones."""
+    file = model.SerializeToString()
+    return Model(file, list(feed.values()), run_onnx(file, feed), tolerance)
+
+
 def broken_promise(runtime: Runtime, model: Model, conversion: Conversion) -> str:
     """Empty if the conversion for this runtime did what `--target` promises."""
     if conversion.code == 1:
@@ -51,8 +56,9 @@ def broken_promise(runtime: Runtime, model: Model, conversion: Conversion) -> st
         return f"refused in vain: {conversion.complaint}" if runs_as_it_is else ""
     if conversion.code:
         return f"exit code {conversion.code}: {conversion.complaint}"
-    outcome = runtime.judge(model, conversion.file)
     target = conversion.report["target"]
+    options = {"arena": target["arenaBytes"]} if "arenaBytes" in target else {}
+    outcome = runtime.judge(model, conversion.file, **options)
     foreseen = [entry["reason"] for entry in target["fallback"]]
     if outcome.verdict == ("fallback" if foreseen else "runs"):
         return ""

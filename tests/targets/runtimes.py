@@ -29,9 +29,9 @@ from flat_model import Array, Model, as_circle
 Arrays = list[Array]
 Result = tuple[Arrays, list[str]]  # The outputs, and what was left to LiteRT's own kernels.
 
-CHROMIUM = Path("/usr/lib/chromium")  # Debian's. It brings a Vulkan loader and a software device.
+# Debian's Chromium brings a Vulkan loader and a software device.
+CHROMIUM = Path(os.environ.get("CIRCLET_VULKAN", "/usr/lib/chromium"))
 MODULES = {"tflite-micro": "tflite_micro", "onert": "onert"}
-MICRO_ARENA = 1 << 24
 NARROWER = {"int64": "int32", "float64": "float32", "float16": "float32"}
 CHATTER = re.compile(r"INFO|VERBOSE|WARNING|Warning|[IW]\d{4} |└|===|third_party|.*not supported by GPU delegate:|\s*$")
 LOG_PREFIX = re.compile(r"^(ERROR: |[EF]\d{4} [^]]*] )")
@@ -126,10 +126,10 @@ def run_gpu(path: Path, inputs: Arrays) -> Result:
     return outputs, [] if model.is_fully_accelerated() else ["partly compiled:"]
 
 
-def run_micro(path: Path, inputs: Arrays) -> Result:
+def run_micro(path: Path, inputs: Arrays, arena: int = 1 << 24) -> Result:
     from tflite_micro import runtime
 
-    runner = runtime.Interpreter.from_file(str(path), arena_size=MICRO_ARENA)
+    runner = runtime.Interpreter.from_file(str(path), arena_size=arena)
     for index, x in enumerate(inputs):
         slot = runner.get_input_details(index)
         runner.set_input(fit(x, slot["dtype"], slot["shape"]), index)
@@ -173,9 +173,10 @@ def difference(got: Arrays, want: Arrays, tolerance: float) -> str:
     return ""
 
 
-def answer(name: str, request: tuple[Path, Arrays]) -> Result | str:
+def answer(name: str, request: tuple[Path, Arrays, dict[str, int]]) -> Result | str:
+    path, inputs, options = request
     try:
-        return RUNNERS[name](*request)
+        return RUNNERS[name](path, inputs, **options)
     except Exception as error:  # Each runtime has its own classes.
         return str(error) or type(error).__name__
 
@@ -223,13 +224,13 @@ class Runtime:
         self._stop()
         self._folder.cleanup()
 
-    def run(self, file: bytes, inputs: Arrays) -> Outcome:
+    def run(self, file: bytes, inputs: Arrays, **options: int) -> Outcome:
         """Compares with nothing. onert gets a TFLite file as a Circle file."""
         path = Path(self._folder.name, "model.circle" if self.name == "onert" else "model.tflite")
         path.unlink(missing_ok=True)  # The last one may still be mapped.
         path.write_bytes(as_circle(file) if self.name == "onert" else file)
         self._log.write_bytes(b"")
-        reply = self._ask(path, inputs)
+        reply = self._ask(path, inputs, options)
         lines = self._log.read_text(errors="replace").splitlines()
         said = [LOG_PREFIX.sub("", line).strip() for line in lines if not CHATTER.match(line)]
         if isinstance(reply, str):
@@ -239,24 +240,24 @@ class Runtime:
             return Outcome("wrong", " ".join(said[:2]), outputs)
         return Outcome("fallback" if left else "runs", " ".join([*left, *said[:3]]), outputs)
 
-    def judge(self, model: Model, file: bytes | None = None) -> Outcome:
+    def judge(self, model: Model, file: bytes | None = None, **options: int) -> Outcome:
         """Runs the model, or a file that was converted from it, and compares with the model's expected outputs."""
-        outcome = self.run(file or model.file, model.inputs)
+        outcome = self.run(file or model.file, model.inputs, **options)
         if outcome.verdict in ("refused", "wrong"):
             return outcome
         fault = difference(outcome.outputs, model.outputs, model.tolerance)
         return Outcome("wrong", f"{fault} {outcome.detail}".strip(), outcome.outputs) if fault else outcome
 
-    def _ask(self, path: Path, inputs: Arrays) -> Result | str:
+    def _ask(self, path: Path, inputs: Arrays, options: dict[str, int]) -> Result | str:
         if self._process is None:
-            context = multiprocessing.get_context("fork")
+            context = multiprocessing.get_context("spawn")
             self._pipe, theirs = context.Pipe()
             arguments = (self.name, theirs, self._log, self._timeout)
             self._process = context.Process(target=serve, args=arguments, daemon=True)
             self._process.start()
             theirs.close()
         try:
-            self._pipe.send((path, inputs))
+            self._pipe.send((path, inputs, options))
             if self._pipe.poll(self._timeout):
                 reply: Result | str = self._pipe.recv()
                 return reply

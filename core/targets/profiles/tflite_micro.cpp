@@ -27,6 +27,10 @@ const Form kOverTenParts{"of more than 10 parts", [](const Node& node) { return 
 const Form kOmittedBias{"with -1 for its bias",
                         [](const Node& node) { return node.inputs().size() > 2 && !node.input(2); }};
 
+const Form kPads{"with padding, which it leaves unwritten", [](const Node& node) {
+                   return std::ranges::any_of(node.input(2).integers().value_or(Dims{1}), std::identity());
+                 }};
+
 const Form kLstmVariant{"with a peephole, a projection or a coupled gate", [](const Node& node) {
                           return !node.input(1) || node.input(10) || node.input(16) || node.input(20) ||
                                  !kVariable.holds(node);
@@ -124,7 +128,8 @@ std::vector<Defect> micro_defects() {
       {.ops = {ADD}, .kinds = kInt32, .form = kFused},
       {.ops = {RELU6, MAXIMUM, MINIMUM, RESHAPE, CONCATENATION}, .kinds = kQuantized, .form = kChangesScale},
       {.ops = {GREATER}, .kinds = kQInt16},
-      {.ops = {ADD_N, CUMSUM, ZEROS_LIKE, SPACE_TO_BATCH_ND}, .kinds = kQInt8},
+      {.ops = {ADD_N, CUMSUM, ZEROS_LIKE}, .kinds = kQInt8},
+      {.ops = {SPACE_TO_BATCH_ND}, .form = kPads},
       {.ops = {CONV_2D, DEPTHWISE_CONV_2D, TRANSPOSE_CONV}, .kinds = kQInt8, .form = kAsymmetricWeights},
       {.ops = {DEPTHWISE_CONV_2D, TRANSPOSE_CONV}, .kinds = kQInt16, .form = kInt32Bias},
       {.ops = {UNIDIRECTIONAL_SEQUENCE_LSTM}, .kinds = kHybrid},

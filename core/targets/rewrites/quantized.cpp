@@ -24,13 +24,16 @@ Value in_other_sign(Value x) {
   if (!x.constant()) return make(QUANTIZE, {x}, type);
   const Constant levels = x.constant()->cast(DType::FLOAT32).reshaped({x.constant()->count()});
   const Constant shift = Array::of<float>({type.dtype == DType::UINT8 ? 128.0F : -128.0F});
-  return x.graph().add_constant(levels.scaled(0, Array::of<float>({1}), shift).cast(type.dtype).reshaped(fixed_dims(x)), type.quantization);
+  return x.graph().add_constant(levels.scaled(0, Array::of<float>({1}), shift).cast(type.dtype).reshaped(fixed_dims(x)),
+                                type.quantization);
 }
 
 // The node on other inputs, with its quantized results first made as `type_for` says.
-std::vector<Value> encoded_otherwise(const Node& node, const std::vector<Value>& inputs, Type (*type_for)(const Type&)) {
+std::vector<Value> encoded_otherwise(const Node& node, const std::vector<Value>& inputs,
+                                     Type (*type_for)(const Type&)) {
   std::vector<Type> types;
-  for (const Value y : node.outputs()) types.push_back((y.type().is_quantized() ? type_for(y.type()) : y.type()).with_shape({}));
+  for (const Value y : node.outputs())
+    types.push_back((y.type().is_quantized() ? type_for(y.type()) : y.type()).with_shape({}));
   Operation operation = node;
   if (operation.options.has("asymmetric_quantize_inputs")) operation.options.set({"asymmetric_quantize_inputs", false});
   if (operation.options.has("quantized_bias_type")) operation.options.set({"quantized_bias_type", DType::FLOAT32});
@@ -43,10 +46,13 @@ std::vector<Value> encoded_otherwise(const Node& node, const std::vector<Value>&
   return results;
 }
 
-bool only_converts(const Node& node) { return node.op == QUANTIZE || node.op == DEQUANTIZE || node.op == CAST || node.op == BITCAST || node.op == DENSIFY; }
+bool only_converts(const Node& node) {
+  return node.op == QUANTIZE || node.op == DEQUANTIZE || node.op == CAST || node.op == BITCAST || node.op == DENSIFY;
+}
 
 Rewrite with_other_signedness(const Node& node) {
-  if ((kind_of(node) & kQuantized8) == 0 || only_converts(node) || !node.subgraphs.empty() || node.has_effects()) return no_match;
+  if ((kind_of(node) & kQuantized8) == 0 || only_converts(node) || !node.subgraphs.empty() || node.has_effects())
+    return no_match;
   // Its result has a fixed zero point, which for uint8 is not that of int8 plus 128.
   if (node.op == LOG_SOFTMAX || node.op == L2_NORMALIZATION) return no_match;
   std::vector<Value> inputs = node.inputs();
@@ -74,7 +80,9 @@ Rewrite rounded_in_floats(const Node& node) {
   const Node* quantizer = stored.producer_if(QUANTIZE);
   if (!stored.type().is_per_axis() || !quantizer || !is_float32(quantizer->input(0))) return no_match;
   const Quantization& channels = *stored.type().quantization;
-  const auto per_channel = [&](const Array& values) { return along(node.graph().add_constant(values.cast(DType::FLOAT32)), channels.axis, stored.rank()); };
+  const auto per_channel = [&](const Array& values) {
+    return along(node.graph().add_constant(values.cast(DType::FLOAT32)), channels.axis, stored.rank());
+  };
   const Value scales = per_channel(Array::of(channels.scales));
   const Value zero_points = per_channel(Array::of(channels.zero_points));
   const Interval range = stored_range(stored.dtype());
@@ -92,20 +100,39 @@ Rewrite computed_in_floats(const Node& node) {
 }
 
 // A quantized layer on plain kernels is still faster than a float one in an accelerator.
-Rewrite light_work_in_floats(const Node& node) { return prominence(node.op) == Prominence::Layer ? no_match : computed_in_floats(node); }
+Rewrite light_work_in_floats(const Node& node) {
+  return prominence(node.op) == Prominence::Layer ? no_match : computed_in_floats(node);
+}
 
-Rewrite layer_in_floats(const Node& node) { return prominence(node.op) == Prominence::Layer ? computed_in_floats(node) : no_match; }
+Rewrite layer_in_floats(const Node& node) {
+  return prominence(node.op) == Prominence::Layer ? computed_in_floats(node) : no_match;
+}
 
 }  // namespace
 
 TargetRewrites quantized_rewrites() {
   return {
-{.name = "other_signedness", .description = "Computes in uint8 for int8, or the reverse, with the zero point moved by 128", .build = with_other_signedness, .occasion = Occasion::ForNamedTarget},
-{.name = "quantize_in_steps", .description = "QUANTIZE goes by way of the other signedness", .roots = {QUANTIZE}, .build = quantized_by_way_of_other_sign},
-{.name = "requantize_in_floats", .description = "A change of scale goes by way of floats", .roots = {QUANTIZE}, .build = requantized_by_way_of_floats},
-{.name = "round_in_floats", .description = "A QUANTIZE and DEQUANTIZE with a scale for each channel become float arithmetic", .roots = {DEQUANTIZE}, .build = rounded_in_floats},
-{.name = "in_floats", .description = "Computes a quantized operator in floats, between DEQUANTIZE and QUANTIZE", .build = light_work_in_floats},
-{.name = "in_floats", .build = layer_in_floats, .occasion = Occasion::IfNeeded},
+      {.name = "other_signedness",
+       .description = "Computes in uint8 for int8, or the reverse, with the zero point moved by 128",
+       .build = with_other_signedness,
+       .occasion = Occasion::ForNamedTarget},
+      {.name = "quantize_in_steps",
+       .description = "QUANTIZE goes by way of the other signedness",
+       .roots = {QUANTIZE},
+       .build = quantized_by_way_of_other_sign},
+      {.name = "requantize_in_floats",
+       .description = "A change of scale goes by way of floats",
+       .roots = {QUANTIZE},
+       .build = requantized_by_way_of_floats},
+      {.name = "round_in_floats",
+       .description = "A QUANTIZE and DEQUANTIZE with a scale for each channel become float arithmetic",
+       .roots = {DEQUANTIZE},
+       .build = rounded_in_floats},
+      {.name = "in_floats",
+       .description = "Computes a quantized operator in floats, between DEQUANTIZE and QUANTIZE",
+       .build = light_work_in_floats,
+       .not_within = "other_signedness"},
+      {.name = "in_floats", .build = layer_in_floats, .occasion = Occasion::IfNeeded, .not_within = "other_signedness"},
   };
 }
 

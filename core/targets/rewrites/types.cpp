@@ -67,7 +67,8 @@ Rewrite in_floats_if_exact(const Node& node) {
   const Value x = plain_data(node);
   if (!x || is_float(x.dtype())) return no_match;
   if (node.op == MAX_POOL_2D && bit_width(x.dtype()) < 32) return computed_in(DType::FLOAT32, node);
-  const bool is_alike = only_moves(node.op) || std::ranges::contains(kAlike, node.op);
+  // Short integers wrap around, which floats would not.
+  const bool is_alike = only_moves(node.op) || (std::ranges::contains(kAlike, node.op) && bit_width(x.dtype()) >= 32);
   return is_alike && stays_within(node, DType::FLOAT32) ? computed_in(DType::FLOAT32, node) : no_match;
 }
 
@@ -80,12 +81,12 @@ TargetRewrites type_rewrites() {
       {.name = "in_32_bits",
        .description = "Computes int64 as int32 where the values are known to fit",
        .build = in_32_bits_if_exact},
-      {.name = "exact_floats",
-       .description = "Computes integers and booleans as floats where the values are known to stay below 2^24",
-       .build = in_floats_if_exact},
       {.name = "wider_type",
        .description = "Computes short integers and booleans as int32, uint32 as int64, and float16 as float32",
        .build = in_a_wider_type},
+      {.name = "exact_floats",
+       .description = "Computes integers and booleans as floats where the values are known to stay below 2^24",
+       .build = in_floats_if_exact},
   };
 }
 

@@ -43,6 +43,8 @@ Value convolve_2d(Operands in, Window window) {
                        {"dilation_h_factor", window[0].dilation},
                        {"dilation_w_factor", window[1].dilation}});
   if (!in.is_depthwise()) {
+    // Some targets need an operator for each group.
+    allow_unrolling(in.groups, "groups");
     if (in.x.size(3).is_constant()) return make(operation, {in.x, in.filter, in.bias});
     return by_groups(in, [&](Value x, Value filter, Value bias) { return make(operation, {x, filter, bias}); });
   }

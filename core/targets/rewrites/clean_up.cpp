@@ -8,6 +8,7 @@ namespace circlet::targets {
 namespace {
 
 using enum Op;
+using passes::same_shape;
 
 // Whether it only turns int8 into uint8, or back.
 bool only_shifts(const Node* node) {
@@ -35,7 +36,11 @@ Rewrite past_dequantize(const Node& node) {
 Rewrite past_an_exact_cast(const Node& node) {
   const Node* inner = node.input(0).producer_if(CAST);
   if (!inner || !is_whole_within(inner->input(0), exact_range(inner->output().dtype()))) return no_match;
-  return cast(inner->input(0), node.output().dtype());
+  // An integer wraps around into a narrower type, but a float does not.
+  const DType dtype = node.output().dtype();
+  if (is_float(inner->input(0).dtype()) && is_integer(dtype) && !is_whole_within(inner->input(0), exact_range(dtype)))
+    return no_match;
+  return cast(inner->input(0), dtype);
 }
 
 // layer(x, weights * scales) + bias -> layer(x, weights) * scales + bias, so that the weights are stored ones again.
@@ -53,20 +58,33 @@ Rewrite scales_after_layer(const Node& node) {
   return passes::activate(bias_of(node) ? scaled + bias_of(node) : scaled, node.activation());
 }
 
-// `x` with its channels, taken as [rows, columns], transposed. A convolution before it does that for nothing.
+// A convolution reorders its channels for nothing, if nothing else reads them. `reorder` works on the first axis.
+Value with_reordered_filters(Value x, const std::function<Value(Value)>& reorder) {
+  const Node* convolution = passes::maker(x);
+  if (!convolution || convolution->op != CONV_2D || !x.has_one_use() || kind_of(*convolution) != kFloat) return {};
+  if (kGrouped.holds(*convolution) || !convolution->input(1).constant() || !bias_of(*convolution)) return {};
+  return remake(*convolution, {convolution->input(0), evaluated(reorder(convolution->input(1))),
+                               evaluated(reorder(bias_of(*convolution)))})
+      .at(0);
+}
+
+Rewrite gather_into_filters(const Node& node) {
+  const Value x = node.input(0);
+  const Value indices = node.input(1);
+  const bool reorders_channels =
+      same_shape(x, node.output()) && x.rank() == 4 && normalized_axis(node.option("axis"), 4) == 3;
+  if (!reorders_channels || !indices.constant()) return no_match;
+  return with_reordered_filters(x, [&](Value filters) { return gather(filters, indices, 0); });
+}
+
+// `x` with its channels, taken as [rows, columns], transposed.
 Value with_channels_transposed(Value x, int64_t rows, int64_t columns) {
-  const auto reordered = [&](Value y, int64_t axis) {
+  const auto transposed = [&](Value y, int64_t axis) {
     const Value view = around(y, axis);
     return reshape(transpose(reshape(view, {view.size(1), rows, columns, view.size(3)}), {0, 2, 1, 3}), y.shape());
   };
-  const Node* convolution = passes::maker(x);
-  const bool can_reorder = convolution && convolution->op == CONV_2D && x.has_one_use() &&
-                           kind_of(*convolution) == kFloat && !kGrouped.holds(*convolution) &&
-                           convolution->input(1).constant() && bias_of(*convolution);
-  if (!can_reorder) return reordered(x, 3);
-  return remake(*convolution,
-                {convolution->input(0), reordered(convolution->input(1), 0), reordered(bias_of(*convolution), 0)})
-      .at(0);
+  const Value direct = with_reordered_filters(x, [&](Value filters) { return transposed(filters, 0); });
+  return direct ? direct : transposed(x, 3);
 }
 
 // [N, H, W, C, b, b] or [N, H, W, b, b, C] to [N, H, b, W, b, C]. With a batch of 1, the first axis may be missing.
@@ -109,6 +127,7 @@ passes::Rules clean_up_rules(size_t first_new) {
       {.name = "scales_after_layer",
        .roots = {FULLY_CONNECTED, CONV_2D, DEPTHWISE_CONV_2D, TRANSPOSE_CONV},
        .matcher = scales_after_layer},
+      {.name = "gather_into_filters", .roots = {GATHER}, .matcher = gather_into_filters},
       {.name = "pixel_shuffle", .roots = {TRANSPOSE}, .matcher = pixel_shuffle},
   };
   const auto is_new = [first_new](const Node* node) { return node && node->id() >= first_new; };
