@@ -5,6 +5,9 @@
 
 namespace circlet::targets {
 
+// Four channels to a pixel, in the 8192 pixels that WebGPU promises for a texture.
+constexpr int64_t kWidestLayer = 4 * 8192;
+
 // Whether it is a constant, or only unpacks one with DEQUANTIZE or DENSIFY.
 bool is_stored(Value x);
 bool is_empty(Value x);

@@ -22,9 +22,17 @@ std::vector<Site> find_outputs(Graph& graph) {
   return sites;
 }
 
+// Whether no node can run after the readers of `x`, in any order: they make the only other output.
+bool is_read_last(Value x) {
+  const auto makes_an_output = [](const Use& use) {
+    return use.node->outputs().size() == 1 && use.node->output().is_output() && use.node->output().uses().empty();
+  };
+  return x.graph().outputs().size() == 2 && std::ranges::all_of(x.uses(), makes_an_output);
+}
+
 // The writer would make a second output of the same value by reading the first.
 bool is_also_read(Value x) {
-  if (!x.producer()) return false;
+  if (!x.producer() || is_read_last(x)) return false;
   std::set<std::string_view> names;
   for (size_t i = 0; x.tensor().output_uses > 1 && i < x.graph().outputs().size(); ++i) {
     if (x.graph().outputs()[i].value == x) names.insert(x.graph().outputs()[i].name);

@@ -43,7 +43,8 @@ Objection objection_of(const Backend& backend, const Kernel& kernel, const Node&
     if (x && !(backend.unpacks_constants ? is_stored(x) : x.tensor().data.has_value()))
       return cat(" with a computed input ", index);
   }
-  if (!backend.takes_int64_indices && !kernel.takes_int64_indices && has_int64_indices(node)) return " with int64 indices";
+  if (!backend.takes_int64_indices && !kernel.takes_int64_indices && has_int64_indices(node))
+    return " with int64 indices";
   return first_that_holds(kernel.refuses, node);
 }
 
@@ -83,7 +84,8 @@ std::string Judge::Index::refusal(const Node& node, bool ignores_ranks) const {
   if (const auto rows = kernels.find(node.op); rows != kernels.end()) {
     const Kinds kind = kind_of(node);
     const auto row = std::ranges::find_if(rows->second, [&](const Kernel* each) { return (each->kinds & kind) != 0; });
-    if (row == rows->second.end()) return lacks(cat(" for ", kind == kRare ? to_text(data_of(node).dtype()) : kinds_text(kind)));
+    if (row == rows->second.end())
+      return lacks(cat(" for ", kind == kRare ? to_text(data_of(node).dtype()) : kinds_text(kind)));
     kernel = *row;
   } else if (!backend->takes_unlisted(node)) {
     return lacks("");
@@ -96,7 +98,8 @@ std::string Judge::Index::refusal(const Node& node, bool ignores_ranks) const {
 const Defect* Judge::Index::defect_of(const Node& node) const {
   const auto applies = [&](const Defect* defect) {
     // What a backend refuses, it cannot get silently wrong.
-    return (defect->kinds & kind_of(node)) != 0 && holds(defect->form, node) && (defect->crashes || refusal(node, false).empty());
+    return (defect->kinds & kind_of(node)) != 0 && holds(defect->form, node) &&
+           (defect->crashes || refusal(node, false).empty());
   };
   if (const auto rows = defects.find(node.op); rows != defects.end()) {
     if (const auto row = std::ranges::find_if(rows->second, applies); row != rows->second.end()) return *row;
@@ -112,10 +115,11 @@ Judge::Judge(const Target& target) : target_(target), runtime_(*target.runtime),
 
 Finding Judge::judged(const Node& node, bool ignores_ranks) const {
   if (!node.opaque_reason.empty()) return {Grade::Refused, node.opaque_reason};
-  if (std::string reason = runtime_.refusal(node, ignores_ranks); !reason.empty()) return {Grade::Refused, std::move(reason)};
+  if (std::string reason = runtime_.refusal(node, ignores_ranks); !reason.empty())
+    return {Grade::Refused, std::move(reason)};
   for (const Index& index : all_) {
     const Defect* defect = index.defect_of(node);
-    if (!defect) continue;
+    if (!defect || (defect->is_a_devices_limit && target_.is_default())) continue;
     const std::string kind = defect->kinds == kAnyKind ? "" : cat(" for ", kinds_text(kind_of(node)));
     const std::string reason = cat(index.backend->name, defect->crashes ? " fails on " : " miscomputes ", node.name(),
                                    defect->form.words.empty() ? kind : cat(" ", defect->form.words));

@@ -202,6 +202,17 @@ const Form kNoFilter{"of 8-bit constants other than filters", [](const Node& nod
                                                        : kPerChannel.holds(node);
                      }};
 
+const Form kAfterDequantize{"straight after DEQUANTIZE, whose 0 is not exact", [](const Node& node) {
+                              return node.input(0).producer_if(DEQUANTIZE) != nullptr &&
+                                     node.input(0).producer()->input(0).type().is_quantized();
+                            }};
+
+const Form kBeyondTextures{
+    "with more than 32,768 channels, whose weights fit in no texture", [](const Node& node) {
+      const auto fits = [](const Size& channels) { return always_at_least(kWidestLayer, channels); };
+      return is_stored(node.input(1)) && !(fits(node.input(0).size(-1)) && fits(node.output().size(-1)));
+    }};
+
 const Form kConstantPart{"with a constant part",
                          [](const Node& node) { return std::ranges::any_of(node.inputs(), is_stored); }};
 
@@ -322,6 +333,8 @@ std::vector<Defect> gpu_defects() {
       {.ops = {BATCH_MATMUL}, .form = kBroadcastsBatches},
       {.ops = {BATCH_MATMUL}, .form = kAdjointWithWeights},
       {.ops = {LOGICAL_AND, LOGICAL_OR, EQUAL, NOT_EQUAL}, .kinds = kBool, .form = kConstantOfOtherRank},
+      {.ops = {FLOOR, CEIL, SIGN}, .form = kAfterDequantize},
+      {.ops = {FULLY_CONNECTED, CONV_2D, BATCH_MATMUL}, .form = kBeyondTextures, .is_a_devices_limit = true},
       {.ops = {SOFTMAX}, .form = kOfVector},
       {.ops = {ARG_MAX, TOPK_V2, REVERSE_V2}, .form = kAlongRaggedChannels},
       {.ops = {CUMSUM}, .form = kUnusualSum},

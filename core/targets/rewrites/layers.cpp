@@ -40,6 +40,44 @@ Value by_batch_matmul(const Node& node) {
   return passes::activate(bias_of(node) ? products + bias_of(node) : products, node.activation());
 }
 
+// The first channel and the count of each part.
+std::vector<std::pair<int64_t, int64_t>> narrow_parts(const Size& channels) {
+  std::vector<std::pair<int64_t, int64_t>> parts;
+  for (int64_t first = 0; first < channels.value(); first += kWidestLayer)
+    parts.emplace_back(first, std::min(kWidestLayer, channels.value() - first));
+  return parts;
+}
+
+Rewrite by_parts_of_the_outputs(const Node& node) {
+  const auto parts = narrow_parts(node.output().size(-1));
+  if (parts.size() < 2 || (node.op == CONV_2D && kGrouped.holds(node))) return no_match;
+  std::vector<Value> results;
+  for (const auto& [first, count] : parts) {
+    const auto part = [&](Value whole) { return whole ? slice_axis(evaluated(whole), 0, first, count) : whole; };
+    results.push_back(make_like(node, node, {node.input(0), part(node.input(1)), part(node.input(2))}));
+  }
+  return concat(results, -1);
+}
+
+Value by_parts_of_the_inputs(const Node& node) {
+  const auto parts = narrow_parts(node.input(0).size(-1));
+  if (parts.size() < 2 || node.input(0).size(-1) != node.input(1).size(-1)) return {};
+  Value sum;
+  for (const auto& [first, count] : parts) {
+    const auto part = [&](Value whole) { return slice_axis(evaluated(whole), -1, first, count); };
+    const Value term = make_like(node, with_activation(node, Activation::NONE),
+                                 {part(node.input(0)), part(node.input(1)), sum ? zero_bias(node) : bias_of(node)});
+    sum = sum ? sum + term : term;
+  }
+  return passes::activate(sum, node.activation());
+}
+
+Value by_fully_connected(const Node& node) {
+  const Value matrix = evaluated(node.input(1));
+  if (!matrix.constant() || matrix.rank() != 2 || node.option<bool>("adjoint_lhs")) return {};
+  return fully_connected(node.input(0), node.option<bool>("adjoint_rhs") ? matrix : transpose(matrix, {1, 0}));
+}
+
 Rewrite transposed_beforehand(const Node& node) {
   if (!node.option<bool>("adjoint_lhs") && !node.option<bool>("adjoint_rhs")) return no_match;
   const auto operand = [&](size_t index, std::string_view adjoint) {
@@ -109,6 +147,15 @@ TargetRewrites layer_rewrites() {
        .description = "Transposes a BATCH_MATMUL whose left operand is constant",
        .roots = {BATCH_MATMUL},
        .build = with_constant_on_the_right},
+      {.name = "narrow_layers",
+       .description = "A layer with more than 32,768 channels becomes several",
+       .roots = {FULLY_CONNECTED, CONV_2D},
+       .build = by_parts_of_the_outputs},
+      {.name = "narrow_layers", .roots = {FULLY_CONNECTED, CONV_2D}, .build = on<kFloat, by_parts_of_the_inputs>},
+      {.name = "as_fully_connected",
+       .description = "BATCH_MATMUL with a constant matrix becomes FULLY_CONNECTED",
+       .roots = {BATCH_MATMUL},
+       .build = on<kFloat, by_fully_connected>},
       {.name = "transpose_beforehand",
        .description = "The adjoints of BATCH_MATMUL become TRANSPOSE",
        .roots = {BATCH_MATMUL},

@@ -89,6 +89,14 @@ Rewrite rounded_in_floats(const Node& node) {
   return (clip(round(quantizer->input(0) / scales) + zero_points, range.low, range.high) - zero_points) * scales;
 }
 
+Rewrite on_exact_levels(const Node& node) {
+  const Node* dequantizer = node.input(0).producer_if(DEQUANTIZE);
+  if (!dequantizer || !dequantizer->input(0).type().is_quantized() || dequantizer->input(0).type().is_per_axis())
+    return no_match;
+  const float scale = dequantizer->input(0).type().quantization->scales[0];
+  return with_input(node, 0, round(node.input(0) / scale) * scale);
+}
+
 Rewrite computed_in_floats(const Node& node) {
   if ((kind_of(node) & (kQuantized | kHybrid)) == 0 || only_converts(node) || !node.subgraphs.empty()) return no_match;
   std::vector<Value> inputs = node.inputs();
@@ -128,6 +136,10 @@ TargetRewrites quantized_rewrites() {
        .description = "A QUANTIZE and DEQUANTIZE with a scale for each channel become float arithmetic",
        .roots = {DEQUANTIZE},
        .build = rounded_in_floats},
+      {.name = "exact_levels",
+       .description = "Rounds dequantized values to their levels again, before FLOOR, CEIL or SIGN",
+       .roots = {FLOOR, CEIL, SIGN},
+       .build = on_exact_levels},
       {.name = "in_floats",
        .description = "Computes a quantized operator in floats, between DEQUANTIZE and QUANTIZE",
        .build = light_work_in_floats,

@@ -332,3 +332,21 @@ def constant_data(g, _):
 def is_nan(g, _):
     x = g.given([[1, np.nan, np.inf, -2]], "float32")
     return g.op("NOT_EQUAL", [x, x], np.isnan(x.value), "bool")
+
+
+@probes(
+    "wide_layer",
+    vary(form=["FULLY_CONNECTED", "BATCH_MATMUL", "CONV_2D"], side=["inputs", "outputs"], rows=[1, 19]),
+    plain=False,
+)
+def wide_layer(g, _, form, side, rows):
+    """More channels than a texture of 8192 pixels holds."""
+    inputs, outputs = (33000, 8) if side == "inputs" else (8, 33000)
+    x = g.input([1, 1, rows, inputs])
+    if form == "BATCH_MATMUL":
+        w = g.random([inputs, outputs], low=-1, high=1)
+        return g.op(form, [x, w], x.value @ w.value)
+    w = g.random([outputs, 1, 1, inputs] if form == "CONV_2D" else [outputs, inputs], low=-1, high=1)
+    options = {"strideH": 1, "strideW": 1} if form == "CONV_2D" else {"keepNumDims": True}
+    bias = g.random([outputs])
+    return g.op(form, [x, w, bias], x.value @ w.value.reshape(outputs, inputs).T + bias.value, **options)

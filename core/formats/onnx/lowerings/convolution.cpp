@@ -190,7 +190,8 @@ Results conv(Lowering& g) { return convolve(g, g.input(0), g.input(1), g.optiona
 Results conv_transpose(Lowering& g) { return convolve_transposed(g, g.input(0), g.input(1), g.optional_input(2)); }
 
 const Family kConvolutions{
-    {"Conv", conv, "Groups become one convolution each, unless it is depthwise. 3-D becomes a sum of 2-D ones."},
+    {"Conv", conv,
+     "For Circle, groups become one convolution each, unless it is depthwise. 3-D becomes a sum of 2-D ones."},
     {"ConvTranspose", conv_transpose,
      "With dilation, depthwise or in 3-D it becomes a convolution of the spread input."},
 };
