@@ -64,6 +64,22 @@ def test_changed_inputs_are_noted_and_still_verify(target, suffix, tmp_path):
     assert "Outputs" in circlet("run", source, f"--target={target}").stdout
 
 
+@pytest.mark.parametrize("threshold", [0.0, 9.0])
+@pytest.mark.parametrize("layer", ["Conv", "MaxPool"])
+def test_a_batch_that_the_data_may_leave_empty(layer, threshold, tmp_path):
+    g = Graph()
+    x, scores = g.input([6, 2, 4, 4]), g.input([6])
+    chosen = g.Compress(x, g.Greater(scores, threshold), axis=0)
+    y = g.Conv(chosen, g.random([3, 2, 2, 2])) if layer == "Conv" else g.MaxPool(chosen, kernel_shape=[2, 2])
+    model = from_onnx(g.model(g.Neg(y)), {"input0": g.random([6, 2, 4, 4]), "input1": g.random([6])})
+    with Runtime("litert") as runtime:
+        assert not broken_promise(runtime, model, convert_for("litert", model, tmp_path))
+
+
+def dequantized_uint8_weights(g, x):
+    return g.MatMul(x, g.DequantizeLinear(g.random([6, 2000], np.uint8, 0, 255), 0.1, np.uint8(120)))
+
+
 def pixel_shuffle(g, x):
     return g.DepthToSpace(g.Conv(x, g.random([8, 4, 3, 3])), blocksize=2, mode="CRD")
 
@@ -79,6 +95,7 @@ def repeated_key_heads(g, x):
         ("litert", pixel_shuffle, "DEPTH_TO_SPACE", "GATHER"),
         ("litert-gpu", pixel_shuffle, "DEPTH_TO_SPACE", "GATHER"),
         ("litert-gpu", repeated_key_heads, "BATCH_MATMUL", "BROADCAST_TO"),
+        ("litert", dequantized_uint8_weights, "DEQUANTIZE", "QUANTIZE"),
         ("litert", lambda g, x: g.Gather(x, [1, 2, 3], axis=2), "SLICE", "GATHER"),
         ("litert", lambda g, x: g.Conv(x, g.random([4, 2, 3, 3]), group=2), "CONV_2D", "CONCATENATION"),
     ],

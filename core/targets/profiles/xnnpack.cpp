@@ -46,6 +46,16 @@ const Form kSkipsPixels{"with a stride beyond its window", [](const Node& node) 
 const Form kConstantOutput{"of a constant into an output",
                            [](const Node& node) { return is_stored(node.input(0)) && node.output().is_output(); }};
 
+// It takes the DEQUANTIZE, but then no layer that reads its result.
+const Form kUnsignedWeights{"of uint8 weights",
+                            [](const Node& node) { return kind_of(node) == kQUint8 && node.input(0).constant(); }};
+
+const Form kBatchMayBeEmpty{"with a batch that the data may leave empty", [](const Node& node) {
+                              const Size& batch = node.input(0).size(0);
+                              return !batch.is_known() && !always_at_least(batch, 1) &&
+                                     is_fixed(sizes_between(node.input(0).shape(), 1, 4));
+                            }};
+
 const Form kNoAxes{"over no axes", [](const Node& node) { return is_empty(node.input(1)); }};
 
 const Form kOddCountOfInputs{"of fewer than 2 or more than 5 parts",
@@ -79,7 +89,7 @@ std::vector<Kernel> xnnpack_table() {
       {.ops = {PRELU}, .kinds = kFloat, .constants = {1}},
       {.ops = {ADD, SUB, MUL}, .kinds = kFloat | kHalf | kQuantized8, .refuses = {kDistantScales}},
       {.ops = {QUANTIZE}, .kinds = kFloat | kQuantized8, .refuses = {kPerChannel, kOtherIntegerType}},
-      {.ops = {DEQUANTIZE}, .kinds = kQuantized8, .refuses = {kComputedPerChannel}},
+      {.ops = {DEQUANTIZE}, .kinds = kQuantized8, .refuses = {kComputedPerChannel, kUnsignedWeights}},
       {.ops = {DEQUANTIZE}, .kinds = kHalf, .constants = {0}},
       {.ops = {DENSIFY}},
       {.ops = {FULLY_CONNECTED},
@@ -125,6 +135,10 @@ std::vector<Defect> xnnpack_defects() {
       {.ops = {CONCATENATION}, .form = kFused},
       {.ops = {TRANSPOSE_CONV}, .kinds = kQInt8, .form = kAsymmetricWeights},
       {.ops = {DEQUANTIZE}, .form = kConstantOutput, .crashes = true},
+      {.ops = {CONV_2D, DEPTHWISE_CONV_2D, AVERAGE_POOL_2D, MAX_POOL_2D, RESIZE_BILINEAR},
+       .kinds = kFloat,
+       .form = kBatchMayBeEmpty,
+       .crashes = true},
       {.ops = {QUANTIZE}, .form = kOnlyConstants, .crashes = true},
       {.ops = {FULLY_CONNECTED}, .form = kSparse, .crashes = true},
       {.ops = {CONCATENATION, SPLIT, MEAN, SUM, REDUCE_MAX, REDUCE_MIN, SOFTMAX},

@@ -20,7 +20,8 @@ Value evaluated_within(Value x, int depth) {
     input = evaluated_within(input, depth - 1);
     if (!input.tensor().data) return x;
   }
-  if (node->op == Op::DEQUANTIZE && inputs[0].constant()) return x.graph().add_constant(dequantized(*inputs[0].constant(), inputs[0].type()));
+  if (node->op == Op::DEQUANTIZE && inputs[0].constant())
+    return x.graph().add_constant(dequantized(*inputs[0].constant(), inputs[0].type()));
   std::vector<Type> types;
   for (const Value result : node->outputs()) types.push_back(result.type());
   const auto constants = std::ranges::all_of(types, &Type::is_fixed) ? fold(*node, inputs, types) : std::nullopt;
@@ -65,6 +66,22 @@ Value along_middle(Value x, int64_t axis, const std::function<Value(Value)>& cha
   return reshape(changed, shape);
 }
 
+Type with_other_sign(const Type& type) {
+  require(!type.is_per_axis());
+  const bool is_signed = type.dtype == DType::INT8;
+  const int64_t zero_point = type.quantization->zero_points.at(0) + (is_signed ? 128 : -128);
+  return {is_signed ? DType::UINT8 : DType::INT8, type.shape, quantization_of(type.quantization->scales, {zero_point})};
+}
+
+Value in_other_sign(Value x) {
+  const Type type = with_other_sign(x.type());
+  if (!x.constant()) return make(QUANTIZE, {x}, type);
+  const Constant levels = x.constant()->cast(DType::FLOAT32).reshaped({x.constant()->count()});
+  const Constant shift = Array::of<float>({type.dtype == DType::UINT8 ? 128.0F : -128.0F});
+  return x.graph().add_constant(levels.scaled(0, Array::of<float>({1}), shift).cast(type.dtype).reshaped(fixed_dims(x)),
+                                type.quantization);
+}
+
 Value zero_bias(const Node& layer) {
   const LayerInputs places = layer_inputs(layer.op).value();
   const Type& data = layer.input(places.data).type();
@@ -80,9 +97,11 @@ Value zero_bias(const Node& layer) {
 
 Value row_numbers(Value tuples, const Shape& shape) {
   const int64_t depth = tuples.size(-1).value();
-  const Value table = reshape(cast(tuples, DType::INT32), {product(sizes_between(tuples.shape(), 0, tuples.rank() - 1)), depth});
+  const Value table =
+      reshape(cast(tuples, DType::INT32), {product(sizes_between(tuples.shape(), 0, tuples.rank() - 1)), depth});
   Value rows = slice_axis(table, 1, 0, 1);
-  for (int64_t axis = 1; axis < depth; ++axis) rows = rows * size_like(rows, shape.at(axis)) + slice_axis(table, 1, axis, 1);
+  for (int64_t axis = 1; axis < depth; ++axis)
+    rows = rows * size_like(rows, shape.at(axis)) + slice_axis(table, 1, axis, 1);
   return evaluated(flatten(rows));
 }
 

@@ -30,6 +30,10 @@ constexpr int64_t kMiddle = 2;
 // Applies `change` to around(x, axis), and puts the other axes back.
 Value along_middle(Value x, int64_t axis, const std::function<Value(Value)>& change);
 
+// The same real numbers: uint8 is int8 plus 128.
+Type with_other_sign(const Type& type);
+Value in_other_sign(Value x);
+
 // A bias of zeros for a layer.
 Value zero_bias(const Node& layer);
 // Which row of a tensor of `shape` each tuple of indices names, as an int32 vector.

@@ -23,6 +23,13 @@ Rewrite scaled_afterwards(const Node& node) {
   return levels * per_channel(Array::of(channels.scales));
 }
 
+Rewrite from_signed_weights(const Node& node) {
+  const Value weights = node.input(0);
+  return weights.constant() && kind_of(node) == kQUint8 && !node.output().is_output()
+             ? with_input(node, 0, in_other_sign(weights))
+             : no_match;
+}
+
 Value as_constant(Value y) {
   if (!y.type().is_fixed()) return {};
   Graph& graph = y.graph();
@@ -59,6 +66,10 @@ TargetRewrites constant_rewrites() {
        .roots = {DEQUANTIZE},
        .build = scaled_afterwards,
        .occasion = Occasion::ForDefaultTarget},
+      {.name = "signed_weights",
+       .description = "uint8 weights that are dequantized become int8",
+       .roots = {DEQUANTIZE},
+       .build = from_signed_weights},
       {.name = "precompute",
        .description = "Stores what follows from constants, whatever its size",
        .build = computed_beforehand},

@@ -11,23 +11,6 @@ using enum Op;
 
 bool is_8_bit(const Type& type) { return (kind_of(type) & kQuantized8) != 0; }
 
-// The same real numbers: uint8 is int8 plus 128.
-Type with_other_sign(const Type& type) {
-  require(!type.is_per_axis());
-  const bool is_signed = type.dtype == DType::INT8;
-  const int64_t zero_point = type.quantization->zero_points.at(0) + (is_signed ? 128 : -128);
-  return {is_signed ? DType::UINT8 : DType::INT8, type.shape, quantization_of(type.quantization->scales, {zero_point})};
-}
-
-Value in_other_sign(Value x) {
-  const Type type = with_other_sign(x.type());
-  if (!x.constant()) return make(QUANTIZE, {x}, type);
-  const Constant levels = x.constant()->cast(DType::FLOAT32).reshaped({x.constant()->count()});
-  const Constant shift = Array::of<float>({type.dtype == DType::UINT8 ? 128.0F : -128.0F});
-  return x.graph().add_constant(levels.scaled(0, Array::of<float>({1}), shift).cast(type.dtype).reshaped(fixed_dims(x)),
-                                type.quantization);
-}
-
 // The node on other inputs, with its quantized results first made as `type_for` says.
 std::vector<Value> encoded_otherwise(const Node& node, const std::vector<Value>& inputs,
                                      Type (*type_for)(const Type&)) {
