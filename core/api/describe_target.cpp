@@ -17,7 +17,10 @@ std::vector<ObstacleInfo> described(const Model& model, const std::vector<target
 
 TargetReport describe_target(const Product& product, TargetName name) {
   Model& model = *product.model;
-  TargetReport report{.name = name, .obstacles = described(model, product.survey.obstacles), .fallback = described(model, product.survey.fallback), .rewrites = product.target_rewrites};
+  TargetReport report{.name = name,
+                      .obstacles = described(model, product.survey.obstacles),
+                      .fallback = described(model, product.survey.fallback),
+                      .rewrites = product.target_rewrites};
   if (name == TargetName::TfliteMicro && report.obstacles.empty()) {
     report.arena_bytes = targets::estimate_arena(model);
     report.resolver_calls = targets::resolver_calls(model);

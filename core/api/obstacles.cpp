@@ -53,7 +53,8 @@ void require_no_obstacles(const Model& model, const Target& target, const target
     lines.push_back(reason);
     if (nodes.empty()) continue;
     const SourceNode& example = model.source_nodes[*nodes.begin()];
-    lines.back() += cat(" (", nodes.size() == 1 ? "" : cat(nodes.size(), " nodes, such as "), example.op, " '", example.name, "')");
+    lines.back() +=
+        cat(" (", nodes.size() == 1 ? "" : cat(nodes.size(), " nodes, such as "), example.op, " '", example.name, "')");
   }
   unsupported("the model cannot be made to run on ", target.name, ":", listed(lines));
 }

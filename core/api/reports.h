@@ -4,8 +4,8 @@
 
 #include <variant>
 
-#include "verify/verification.h"
 #include "targets/target.h"
+#include "verify/verification.h"
 
 namespace circlet {
 

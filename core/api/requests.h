@@ -3,8 +3,8 @@
 #pragma once
 
 #include "formats/shape_request.h"
-#include "verify/verification.h"
 #include "targets/target.h"
+#include "verify/verification.h"
 
 namespace circlet {
 

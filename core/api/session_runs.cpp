@@ -115,8 +115,8 @@ VerifyReport Session::verify(const VerifyOptions& request, const NamedArrays& gi
   // A file does not say how its interface came about, so the request's edits are made again to find out.
   const bool may_be_edited = converted && (options.target || options.io_layout || !options.flags.empty());
   const Goal edited{options.target ? Step::Fit : Step::Edit};
-  const InterfaceChanges changes = may_be_edited ? run_pipeline(file_, options, edited).model->interface_changes
-                                                 : candidate->interface_changes;
+  const InterfaceChanges changes =
+      may_be_edited ? run_pipeline(file_, options, edited).model->interface_changes : candidate->interface_changes;
 
   Trial reference = source_trial(*this, with_fixed_sizes(options.shapes, changes), given, request.seed);
   const Model& source = *reference.model;

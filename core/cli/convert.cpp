@@ -2,9 +2,9 @@
 
 #include "cli/files.h"
 #include "cli/print.h"
+#include "cli/print_target.h"
 #include "cli/run.h"
 #include "cli/shared_options.h"
-#include "cli/print_target.h"
 
 namespace circlet::cli {
 namespace {
@@ -80,7 +80,8 @@ void print_conversion(const ConvertReport& report, const std::string& path) {
   if (report.verification) text += verification_text(*report.verification);
   print(text);
   print_problems(report.problems);
-  for (const RuntimeHint& hint : report.unsupported_by) print(cat(hint.reason, "; use --target ", target_named(hint.target).name, "\n"));
+  for (const RuntimeHint& hint : report.unsupported_by)
+    print(cat(hint.reason, "; use --target ", target_named(hint.target).name, "\n"));
 }
 
 }  // namespace circlet::cli

@@ -1,7 +1,7 @@
 #include "cli/files.h"
 #include "cli/print.h"
-#include "cli/shared_options.h"
 #include "cli/print_target.h"
+#include "cli/shared_options.h"
 
 namespace circlet::cli {
 namespace {
@@ -54,7 +54,8 @@ std::string summary(const Report& report) {
 
 int inspect(const Arguments& arguments) {
   const InspectOptions request{.shapes = shapes_of(arguments),
-                               .tensors = arguments.has("--json") || arguments.has("--tensors"), .target = target_of(arguments)};
+                               .tensors = arguments.has("--json") || arguments.has("--tensors"),
+                               .target = target_of(arguments)};
   const Report report = open_model(arguments.get("MODEL")).inspect(request);
   std::vector<ProblemInfo> errors = report.problems;
   std::erase_if(errors, [](const ProblemInfo& problem) { return problem.severity != ProblemInfo::Level::Error; });
@@ -65,14 +66,16 @@ int inspect(const Arguments& arguments) {
   }
   if (errors.empty() || arguments.has("--tensors")) print(summary(report));
   if (report.target) print(target_text(*report.target, true));
-  if (report.target && !has_obstacles) print(cat("Nothing stands in the way on ", target_named(report.target->name).name, ".\n"));
+  if (report.target && !has_obstacles)
+    print(cat("Nothing stands in the way on ", target_named(report.target->name).name, ".\n"));
   return print_problems(report.problems) || has_obstacles ? 1 : 0;
 }
 
 const Registration kInspect({
     .name = "inspect",
     .summary = "Show a model's shapes, and which input sizes it accepts",
-    .parameters = model_parameters({{"--tensors", Parameter::Kind::Switch, "List every tensor"}, target_parameter(),
+    .parameters = model_parameters({{"--tensors", Parameter::Kind::Switch, "List every tensor"},
+                                    target_parameter(),
                                     {"--json", Parameter::Kind::Switch, "Print the whole report as JSON"}}),
     .run = inspect,
 });

@@ -30,14 +30,17 @@ std::string target_text(const TargetReport& report, bool lists_nodes) {
   std::string text;
   if (!report.rewrites.empty()) text += cat("Rewritten for ", name, "\n", counts_table(report.rewrites));
   if (!report.fallback.empty())
-    text += cat("Left to the CPU's plain kernels (", grouped(std::ssize(report.fallback)), ")\n", obstacle_table(report.fallback, lists_nodes));
+    text += cat("Left to the CPU's plain kernels (", grouped(std::ssize(report.fallback)), ")\n",
+                obstacle_table(report.fallback, lists_nodes));
   if (report.arena_bytes && report.resolver_calls) {
-    text += cat("For TFLite Micro\n", table({{"Arena", cat("about ", grouped(static_cast<int64_t>(*report.arena_bytes)), " bytes")},
-                                             {"Resolver", cat("MicroMutableOpResolver<", report.resolver_calls->size(), ">")},
-                                             {"Operators", join(*report.resolver_calls)}}));
+    text += cat("For TFLite Micro\n",
+                table({{"Arena", cat("about ", grouped(static_cast<int64_t>(*report.arena_bytes)), " bytes")},
+                       {"Resolver", cat("MicroMutableOpResolver<", report.resolver_calls->size(), ">")},
+                       {"Operators", join(*report.resolver_calls)}}));
   }
   if (report.obstacles.empty()) return text;
-  return cat(text, "Obstacles on ", name, " (", grouped(std::ssize(report.obstacles)), ")\n", obstacle_table(report.obstacles, lists_nodes));
+  return cat(text, "Obstacles on ", name, " (", grouped(std::ssize(report.obstacles)), ")\n",
+             obstacle_table(report.obstacles, lists_nodes));
 }
 
 }  // namespace circlet::cli

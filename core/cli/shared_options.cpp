@@ -69,7 +69,8 @@ std::vector<Parameter> with_rewrite_parameters(std::vector<Parameter> own) {
       own.end(),
       {{"-O", Kind::Optional,
         "-O0 rewrites nothing, -O1 is ONE's O1, and -O2, the default, adds every rule that keeps the results", "LEVEL"},
-       {"--io-layout", Kind::Optional, "Make image inputs and outputs NHWC", "nhwc"}, target_parameter()});
+       {"--io-layout", Kind::Optional, "Make image inputs and outputs NHWC", "nhwc"},
+       target_parameter()});
   return own;
 }
 
@@ -99,7 +100,8 @@ ShapeRequest shapes_of(const Arguments& arguments) {
 }
 
 OptimizeOptions options_of(const Arguments& arguments) {
-  OptimizeOptions options{.shapes = shapes_of(arguments), .target = target_of(arguments), .flags = arguments.rule_flags};
+  OptimizeOptions options{
+      .shapes = shapes_of(arguments), .target = target_of(arguments), .flags = arguments.rule_flags};
   if (const std::string level = arguments.get("-O"); arguments.has("-O")) {
     if (level != "0" && level != "1" && level != "2")
       misuse("there is no -O", level, "; the levels are -O0, -O1 and -O2");

@@ -20,7 +20,8 @@ Array to_changed_port(const InterfaceChanges& changes, Side side, size_t positio
     if (const auto* transposed = std::get_if<InterfaceChange::Transposed>(&change.what))
       array = with_axes_in(array, transposed->order);
     if (const auto* retyped = std::get_if<InterfaceChange::Retyped>(&change.what)) array = array.cast(retyped->to);
-    if (std::holds_alternative<InterfaceChange::AxisAdded>(change.what) && array.rank() == 0) array = array.reshaped({1});
+    if (std::holds_alternative<InterfaceChange::AxisAdded>(change.what) && array.rank() == 0)
+      array = array.reshaped({1});
   }
   return array;
 }
@@ -31,7 +32,8 @@ Array to_source_port(const InterfaceChanges& changes, Side side, size_t position
     if (const auto* transposed = std::get_if<InterfaceChange::Transposed>(&change.what))
       array = with_axes_in(array, inverse(transposed->order));
     if (const auto* retyped = std::get_if<InterfaceChange::Retyped>(&change.what)) array = array.cast(retyped->from);
-    if (std::holds_alternative<InterfaceChange::AxisAdded>(change.what) && array.count() == 1) array = array.reshaped({});
+    if (std::holds_alternative<InterfaceChange::AxisAdded>(change.what) && array.count() == 1)
+      array = array.reshaped({});
   }
   return array;
 }

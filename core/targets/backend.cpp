@@ -47,8 +47,23 @@ Kinds kind_of(const Node& node) {
 }
 
 std::string kinds_text(Kinds kinds) {
-  constexpr std::string_view kNames[] = {"float32", "float16", "int32", "int64", "bool", "quantized int8", "quantized uint8",
-      "quantized int16", "int8", "uint8", "int16", "uint32", "complex64", "resource", "int4", "rarer types", "float32 with quantized weights"};
+  constexpr std::string_view kNames[] = {"float32",
+                                         "float16",
+                                         "int32",
+                                         "int64",
+                                         "bool",
+                                         "quantized int8",
+                                         "quantized uint8",
+                                         "quantized int16",
+                                         "int8",
+                                         "uint8",
+                                         "int16",
+                                         "uint32",
+                                         "complex64",
+                                         "resource",
+                                         "int4",
+                                         "rarer types",
+                                         "float32 with quantized weights"};
   std::vector<std::string_view> names;
   for (size_t bit = 0; bit < std::size(kNames); ++bit) {
     if ((kinds >> bit & 1) != 0) names.push_back(kNames[bit]);

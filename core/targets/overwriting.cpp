@@ -65,7 +65,8 @@ std::vector<Site> find_overwrites(Graph& graph) {
 // A SLICE always copies, whatever order a delegate puts the nodes in.
 void copy_operand(const Site& site) {
   const Value x = site.node->input(site.index);
-  const Value flat = x.has_rank() && x.rank() > 0 && x.rank() <= 4 ? x : make(Op::RESHAPE, {x, integers(*site.graph, {-1})});
+  const Value flat =
+      x.has_rank() && x.rank() > 0 && x.rank() <= 4 ? x : make(Op::RESHAPE, {x, integers(*site.graph, {-1})});
   const Dims sizes = flat.type().is_fixed() ? to_dims(flat.shape()) : Dims(flat.rank(), -1);
   const Value begin = integers(*site.graph, Dims(flat.rank(), 0));
   Value copy = known_to_be(make(Op::SLICE, {flat, begin, integers(*site.graph, sizes)}), flat.shape());

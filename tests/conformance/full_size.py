@@ -152,7 +152,9 @@ def check_on(target: str, name: str, path: Path) -> bool:
     feed = SUBJECTS[name].feed(1)
     with tempfile.TemporaryDirectory() as folder, Runtime(target, timeout=1800) as runtime:
         result = Path(folder, f"model{SUFFIXES[target]}")
-        report = json.loads(circlet("convert", path, "-o", result, "--json", f"--target={target}", *shape_flags(feed)).stdout)
+        report = json.loads(
+            circlet("convert", path, "-o", result, "--json", f"--target={target}", *shape_flags(feed)).stdout
+        )
         outcome = runtime.run(result.read_bytes(), list(feed.values()))
     ran = outcome.verdict in ("runs", "fallback")
     error = largest_error(outcome.outputs, run_onnx(path, feed)) if ran else np.inf

@@ -39,7 +39,9 @@ def convert_for(target: str, model: Model, folder: Path, *flags: str) -> Convers
         return conversion
     graph = schema.ModelT.InitFromPackedBuf(model.file).subgraphs[0]
     names = [graph.tensors[index].name.decode() for index in graph.inputs]
-    shapes = [f"--input-shape={name}={','.join(map(str, x.shape))}" for name, x in zip(names, model.inputs, strict=True)]
+    shapes = [
+        f"--input-shape={name}={','.join(map(str, x.shape))}" for name, x in zip(names, model.inputs, strict=True)
+    ]
     return convert(model, folder, SUFFIXES[target], f"--target={target}", *flags, *shapes)
 
 

@@ -29,5 +29,7 @@ def fault_of(model, folder, litert):
 @pytest.mark.skipif(not shutil.which("circle2circle"), reason="ONE's circle2circle is not on PATH")
 def test_one_imports_what_circlet_writes_for_it(tmp_path):
     with Runtime("litert") as litert:
-        faults = [f"{name}: {fault}" for name, build in PROBES.items() if (fault := fault_of(build(), tmp_path, litert))]
+        faults = [
+            f"{name}: {fault}" for name, build in PROBES.items() if (fault := fault_of(build(), tmp_path, litert))
+        ]
     assert not faults, "\n".join(faults)

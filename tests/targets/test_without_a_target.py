@@ -1,4 +1,4 @@
-"""With no target named, Circlet makes nothing that a runtime gets silently wrong, and says where a file will not run."""
+"""With no target named, Circlet makes nothing that a runtime gets silently wrong, and says where it will not run."""
 
 import numpy as np
 import pytest

@@ -58,7 +58,8 @@ Value zero_like(Value x) {
 
 Value block_of(Value value, const Shape& shape) {
   require(value.constant() != nullptr);
-  return value.graph().add_constant(value.constant()->reshaped({}).broadcast(to_dims(shape)), value.type().quantization);
+  return value.graph().add_constant(value.constant()->reshaped({}).broadcast(to_dims(shape)),
+                                    value.type().quantization);
 }
 
 Rewrite stored_zeros(const Node& node) { return block_of(zero_like(node.output()), node.output().shape()); }
@@ -84,7 +85,8 @@ Rewrite padding_as_concatenation(const Node& node) {
 Rewrite select_with_broadcasting(const Node& node) {
   const Value condition = node.input(0);
   const int64_t rank = node.output().rank();
-  return make_like(node, SELECT_V2, {condition.rank() == 1 ? along(condition, 0, rank) : condition, node.input(1), node.input(2)});
+  return make_like(node, SELECT_V2,
+                   {condition.rank() == 1 ? along(condition, 0, rank) : condition, node.input(1), node.input(2)});
 }
 
 Value selected_by_arithmetic(const Node& node) {
@@ -103,7 +105,8 @@ Rewrite one_hot_by_comparing(const Node& node) {
   const int64_t rank = node.output().rank();
   const int64_t axis = normalized_axis(node.option("axis"), rank);
   const Value classes = along(iota(node.graph(), node.output().size(axis).value(), node.input(0).dtype()), axis, rank);
-  return select(equal(unsqueeze(node.input(0), {axis}), classes), reshape(node.input(2), {}), reshape(node.input(3), {}));
+  return select(equal(unsqueeze(node.input(0), {axis}), classes), reshape(node.input(2), {}),
+                reshape(node.input(3), {}));
 }
 
 // Each row of the result is one of the updates, or a row of zeros after them.
@@ -113,7 +116,8 @@ Value placed_by_gather(Value updates, const Dims& rows, int64_t count) {
     if (rows[i] < 0 || rows[i] >= count || sources[rows[i]] != std::ssize(rows)) return {};
     sources[rows[i]] = i;
   }
-  return gather(concat({updates, block_of(zero_like(updates), {1, updates.size(1)})}, 0), integers(updates.graph(), sources), 0);
+  return gather(concat({updates, block_of(zero_like(updates), {1, updates.size(1)})}, 0),
+                integers(updates.graph(), sources), 0);
 }
 
 // Otherwise every update is held against every row, in a tensor of at most `most_elements`.
@@ -125,9 +129,11 @@ Rewrite scatter_by_comparing(const Node& node) {
   const Value rows = row_numbers(node.input(0), shape);
   const Size inner = floor_div(product(shape), count);
   const Value updates = reshape(node.input(1), {rows.size(0), inner});
-  if (const Value placed = rows.constant() ? placed_by_gather(updates, known_integers(rows), count) : Value()) return reshape(placed, shape);
+  if (const Value placed = rows.constant() ? placed_by_gather(updates, known_integers(rows), count) : Value())
+    return reshape(placed, shape);
   require(always_at_least(most_elements, rows.size(0) * product(shape)) && updates.dtype() != DType::BOOL);
-  const Value hits = equal(reshape(rows, {1, rows.size(0), 1, 1}), reshape(evaluated(iota(node.graph(), count)), {1, 1, count, 1}));
+  const Value hits =
+      equal(reshape(rows, {1, rows.size(0), 1, 1}), reshape(evaluated(iota(node.graph(), count)), {1, 1, count, 1}));
   return reshape(reduce(SUM, select(hits, reshape(updates, {1, rows.size(0), 1, inner}), 0), {1}, true), shape);
 }
 
@@ -135,17 +141,38 @@ Rewrite scatter_by_comparing(const Node& node) {
 
 TargetRewrites filling_rewrites() {
   return {
-{.name = "broadcast_as_tile", .description = "BROADCAST_TO and FILL become TILE", .roots = {BROADCAST_TO, FILL}, .build = broadcast_as_tile},
-{.name = "tile_by_axes", .description = "TILE works on one axis at a time, or becomes CONCATENATION", .roots = {TILE}, .build = tile_axis_by_axis},
-{.name = "tile_by_axes", .roots = {TILE}, .build = tile_as_concatenation},
-{.name = "stored_zeros", .description = "ZEROS_LIKE becomes a constant", .roots = {ZEROS_LIKE}, .build = stored_zeros},
-{.name = "padding_as_concatenation", .description = "PAD and PADV2 become CONCATENATION", .roots = {PAD, PADV2}, .build = padding_as_concatenation},
-{.name = "other_select", .description = "SELECT becomes SELECT_V2, and that becomes arithmetic on integers and logic on booleans", .roots = {SELECT}, .build = select_with_broadcasting},
-{.name = "other_select", .roots = {SELECT_V2}, .build = on<kIndices, selected_by_arithmetic>},
-{.name = "other_select", .roots = {SELECT_V2}, .build = on<kBool, selected_by_logic>},
-{.name = "by_comparing", .description = "ONE_HOT and SCATTER_ND compare each index with each place", .roots = {ONE_HOT}, .build = one_hot_by_comparing},
-{.name = "by_comparing", .roots = {SCATTER_ND}, .build = scatter_by_comparing<1 << 20>},
-{.name = "by_comparing", .roots = {SCATTER_ND}, .build = scatter_by_comparing<1 << 26>, .occasion = Occasion::IfNeeded},
+      {.name = "broadcast_as_tile",
+       .description = "BROADCAST_TO and FILL become TILE",
+       .roots = {BROADCAST_TO, FILL},
+       .build = broadcast_as_tile},
+      {.name = "tile_by_axes",
+       .description = "TILE works on one axis at a time, or becomes CONCATENATION",
+       .roots = {TILE},
+       .build = tile_axis_by_axis},
+      {.name = "tile_by_axes", .roots = {TILE}, .build = tile_as_concatenation},
+      {.name = "stored_zeros",
+       .description = "ZEROS_LIKE becomes a constant",
+       .roots = {ZEROS_LIKE},
+       .build = stored_zeros},
+      {.name = "padding_as_concatenation",
+       .description = "PAD and PADV2 become CONCATENATION",
+       .roots = {PAD, PADV2},
+       .build = padding_as_concatenation},
+      {.name = "other_select",
+       .description = "SELECT becomes SELECT_V2, and that becomes arithmetic on integers and logic on booleans",
+       .roots = {SELECT},
+       .build = select_with_broadcasting},
+      {.name = "other_select", .roots = {SELECT_V2}, .build = on<kIndices, selected_by_arithmetic>},
+      {.name = "other_select", .roots = {SELECT_V2}, .build = on<kBool, selected_by_logic>},
+      {.name = "by_comparing",
+       .description = "ONE_HOT and SCATTER_ND compare each index with each place",
+       .roots = {ONE_HOT},
+       .build = one_hot_by_comparing},
+      {.name = "by_comparing", .roots = {SCATTER_ND}, .build = scatter_by_comparing<1 << 20>},
+      {.name = "by_comparing",
+       .roots = {SCATTER_ND},
+       .build = scatter_by_comparing<1 << 26>,
+       .occasion = Occasion::IfNeeded},
   };
 }
 

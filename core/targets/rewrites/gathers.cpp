@@ -46,7 +46,8 @@ Value picked_by_slices(Value x, int64_t axis, const Dims& indices) {
   }
   const int64_t step = count > 1 ? indices[1] - indices[0] : 1;
   const auto breaks_step = [&](int64_t a, int64_t b) { return b - a != step; };
-  if (step > 0 && std::ranges::adjacent_find(indices, breaks_step) == indices.end()) return take_every(x, axis, indices[0], count, step);
+  if (step > 0 && std::ranges::adjacent_find(indices, breaks_step) == indices.end())
+    return take_every(x, axis, indices[0], count, step);
   const std::vector<Run> runs = runs_of(indices);
   require(runs.size() <= kMostRuns);
   std::vector<Value> parts;
@@ -82,7 +83,8 @@ Rewrite without_batch_dims(const Node& node) {
   const Size inner = count(axis + 1, x.rank());
   const Size taken = product(sizes_between(indices.shape(), batch_axes, indices.rank()));
   const auto swapped = [&](Value y) { return between == 1 ? y : transpose(y, {0, 2, 1, 3}); };
-  const Value rows = reshape(swapped(reshape(x, {batches, between, x.size(axis), inner})), {batches * x.size(axis), between * inner});
+  const Value rows =
+      reshape(swapped(reshape(x, {batches, between, x.size(axis), inner})), {batches * x.size(axis), between * inner});
   const Value starts = reshape(iota(node.graph(), batches) * size_value(node.graph(), x.size(axis)), {batches, 1});
   const Value picked = gather(rows, flatten(reshape(indices, {batches, taken}) + starts), 0);
   return reshape(swapped(reshape(picked, {batches, taken, between, inner})), node.output().shape());
@@ -125,14 +127,16 @@ Rewrite mirror_pad_as_gather(const Node& node) {
   const Dims amounts = known_integers(node.input(1));
   for (int64_t axis = 0; axis < x.rank(); ++axis) {
     const Dims pair{amounts.at(2 * axis), amounts.at(2 * axis + 1)};
-    if (pair != Dims{0, 0}) x = gathered_from(x, axis, make(node, {positions_along(x, axis), integers(node.graph(), pair, {1, 2})}));
+    if (pair != Dims{0, 0})
+      x = gathered_from(x, axis, make(node, {positions_along(x, axis), integers(node.graph(), pair, {1, 2})}));
   }
   return x;
 }
 
 Rewrite reverse_as_gather(const Node& node) {
   Value x = node.input(0);
-  for (const int64_t axis : known_integers(node.input(1))) x = gathered_from(x, axis, (x.size(axis).value() - 1) - positions_along(x, axis));
+  for (const int64_t axis : known_integers(node.input(1)))
+    x = gathered_from(x, axis, (x.size(axis).value() - 1) - positions_along(x, axis));
   return x;
 }
 
@@ -140,14 +144,24 @@ Rewrite reverse_as_gather(const Node& node) {
 
 TargetRewrites gather_rewrites() {
   return {
-{.name = "gather_as_slices", .description = "A GATHER with constant indices becomes slices or copies", .roots = {GATHER}, .build = constant_gather_as_slices, .occasion = Occasion::ForNamedTarget},
-{.name = "plain_gather", .description = "GATHER gets a vector of indices and no batch_dims; so do GATHER_ND and EMBEDDING_LOOKUP", .roots = {GATHER}, .build = with_flat_indices},
-{.name = "plain_gather", .roots = {GATHER}, .build = without_batch_dims},
-{.name = "plain_gather", .roots = {GATHER_ND}, .build = gather_nd_as_gather},
-{.name = "plain_gather", .roots = {EMBEDDING_LOOKUP}, .build = lookup_as_gather},
-{.name = "as_gather", .description = "Nearest resizing, MIRROR_PAD and REVERSE_V2 become a GATHER for each axis", .roots = {RESIZE_NEAREST_NEIGHBOR}, .build = nearest_as_gather},
-{.name = "as_gather", .roots = {MIRROR_PAD}, .build = mirror_pad_as_gather},
-{.name = "as_gather", .roots = {REVERSE_V2}, .build = reverse_as_gather},
+      {.name = "gather_as_slices",
+       .description = "A GATHER with constant indices becomes slices or copies",
+       .roots = {GATHER},
+       .build = constant_gather_as_slices,
+       .occasion = Occasion::ForNamedTarget},
+      {.name = "plain_gather",
+       .description = "GATHER gets a vector of indices and no batch_dims; so do GATHER_ND and EMBEDDING_LOOKUP",
+       .roots = {GATHER},
+       .build = with_flat_indices},
+      {.name = "plain_gather", .roots = {GATHER}, .build = without_batch_dims},
+      {.name = "plain_gather", .roots = {GATHER_ND}, .build = gather_nd_as_gather},
+      {.name = "plain_gather", .roots = {EMBEDDING_LOOKUP}, .build = lookup_as_gather},
+      {.name = "as_gather",
+       .description = "Nearest resizing, MIRROR_PAD and REVERSE_V2 become a GATHER for each axis",
+       .roots = {RESIZE_NEAREST_NEIGHBOR},
+       .build = nearest_as_gather},
+      {.name = "as_gather", .roots = {MIRROR_PAD}, .build = mirror_pad_as_gather},
+      {.name = "as_gather", .roots = {REVERSE_V2}, .build = reverse_as_gather},
   };
 }
 

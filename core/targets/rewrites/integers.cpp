@@ -12,7 +12,8 @@ using enum Op;
 Value complement(Value x) { return -1 - x; }
 
 Value by_the_other_extremum(const Node& node) {
-  return complement(binary(node.op == MAXIMUM ? MINIMUM : MAXIMUM, complement(node.input(0)), complement(node.input(1))));
+  return complement(
+      binary(node.op == MAXIMUM ? MINIMUM : MAXIMUM, complement(node.input(0)), complement(node.input(1))));
 }
 
 Value extremum_by_comparing(const Node& node) {
@@ -31,7 +32,9 @@ Value by_the_other_division(const Node& node) {
   return binary(node.op == DIV ? ADD : SUB, quotient, cast(differs, a.dtype()));
 }
 
-Value remainder_by_division(const Node& node) { return node.input(0) - floor_div(node.input(0), node.input(1)) * node.input(1); }
+Value remainder_by_division(const Node& node) {
+  return node.input(0) - floor_div(node.input(0), node.input(1)) * node.input(1);
+}
 
 // No runtime divides int64. Each step takes off the multiple of the divisor that floats estimate, which settles at
 // least 21 more bits of the quotient.
@@ -54,7 +57,8 @@ Value long_division(const Node& node) {
 Rewrite moved_in_halves(const Node& node) {
   constexpr int64_t kHalfRange = 1 << 16;
   const bool chooses = node.op == SELECT || node.op == SELECT_V2;
-  if (kind_of(node) != kInt32 || !(only_moves(node.op) || chooses) || node.activation() != Activation::NONE) return no_match;
+  if (kind_of(node) != kInt32 || !(only_moves(node.op) || chooses) || node.activation() != Activation::NONE)
+    return no_match;
   std::vector<Value> highs = node.inputs();
   std::vector<Value> lows = node.inputs();
   for (size_t i = 0; i < highs.size(); ++i) {
@@ -65,7 +69,8 @@ Rewrite moved_in_halves(const Node& node) {
   }
   std::vector<Value> results = make_all(node, highs);
   const std::vector<Value> low_results = make_all(node, lows);
-  for (size_t i = 0; i < results.size(); ++i) results[i] = cast(results[i], DType::INT32) * kHalfRange + cast(low_results[i], DType::INT32);
+  for (size_t i = 0; i < results.size(); ++i)
+    results[i] = cast(results[i], DType::INT32) * kHalfRange + cast(low_results[i], DType::INT32);
   return results;
 }
 
@@ -73,12 +78,25 @@ Rewrite moved_in_halves(const Node& node) {
 
 TargetRewrites integer_rewrites() {
   return {
-{.name = "other_extremum", .description = "MAXIMUM and MINIMUM of integers become each other, or a comparison", .roots = {MAXIMUM, MINIMUM}, .build = on<kIndices, by_the_other_extremum>},
-{.name = "other_extremum", .roots = {MAXIMUM, MINIMUM}, .build = on<kIndices, extremum_by_comparing>},
-{.name = "long_division", .description = "Divides int64 exactly, by estimates in floats", .roots = {FLOOR_DIV}, .build = on<kInt64, long_division>, .occasion = Occasion::IfNeeded},
-{.name = "other_division", .description = "DIV, FLOOR_DIV and FLOOR_MOD of integers become each other", .roots = {DIV, FLOOR_DIV}, .build = on<kIndices, by_the_other_division>},
-{.name = "other_division", .roots = {FLOOR_MOD}, .build = on<kIndices, remainder_by_division>},
-{.name = "move_in_halves", .description = "Moves int32 elements as two floats each", .build = moved_in_halves, .occasion = Occasion::IfNeeded},
+      {.name = "other_extremum",
+       .description = "MAXIMUM and MINIMUM of integers become each other, or a comparison",
+       .roots = {MAXIMUM, MINIMUM},
+       .build = on<kIndices, by_the_other_extremum>},
+      {.name = "other_extremum", .roots = {MAXIMUM, MINIMUM}, .build = on<kIndices, extremum_by_comparing>},
+      {.name = "long_division",
+       .description = "Divides int64 exactly, by estimates in floats",
+       .roots = {FLOOR_DIV},
+       .build = on<kInt64, long_division>,
+       .occasion = Occasion::IfNeeded},
+      {.name = "other_division",
+       .description = "DIV, FLOOR_DIV and FLOOR_MOD of integers become each other",
+       .roots = {DIV, FLOOR_DIV},
+       .build = on<kIndices, by_the_other_division>},
+      {.name = "other_division", .roots = {FLOOR_MOD}, .build = on<kIndices, remainder_by_division>},
+      {.name = "move_in_halves",
+       .description = "Moves int32 elements as two floats each",
+       .build = moved_in_halves,
+       .occasion = Occasion::IfNeeded},
   };
 }
 
