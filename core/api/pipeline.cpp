@@ -27,6 +27,19 @@ std::unique_ptr<Model> read(const ModelFile& file, const ShapeRequest& shapes, D
   return model;
 }
 
+// As in most TFLite files from Keras. Other open sizes have no default that is likely to be meant.
+bool has_only_a_default_batch_open(const Model& model) {
+  bool has_open_batch = false;
+  for (const Value input : model.main().inputs()) {
+    if (input.type().is_fixed()) continue;
+    if (!input.has_rank() || input.rank() < 2 || !is_fixed(sizes_between(input.shape(), 1, input.rank()))) return false;
+    const auto batch = model.default_sizes.find(input.size(0));
+    if (batch == model.default_sizes.end() || batch->second != 1) return false;
+    has_open_batch = true;
+  }
+  return has_open_batch;
+}
+
 // The source's own nodes are written again, so it does not matter whether they can be lowered.
 void write_onnx(Product& product, const ModelFile& file, const std::string& name) {
   require_data_files(*product.model);
@@ -76,6 +89,11 @@ Product run_pipeline(const ModelFile& file, const OptimizeOptions& options, cons
 
   // Edit.
   for (const std::string& warning : settings.warnings) model.report(Severity::Warning, {}, warning);
+  if (target.needs_fixed_inputs && has_only_a_default_batch_open(model)) {
+    settings.edits.single_batch = true;
+    model.report(Severity::Note, {},
+                 cat(target.name, " needs fixed shapes, so the open batch is 1, as the source has it by default"));
+  }
   product.firings = edit(model, settings.edits);
   if (goal.last == Step::Edit) return product;
 

@@ -124,7 +124,7 @@ class Search {
       case Op::FLOOR_MOD:
         return hull(whole({0, 0}), {b.low, b.high, is_whole});
       default:
-        return is_float(node.output().dtype()) ? Range() : product_of(a, b.low >= 0 ? whole({0, 1}) : whole({-1, 1}));
+        return product_of(a, b.low >= 0 ? whole({0, 1}) : whole({-1, 1}));
     }
   }
 
@@ -145,12 +145,13 @@ class Search {
       case ADD:
       case SUB:
       case MUL:
-      case DIV:
-      case FLOOR_DIV:
       case FLOOR_MOD:
       case MINIMUM:
       case MAXIMUM:
         return of_binary(node);
+      case DIV:
+      case FLOOR_DIV:
+        return is_float(result.dtype()) ? Range() : of_binary(node);
       case FULLY_CONNECTED:
       case CONV_2D:
       case DEPTHWISE_CONV_2D:

@@ -35,7 +35,8 @@ def convert(model: Model, folder: Path, suffix: str, *flags: str) -> Conversion:
 def convert_for(target: str, model: Model, folder: Path, *flags: str) -> Conversion:
     """Open inputs get the sizes of the probe's arrays, if the target asks for that."""
     conversion = convert(model, folder, SUFFIXES[target], f"--target={target}", *flags)
-    if "needs fixed shapes" not in conversion.complaint or model.suffix == ".onnx":
+    said = conversion.complaint + "".join(problem["message"] for problem in conversion.report.get("problems", []))
+    if "needs fixed shapes" not in said or model.suffix == ".onnx":
         return conversion
     graph = schema.ModelT.InitFromPackedBuf(model.file).subgraphs[0]
     names = [graph.tensors[index].name.decode() for index in graph.inputs]

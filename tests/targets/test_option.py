@@ -51,6 +51,16 @@ def test_open_sizes_are_asked_for(tmp_path):
     assert "AddRelu" in circlet(*words, "--dim=n=3").stdout
 
 
+def test_a_tflite_source_keeps_its_default_batch(tmp_path):
+    g = Graph()
+    source = saved(tmp_path, g.model(g.Relu(g.input(["n", 2]))))
+    circlet("convert", source, "-o", tflite := tmp_path / "open.tflite")
+    done = circlet("convert", tflite, "-o", tmp_path / "fixed.tflite", "--target=tflite-micro", "--verify", "--json")
+    report = json.loads(done.stdout)
+    assert (report["inputs"][0]["shape"], report["verification"]["verdict"]) == ([1, 2], "verified")
+    assert "the open batch is 1" in report["problems"][0]["message"]
+
+
 @pytest.mark.parametrize(("target", "suffix"), [("onert", "circle"), ("tflite-micro", "tflite")])
 def test_changed_inputs_are_noted_and_still_verify(target, suffix, tmp_path):
     g = Graph()

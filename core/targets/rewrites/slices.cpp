@@ -103,7 +103,7 @@ Value column_of(Value view, const Span& span) {
   const int64_t length = span.count.value() * span.step;
   const int64_t first = std::clamp<int64_t>(size - length, 0, span.begin.value());
   const Value whole_rows = pad(view, Shape(4), {0, 0, std::max<int64_t>(length - size, 0), 0});
-  const Size inner = view.size(3);
+  const Size& inner = view.size(3);
   const Value rows =
       reshape(slice_axis(whole_rows, kMiddle, first, length), {1, view.size(1), span.count, inner * span.step});
   return slice_axis(rows, 3, (span.begin - first) * inner, inner);

@@ -100,6 +100,7 @@ Value appended_to_cache(Value past, Value x, Value filled, const Size& length) {
   // A product with a one-hot matrix moves each entry of `x` to its place.
   const Value placed = batch_matmul(cast(equal(places, filled + iota(graph, x.size(2))), DType::FLOAT32), x);
   if (!past) return placed;
+  if (past.rank() != 4) fail("its cache has rank ", past.rank(), ", and not 4");
   return select(less(places, filled), pad(past, Shape(4), {0, 0, length - past.size(2), 0}), placed);
 }
 

@@ -81,7 +81,7 @@ Value transformed_in_two_steps(Value x, const Transform& transform) {
   while (length % rows != 0) --rows;
   if (rows == 1) unsupported("the matrix of a transform of ", length, " points is too large, and that number is prime");
   const int64_t columns = length / rows;
-  const Size count = x.size(0);
+  const Size& count = x.size(0);
   const auto down_columns = [&](Value table) {
     const Value lines = transpose(table, {0, 2, 1, 3});
     const Size& points = table.size(1);
