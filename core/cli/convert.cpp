@@ -37,7 +37,7 @@ int convert(const Arguments& arguments) {
   if (arguments.has("--json"))
     print_json(conversion.report);
   else
-    print_conversion(conversion.report, path);
+    print_conversion(conversion.report, path, "--target");
   return 0;
 }
 
@@ -64,7 +64,7 @@ Conversion plan_conversion(const Session& session, const OptimizeOptions& option
   return conversion;
 }
 
-void print_conversion(const ConvertReport& report, const std::string& path) {
+void print_conversion(const ConvertReport& report, const std::string& path, std::string_view target_option) {
   const auto& [before, after] = report.operators;
   std::string text = cat("Wrote ", path, ": ", byte_count_text(report.bytes.after), " (was ",
                          byte_count_text(report.bytes.before), "), ", total(after), " operators",
@@ -81,7 +81,7 @@ void print_conversion(const ConvertReport& report, const std::string& path) {
   print(text);
   print_problems(report.problems);
   for (const RuntimeHint& hint : report.unsupported_by)
-    print(cat(hint.reason, "; use --target ", target_named(hint.target).name, "\n"));
+    print(cat(hint.reason, "; use ", target_option, " ", target_named(hint.target).name, "\n"));
 }
 
 }  // namespace circlet::cli

@@ -46,7 +46,7 @@ void run_steps(const std::vector<OneStep>& steps) {
     const Session session = open_model(step.input);
     const Conversion conversion = plan_conversion(session, options_of(step), step.output);
     write_files(conversion.files);
-    print_conversion(conversion.report, step.output);
+    print_conversion(conversion.report, step.output, "circlet convert --target");
   }
 }
 

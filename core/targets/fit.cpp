@@ -88,7 +88,11 @@ void Fitter::report_what_is_left() const {
 
 Survey Fitter::fit(const RuleRequest& rules) {
   if (model_.format == Format::Onnx) keep_infinite_outputs(model_.main());
-  if (!target_.is_default()) {
+  if (target_.is_default()) {
+    // Most models need nothing, and are spared the passes below.
+    const Survey first = survey(model_, judge_, 1);
+    if (first.obstacles.empty() && first.fallback.empty()) return {};
+  } else {
     for (Graph* graph : model_.live_graphs()) {
       graph->erase_dead_nodes();
       // The writer raises each as far as it must. A source's own may be one that the runtime does not know.

@@ -96,9 +96,11 @@ std::string Judge::Index::refusal(const Node& node, bool ignores_ranks) const {
 }
 
 const Defect* Judge::Index::defect_of(const Node& node) const {
+  if (!defects.contains(node.op) && general_defects.empty()) return nullptr;
+  const Kinds kind = kind_of(node);
   const auto applies = [&](const Defect* defect) {
     // What a backend refuses, it cannot get silently wrong.
-    return (defect->kinds & kind_of(node)) != 0 && holds(defect->form, node) &&
+    return (defect->kinds & kind) != 0 && holds(defect->form, node) &&
            (defect->crashes || refusal(node, false).empty());
   };
   if (const auto rows = defects.find(node.op); rows != defects.end()) {

@@ -28,6 +28,21 @@ std::vector<Obstacle> obstacles_at_edges(const Graph& graph, const Target& targe
   return obstacles;
 }
 
+// Sorting these few afterwards is much quicker than scheduling a large graph.
+std::vector<std::pair<const Node*, Finding>> findings_in(Graph& graph, const Judge& judge, size_t most_obstacles) {
+  std::vector<std::pair<const Node*, Finding>> findings;
+  size_t obstacles = 0;
+  for (const Node& node : graph.all_nodes()) {
+    Finding finding = node.is_erased() ? Finding() : judge(node);
+    if (finding.grade == Grade::Runs) continue;
+    if (finding.grade != Grade::FallsBack) ++obstacles;
+    findings.emplace_back(&node, std::move(finding));
+    if (obstacles == most_obstacles) break;
+  }
+  std::ranges::stable_sort(findings, {}, [](const auto& entry) { return entry.first->position; });
+  return findings;
+}
+
 }  // namespace
 
 Survey survey(Model& model, const Judge& judge, size_t most_obstacles) {
@@ -37,10 +52,7 @@ Survey survey(Model& model, const Judge& judge, size_t most_obstacles) {
   // Nearly every node would say the same again.
   if (has_open_input) return found;
   for (Graph* graph : model.live_graphs()) {
-    for (const Node* node : graph->schedule()) {
-      if (found.obstacles.size() >= most_obstacles) return found;
-      Finding finding = judge(*node);
-      if (finding.grade == Grade::Runs) continue;
+    for (auto& [node, finding] : findings_in(*graph, judge, most_obstacles)) {
       (finding.grade == Grade::FallsBack ? found.fallback : found.obstacles)
           .push_back({.source_node = node->origin.main,
                       .op = node->name(),
@@ -48,6 +60,7 @@ Survey survey(Model& model, const Judge& judge, size_t most_obstacles) {
                       .is_silent = finding.grade == Grade::Miscomputed,
                       .is_refusal = finding.grade == Grade::Refused && !finding.defect && node->opaque_reason.empty()});
     }
+    if (found.obstacles.size() >= most_obstacles) return found;
     for (const Hazard* hazard : judge.hazards()) {
       for (const Site& site : hazard->find(*graph)) {
         found.obstacles.push_back({.source_node = site.node ? site.node->origin.main : std::nullopt,

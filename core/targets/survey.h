@@ -18,7 +18,7 @@ struct Survey {
   std::vector<Obstacle> fallback;  // What the accelerator leaves to plain kernels.
 };
 
-// In the order in which the nodes run. It stops after `most_obstacles`.
+// In the order of the source's nodes. It stops after `most_obstacles`.
 Survey survey(Model& model, const Judge& judge, size_t most_obstacles = SIZE_MAX);
 
 }  // namespace circlet::targets

@@ -13,8 +13,8 @@ using enum Op;
 constexpr Kinds kReal = kFloat | kHalf | kQuantized | kHybrid | kComplex | kInt4;
 
 const Form kUint64Cast{"to or from uint64", [](const Node& node) {
-                         return any_tensor(node, [](Value x) { return x.dtype() == DType::UINT64; });
-                       }};
+  return any_tensor(node, [](Value x) { return x.dtype() == DType::UINT64; });
+}};
 
 std::vector<Kernel> baseline_table() {
   return {

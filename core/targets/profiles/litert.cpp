@@ -13,32 +13,31 @@ namespace {
 using enum Op;
 
 const Form kInt16ToUint8{"from int16 to uint8", [](const Node& node) {
-                           return node.input(0).dtype() == DType::INT16 && node.output().dtype() == DType::UINT8;
-                         }};
+  return node.input(0).dtype() == DType::INT16 && node.output().dtype() == DType::UINT8;
+}};
 
 const Form kScatteredAxes{"along axes that are not neighbours", [](const Node& node) {
-                            Dims axes = node.input(1).integers().value_or(Dims());
-                            for (int64_t& axis : axes) axis = normalized_axis(axis, node.input(0).rank());
-                            return !axes.empty() && std::ranges::max(axes) - std::ranges::min(axes) >= std::ssize(axes);
-                          }};
+  Dims axes = node.input(1).integers().value_or(Dims());
+  for (int64_t& axis : axes) axis = normalized_axis(axis, node.input(0).rank());
+  return !axes.empty() && std::ranges::max(axes) - std::ranges::min(axes) >= std::ssize(axes);
+}};
 
 const Form kHalfWeights{"with float16 weights", [](const Node& node) {
-                          return layer_inputs(node.op) && node.input(1).dtype() == DType::FLOAT16 &&
-                                 kind_of(node) != kHalf;
-                        }};
+  return layer_inputs(node.op) && node.input(1).dtype() == DType::FLOAT16 && kind_of(node) != kHalf;
+}};
 
 const Form kOddLength{"with a length that is no power of two", [](const Node& node) {
-                        const Dims lengths = node.input(1).integers().value_or(Dims());
-                        return !std::ranges::all_of(
-                            lengths, [](int64_t length) { return std::has_single_bit(static_cast<uint64_t>(length)); });
-                      }};
+  const Dims lengths = node.input(1).integers().value_or(Dims());
+  return !std::ranges::all_of(lengths,
+                              [](int64_t length) { return std::has_single_bit(static_cast<uint64_t>(length)); });
+}};
 
 const Form kPlainStates{"whose states are no variable tensors",
                         [](const Node& node) { return !kVariable.holds(node); }};
 
 const Form kHybridGroups{"with groups and one scale for all weights", [](const Node& node) {
-                           return kind_of(node) == kHybrid && kGrouped.holds(node) && kPerTensorWeights.holds(node);
-                         }};
+  return kind_of(node) == kHybrid && kGrouped.holds(node) && kPerTensorWeights.holds(node);
+}};
 
 const Form kUnsignedChannels{"on uint8 with a scale for each channel",
                              [](const Node& node) { return kind_of(node) == kQUint8 && kPerChannel.holds(node); }};
@@ -47,8 +46,8 @@ const Form kRescalesInt8{"on int8 with unequal scales",
                          [](const Node& node) { return kind_of(node) == kQInt8 && kChangesScale.holds(node); }};
 
 const Form kOfUint64{"to or from uint64", [](const Node& node) {
-                       return any_tensor(node, [](Value x) { return x.dtype() == DType::UINT64; });
-                     }};
+  return any_tensor(node, [](Value x) { return x.dtype() == DType::UINT64; });
+}};
 
 std::vector<Kernel> litert_table() {
   return {

@@ -46,33 +46,31 @@ const Node* merged_padding(Value x) {
 
 const Form kMisplacedConstant{"with a constant that varies along its first axis, or has more axes than the data",
                               [](const Node& node) {
-                                const auto [constant, x] = mixed_operands(node);
-                                if (!constant) return false;
-                                const int64_t rank = node.output().rank();
-                                if (x.rank() < constant.rank() && has_batch(x)) return true;
-                                if (constant.rank() != rank || !has_batch(constant)) return false;
-                                return rank < 4 || x.rank() < 4 || !has_batch(x);
-                              }};
+  const auto [constant, x] = mixed_operands(node);
+  if (!constant) return false;
+  const int64_t rank = node.output().rank();
+  if (x.rank() < constant.rank() && has_batch(x)) return true;
+  if (constant.rank() != rank || !has_batch(constant)) return false;
+  return rank < 4 || x.rank() < 4 || !has_batch(x);
+}};
 
 const Form kConstantOfOtherRank{"with a constant of another rank", [](const Node& node) {
-                                  const auto [constant, x] = mixed_operands(node);
-                                  return constant && constant.rank() > 0 && constant.rank() != x.rank();
-                                }};
+  const auto [constant, x] = mixed_operands(node);
+  return constant && constant.rank() > 0 && constant.rank() != x.rank();
+}};
 
 const Form kComputedScalar{"on a computed scalar and a larger tensor", [](const Node& node) {
-                             return node.output().rank() > 0 && std::ranges::any_of(node.inputs(), [](Value x) {
-                                      return x.rank() == 0 && !is_stored(x);
-                                    });
-                           }};
+  return node.output().rank() > 0 &&
+         std::ranges::any_of(node.inputs(), [](Value x) { return x.rank() == 0 && !is_stored(x); });
+}};
 
 const Form kAfterPadding{"straight after padding",
                          [](const Node& node) { return merged_padding(node.input(0)) != nullptr; }};
 
 const Form kAfterOtherPadding{"straight after padding with another value than 0", [](const Node& node) {
-                                return std::ranges::any_of(node.inputs(), [](Value x) {
-                                  return x.producer_if(PADV2) && x.producer()->input(2).scalar() != 0;
-                                });
-                              }};
+  return std::ranges::any_of(node.inputs(),
+                             [](Value x) { return x.producer_if(PADV2) && x.producer()->input(2).scalar() != 0; });
+}};
 
 const Form kInfinitePadding{"with an infinite value",
                             [](const Node& node) { return std::isinf(node.input(2).scalar().value_or(0)); }};
@@ -88,94 +86,86 @@ const Form kComputedWeightsAndBias{"with computed weights and a bias",
                                    [](const Node& node) { return !is_stored(node.input(1)) && bias_of(node); }};
 
 const Form kStridedPointwise{"with a 1 x 1 int8 filter and a stride", [](const Node& node) {
-                               const Value filter = node.input(1);
-                               const bool is_strided = node.option("stride_h") * node.option("stride_w") > 1;
-                               return is_strided && filter.dtype() == DType::INT8 &&
-                                      filter.size(1) * filter.size(2) == 1;
-                             }};
+  const Value filter = node.input(1);
+  const bool is_strided = node.option("stride_h") * node.option("stride_w") > 1;
+  return is_strided && filter.dtype() == DType::INT8 && filter.size(1) * filter.size(2) == 1;
+}};
 
 const Form kRaggedGroups{"with groups whose channels are no multiple of 4", [](const Node& node) {
-                           if (!kGrouped.holds(node)) return false;
-                           const Size inputs = node.input(1).size(3);
-                           const Size outputs = floor_div(node.input(1).size(0) * inputs, node.input(0).size(3));
-                           return floor_mod(inputs, 4) != 0 || floor_mod(outputs, 4) != 0;
-                         }};
+  if (!kGrouped.holds(node)) return false;
+  const Size inputs = node.input(1).size(3);
+  const Size outputs = floor_div(node.input(1).size(0) * inputs, node.input(0).size(3));
+  return floor_mod(inputs, 4) != 0 || floor_mod(outputs, 4) != 0;
+}};
 
 const Form kUnevenCrop{"with SAME padding that it would place otherwise", [](const Node& node) {
-                         if (node.option<Padding>("padding") != Padding::SAME) return false;
-                         const auto differs = [&](int64_t axis, int64_t stride) {
-                           const Size window = node.input(1).size(axis);
-                           const Size last = node.input(2).size(axis) - 1;
-                           const Size assumed = max(window - 1 - floor_mod(last, stride), 0);
-                           const Size right = max(last * stride + window - node.output().size(axis), 0);
-                           return floor_div(assumed, 2) != floor_div(right, 2);
-                         };
-                         return differs(1, node.option("stride_h")) || differs(2, node.option("stride_w"));
-                       }};
+  if (node.option<Padding>("padding") != Padding::SAME) return false;
+  const auto differs = [&](int64_t axis, int64_t stride) {
+    const Size window = node.input(1).size(axis);
+    const Size last = node.input(2).size(axis) - 1;
+    const Size assumed = max(window - 1 - floor_mod(last, stride), 0);
+    const Size right = max(last * stride + window - node.output().size(axis), 0);
+    return floor_div(assumed, 2) != floor_div(right, 2);
+  };
+  return differs(1, node.option("stride_h")) || differs(2, node.option("stride_w"));
+}};
 
 const Form kBroadcastsBatches{"with broadcast batches", [](const Node& node) {
-                                const auto batches = [&](Value x) {
-                                  return joined(Shape(node.output().rank() - x.rank(), 1),
-                                                sizes_between(x.shape(), 0, x.rank() - 2));
-                                };
-                                const bool has_weights = is_stored(node.input(1)) && node.input(1).rank() == 2;
-                                return !has_weights && batches(node.input(0)) != batches(node.input(1));
-                              }};
+  const auto batches = [&](Value x) {
+    return joined(Shape(node.output().rank() - x.rank(), 1), sizes_between(x.shape(), 0, x.rank() - 2));
+  };
+  const bool has_weights = is_stored(node.input(1)) && node.input(1).rank() == 2;
+  return !has_weights && batches(node.input(0)) != batches(node.input(1));
+}};
 
 const Form kAdjointWithWeights{"with an adjoint and a constant matrix", [](const Node& node) {
-                                 const bool has_adjoint =
-                                     node.option<bool>("adjoint_lhs") || node.option<bool>("adjoint_rhs");
-                                 return has_adjoint && is_stored(node.input(1)) && node.input(1).rank() == 2;
-                               }};
+  const bool has_adjoint = node.option<bool>("adjoint_lhs") || node.option<bool>("adjoint_rhs");
+  return has_adjoint && is_stored(node.input(1)) && node.input(1).rank() == 2;
+}};
 
-const Form kAlongRaggedChannels{
-    "along a last axis that is no multiple of 4", [](const Node& node) {
-      const Dims axes = node.op == TOPK_V2 ? Dims{-1} : node.input(1).integers().value_or(Dims());
-      return has_ragged_channels(node.input(0)) &&
-             std::ranges::any_of(axes, [&](int64_t axis) { return is_last_axis(node, axis); });
-    }};
+const Form kAlongRaggedChannels{"along a last axis that is no multiple of 4", [](const Node& node) {
+  const Dims axes = node.op == TOPK_V2 ? Dims{-1} : node.input(1).integers().value_or(Dims());
+  return has_ragged_channels(node.input(0)) &&
+         std::ranges::any_of(axes, [&](int64_t axis) { return is_last_axis(node, axis); });
+}};
 
 const Form kUnusualSum{"that is exclusive or reversed, or runs along the first axis", [](const Node& node) {
-                         return node.option<bool>("exclusive") || node.option<bool>("reverse") ||
-                                node.input(1).integers() == Dims{0};
-                       }};
+  return node.option<bool>("exclusive") || node.option<bool>("reverse") || node.input(1).integers() == Dims{0};
+}};
 
 const Form kLowRankCondition{"with a condition of lower rank",
                              [](const Node& node) { return node.input(0).rank() < node.output().rank(); }};
 
 const Form kBroadcastsBranch{"with a branch that broadcasts and is no scalar", [](const Node& node) {
-                               const auto fits = [&](Value x) {
-                                 return x.shape() == node.output().shape() || (x.rank() == 0 && is_stored(x));
-                               };
-                               return !fits(node.input(1)) || !fits(node.input(2));
-                             }};
+  const auto fits = [&](Value x) { return x.shape() == node.output().shape() || (x.rank() == 0 && is_stored(x)); };
+  return !fits(node.input(1)) || !fits(node.input(2));
+}};
 
 const Form kSteepSlope{"with a slope outside 0 to 1", [](const Node& node) {
-                         return node.option<float>("alpha") < 0 || node.option<float>("alpha") > 1;
-                       }};
+  return node.option<float>("alpha") < 0 || node.option<float>("alpha") > 1;
+}};
 
 const Form kSlopeNotPerChannel{"without a slope for each channel", [](const Node& node) {
-                                 const Value slope = node.input(1);
-                                 return node.input(0).rank() == 0 || slope.rank() == 0 || slope.rank() == 2 ||
-                                        slope.size(-1) != node.input(0).size(-1) ||
-                                        product(slope.shape()) != slope.size(-1);
-                               }};
+  const Value slope = node.input(1);
+  return node.input(0).rank() == 0 || slope.rank() == 0 || slope.rank() == 2 ||
+         slope.size(-1) != node.input(0).size(-1) || product(slope.shape()) != slope.size(-1);
+}};
 
 const Form kMayBeOddPower{"with an exponent that may be odd, where it loses the sign", [](const Node& node) {
-                            const Value result = node.output();
-                            const bool sign_is_dropped = result.has_one_use() && result.uses()[0].node->op == ABS;
-                            const std::optional<double> exponent = node.input(1).scalar();
-                            const bool is_safe = exponent && (std::abs(std::fmod(*exponent, 2)) != 1 || *exponent == 3);
-                            return !sign_is_dropped && !is_safe && !(node.input(0).scalar() > 0);
-                          }};
+  const Value result = node.output();
+  const bool sign_is_dropped = result.has_one_use() && result.uses()[0].node->op == ABS;
+  const std::optional<double> exponent = node.input(1).scalar();
+  const bool is_safe = exponent && (std::abs(std::fmod(*exponent, 2)) != 1 || *exponent == 3);
+  return !sign_is_dropped && !is_safe && !(node.input(0).scalar() > 0);
+}};
 
 const Form kWithBatch{"with a batch", [](const Node& node) { return has_batch(node.input(0)); }};
 
 const Form kIndexCube{"on indices of rank 3", [](const Node& node) { return node.input(0).rank() > 2; }};
 
 const Form kInnerAxis{"along another axis than the last", [](const Node& node) {
-                        return node.option("axis") != -1 && node.option("axis") != node.input(0).rank();
-                      }};
+  return node.option("axis") != -1 && node.option("axis") != node.input(0).rank();
+}};
 
 const Form kNotTwoInputs{"of other than 2 inputs", [](const Node& node) { return node.inputs().size() != 2; }};
 
@@ -184,41 +174,37 @@ const Form kOnePart{"into one part", [](const Node& node) { return node.outputs(
 const Form kIndicesNoVector{"with indices that are no vector",
                             [](const Node& node) { return node.input(1).rank() != 1; }};
 
-const Form kLooseBounds{
-    "that steps backwards or ends beyond an axis", [](const Node& node) {
-      const Dims ends = node.input(2).integers().value_or(Dims());
-      for (int64_t axis = 0; axis < std::min<int64_t>(std::ssize(ends), node.input(0).rank()); ++axis) {
-        if (!always_at_least(node.input(0).size(axis), ends[axis])) return true;
-      }
-      return std::ranges::any_of(node.input(3).integers().value_or(Dims()), [](int64_t step) { return step < 0; });
-    }};
+const Form kLooseBounds{"that steps backwards or ends beyond an axis", [](const Node& node) {
+  const Dims ends = node.input(2).integers().value_or(Dims());
+  for (int64_t axis = 0; axis < std::min<int64_t>(std::ssize(ends), node.input(0).rank()); ++axis) {
+    if (!always_at_least(node.input(0).size(axis), ends[axis])) return true;
+  }
+  return std::ranges::any_of(node.input(3).integers().value_or(Dims()), [](int64_t step) { return step < 0; });
+}};
 
 const Form kNoFilter{"of 8-bit constants other than filters", [](const Node& node) {
-                       const auto is_filter = [](const Use& use) {
-                         return use.index == 1 && layer_inputs(use.node->op) && use.node->input(1).rank() == 4 &&
-                                use.node->op != BATCH_MATMUL;
-                       };
-                       return node.input(0).constant() ? !std::ranges::all_of(node.output().uses(), is_filter)
-                                                       : kPerChannel.holds(node);
-                     }};
+  const auto is_filter = [](const Use& use) {
+    return use.index == 1 && layer_inputs(use.node->op) && use.node->input(1).rank() == 4 &&
+           use.node->op != BATCH_MATMUL;
+  };
+  return node.input(0).constant() ? !std::ranges::all_of(node.output().uses(), is_filter) : kPerChannel.holds(node);
+}};
 
 const Form kAfterDequantize{"straight after DEQUANTIZE, whose 0 is not exact", [](const Node& node) {
-                              return node.input(0).producer_if(DEQUANTIZE) != nullptr &&
-                                     node.input(0).producer()->input(0).type().is_quantized();
-                            }};
+  return node.input(0).producer_if(DEQUANTIZE) != nullptr && node.input(0).producer()->input(0).type().is_quantized();
+}};
 
-const Form kBeyondTextures{
-    "with more than 32,768 channels, whose weights fit in no texture", [](const Node& node) {
-      const auto fits = [](const Size& channels) { return always_at_least(kWidestLayer, channels); };
-      return is_stored(node.input(1)) && !(fits(node.input(0).size(-1)) && fits(node.output().size(-1)));
-    }};
+const Form kBeyondTextures{"with more than 32,768 channels, whose weights fit in no texture", [](const Node& node) {
+  const auto fits = [](const Size& channels) { return always_at_least(kWidestLayer, channels); };
+  return is_stored(node.input(1)) && !(fits(node.input(0).size(-1)) && fits(node.output().size(-1)));
+}};
 
 const Form kConstantPart{"with a constant part",
                          [](const Node& node) { return std::ranges::any_of(node.inputs(), is_stored); }};
 
 const Form kAnyEmpty{"on an empty tensor", [](const Node& node) {
-                       return any_tensor(node, [&](Value x) { return is_empty(x) && !is_scalar_target(node, x); });
-                     }};
+  return any_tensor(node, [&](Value x) { return is_empty(x) && !is_scalar_target(node, x); });
+}};
 
 std::vector<Kernel> gpu_table() {
   return {

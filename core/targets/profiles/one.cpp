@@ -18,42 +18,39 @@ constexpr Kinds kOneKinds = kCommon | kInt4 | kHybrid;
 constexpr Kinds kAnyUint8 = kQUint8 | kUint8;
 constexpr Kinds kNoInt8 = kFloat | kHalf | kAnyUint8 | kQInt16 | kInt16;
 
-const Form kLosesOpenSizes{
-    "with an open size, which it would take for 0 or 1", [](const Node& node) {
-      constexpr Op kKeepsThem[] = {ADD,         MUL,     DIV,       PACK, STRIDED_SLICE, CONCATENATION,   SQUEEZE,
-                                   EXPAND_DIMS, RESHAPE, TRANSPOSE, PAD,  BATCH_MATMUL,  FULLY_CONNECTED, SOFTMAX,
-                                   SHAPE,       IF};
-      if (!any_tensor(node, [](Value x) { return !x.type().is_fixed(); })) return false;
-      if (any_tensor(node, [](Value x) { return !x.has_rank(); })) return true;
-      if (node.op == GATHER) return node.input(1).rank() == 0;
-      // Windows keep an open batch.
-      const bool is_window = node.op == CONV_2D || node.op == DEPTHWISE_CONV_2D || node.options.has("filter_width") ||
-                             node.options.has("align_corners");
-      if (is_window) return !is_fixed(sizes_between(node.input(0).shape(), 1, 4));
-      const bool is_unary = is_elementwise(node.op) && node.inputs().size() == 1;
-      return !is_unary && !node.options.has("keep_dims") && !std::ranges::contains(kKeepsThem, node.op);
-    }};
+const Form kLosesOpenSizes{"with an open size, which it would take for 0 or 1", [](const Node& node) {
+  constexpr Op kKeepsThem[] = {ADD,         MUL,     DIV,       PACK, STRIDED_SLICE, CONCATENATION,   SQUEEZE,
+                               EXPAND_DIMS, RESHAPE, TRANSPOSE, PAD,  BATCH_MATMUL,  FULLY_CONNECTED, SOFTMAX,
+                               SHAPE,       IF};
+  if (!any_tensor(node, [](Value x) { return !x.type().is_fixed(); })) return false;
+  if (any_tensor(node, [](Value x) { return !x.has_rank(); })) return true;
+  if (node.op == GATHER) return node.input(1).rank() == 0;
+  // Windows keep an open batch.
+  const bool is_window = node.op == CONV_2D || node.op == DEPTHWISE_CONV_2D || node.options.has("filter_width") ||
+                         node.options.has("align_corners");
+  if (is_window) return !is_fixed(sizes_between(node.input(0).shape(), 1, 4));
+  const bool is_unary = is_elementwise(node.op) && node.inputs().size() == 1;
+  return !is_unary && !node.options.has("keep_dims") && !std::ranges::contains(kKeepsThem, node.op);
+}};
 
 const Form kHalfConstant{"on a float16 constant", [](const Node& node) {
-                           return any_tensor(node,
-                                             [](Value x) { return x.tensor().data && x.dtype() == DType::FLOAT16; });
-                         }};
+  return any_tensor(node, [](Value x) { return x.tensor().data && x.dtype() == DType::FLOAT16; });
+}};
 
 const Form kComputedButFixed{"with computed operands, after which it loses fixed sizes", [](const Node& node) {
-                               return node.output().type().is_fixed() &&
-                                      !std::all_of(node.inputs().begin() + 1, node.inputs().end(),
-                                                   [](Value x) { return !x || x.constant(); });
-                             }};
+  return node.output().type().is_fixed() &&
+         !std::all_of(node.inputs().begin() + 1, node.inputs().end(), [](Value x) { return !x || x.constant(); });
+}};
 
 const Form kComputedShrink{"that drops an axis at a computed place", [](const Node& node) {
-                             return kShrinks.holds(node) && (!node.input(1).constant() || !node.input(2).constant());
-                           }};
+  return kShrinks.holds(node) && (!node.input(1).constant() || !node.input(2).constant());
+}};
 
 const Form kFarNegativeAxis{"with an axis below -2", [](const Node& node) { return node.option("axis") < -2; }};
 
 const Form kNoMultiplier{"with a wrong depth_multiplier", [](const Node& node) {
-                           return node.input(0).size(3) * node.option("depth_multiplier") != node.input(1).size(3);
-                         }};
+  return node.input(0).size(3) * node.option("depth_multiplier") != node.input(1).size(3);
+}};
 
 const Form kBroadcastsFirst{"that broadcasts its first operand",
                             [](const Node& node) { return node.input(0).shape() != node.output().shape(); }};
@@ -67,12 +64,12 @@ const Form kDiagonal{"with diagonal_recurrent_tensors",
                      [](const Node& node) { return node.option<bool>("diagonal_recurrent_tensors"); }};
 
 const Form kHalfPixelMatters{"with half_pixel_centers, unless it enlarges by a whole factor", [](const Node& node) {
-                               const auto is_multiple = [&](int64_t axis) {
-                                 return exact_div(node.output().size(axis), node.input(0).size(axis)).has_value();
-                               };
-                               return node.option<bool>("half_pixel_centers") &&
-                                      (node.option<bool>("align_corners") || !is_multiple(1) || !is_multiple(2));
-                             }};
+  const auto is_multiple = [&](int64_t axis) {
+    return exact_div(node.output().size(axis), node.input(0).size(axis)).has_value();
+  };
+  return node.option<bool>("half_pixel_centers") &&
+         (node.option<bool>("align_corners") || !is_multiple(1) || !is_multiple(2));
+}};
 
 const Form kUnreadResult{"with a result that nothing reads",
                          [](const Node& node) { return !std::ranges::all_of(node.outputs(), &Value::is_read); }};

@@ -35,10 +35,9 @@ const Form kRescaledInt8{"on int8 with unequal scales",
 const Form kInnerResult{"unless its result is an output", [](const Node& node) { return !node.output().is_output(); }};
 
 const Form kDynamicSizes{"with sizes that depend on data", [](const Node& node) {
-                           const bool copes = node.op == WHILE || node.op == CONCATENATION || is_elementwise(node.op);
-                           return !copes &&
-                                  any_tensor(node, [](Value x) { return !x.has_rank() || !is_known(x.shape()); });
-                         }};
+  const bool copes = node.op == WHILE || node.op == CONCATENATION || is_elementwise(node.op);
+  return !copes && any_tensor(node, [](Value x) { return !x.has_rank() || !is_known(x.shape()); });
+}};
 
 std::vector<Kernel> onert_table() {
   return {

@@ -14,13 +14,12 @@ constexpr Kinds kAnyInt8 = kQInt8 | kInt8;
 constexpr Kinds kAnyInt16 = kQInt16 | kInt16;
 
 const Form kOtherCast{"into int64, uint8 or another float", [](const Node& node) {
-                        return (kind_of(node.output().type()) & (kFloat | kInt32 | kBool | kInt8 | kInt16 | kUint32)) ==
-                               0;
-                      }};
+  return (kind_of(node.output().type()) & (kFloat | kInt32 | kBool | kInt8 | kInt16 | kUint32)) == 0;
+}};
 
 const Form kToUint8{"to uint8 from other than int8", [](const Node& node) {
-                      return node.output().dtype() == DType::UINT8 && node.input(0).dtype() != DType::INT8;
-                    }};
+  return node.output().dtype() == DType::UINT8 && node.input(0).dtype() != DType::INT8;
+}};
 
 const Form kOverTenParts{"of more than 10 parts", [](const Node& node) { return node.inputs().size() > 10; }};
 
@@ -28,13 +27,12 @@ const Form kOmittedBias{"with -1 for its bias",
                         [](const Node& node) { return node.inputs().size() > 2 && !node.input(2); }};
 
 const Form kPads{"with padding, which it leaves unwritten", [](const Node& node) {
-                   return std::ranges::any_of(node.input(2).integers().value_or(Dims{1}), std::identity());
-                 }};
+  return std::ranges::any_of(node.input(2).integers().value_or(Dims{1}), std::identity());
+}};
 
 const Form kLstmVariant{"with a peephole, a projection or a coupled gate", [](const Node& node) {
-                          return !node.input(1) || node.input(10) || node.input(16) || node.input(20) ||
-                                 !kVariable.holds(node);
-                        }};
+  return !node.input(1) || node.input(10) || node.input(16) || node.input(20) || !kVariable.holds(node);
+}};
 
 const Form kInt8Rescaled{"on int8 with unequal scales",
                          [](const Node& node) { return kind_of(node) == kQInt8 && kChangesScale.holds(node); }};

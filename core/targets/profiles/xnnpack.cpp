@@ -9,39 +9,37 @@ namespace {
 
 using enum Op;
 
-const Form kDistantScales{
-    "with scales that lie too far apart", [](const Node& node) {
-      if (!node.output().type().is_quantized()) return false;
-      const auto scale = [](Value x) { return x.type().is_quantized() ? x.type().quantization->scales[0] : 0.0F; };
-      const auto is_within = [&](float factor, float least) {
-        const float ratio = factor / scale(node.output());
-        return ratio >= least && ratio < 256;
-      };
-      if (node.op == MUL) return !is_within(scale(node.input(0)) * scale(node.input(1)), 0x1p-16F);
-      return !is_within(scale(node.input(0)), 0x1p-10F) || !is_within(scale(node.input(1)), 0x1p-10F);
-    }};
+const Form kDistantScales{"with scales that lie too far apart", [](const Node& node) {
+  if (!node.output().type().is_quantized()) return false;
+  const auto scale = [](Value x) { return x.type().is_quantized() ? x.type().quantization->scales[0] : 0.0F; };
+  const auto is_within = [&](float factor, float least) {
+    const float ratio = factor / scale(node.output());
+    return ratio >= least && ratio < 256;
+  };
+  if (node.op == MUL) return !is_within(scale(node.input(0)) * scale(node.input(1)), 0x1p-16F);
+  return !is_within(scale(node.input(0)), 0x1p-10F) || !is_within(scale(node.input(1)), 0x1p-10F);
+}};
 
 const Form kOtherIntegerType{"into another integer type", [](const Node& node) {
-                               const Type& from = node.input(0).type();
-                               const Type& to = node.output().type();
-                               if (!from.is_quantized()) return false;
-                               const float ratio = from.quantization->scales[0] / to.quantization->scales.at(0);
-                               return from.dtype != to.dtype || ratio < 0x1p-8F || ratio > 0x1p7F;
-                             }};
+  const Type& from = node.input(0).type();
+  const Type& to = node.output().type();
+  if (!from.is_quantized()) return false;
+  const float ratio = from.quantization->scales[0] / to.quantization->scales.at(0);
+  return from.dtype != to.dtype || ratio < 0x1p-8F || ratio > 0x1p7F;
+}};
 
 const Form kZeroSlope{"with a slope of 0", [](const Node& node) { return node.option<float>("alpha") == 0; }};
 
 const Form kComputedPerChannel{"with a scale for each channel of a computed tensor", [](const Node& node) {
-                                 return kComputedOperand.holds(node) && kPerChannel.holds(node);
-                               }};
+  return kComputedOperand.holds(node) && kPerChannel.holds(node);
+}};
 
 const Form kSkipsPixels{"with a stride beyond its window", [](const Node& node) {
-                          const bool is_pool = node.op != TRANSPOSE_CONV;
-                          const Size height = is_pool ? node.option("filter_height") : node.input(1).size(1);
-                          const Size width = is_pool ? node.option("filter_width") : node.input(1).size(2);
-                          return !always_at_least(height, node.option("stride_h")) ||
-                                 !always_at_least(width, node.option("stride_w"));
-                        }};
+  const bool is_pool = node.op != TRANSPOSE_CONV;
+  const Size height = is_pool ? node.option("filter_height") : node.input(1).size(1);
+  const Size width = is_pool ? node.option("filter_width") : node.input(1).size(2);
+  return !always_at_least(height, node.option("stride_h")) || !always_at_least(width, node.option("stride_w"));
+}};
 
 const Form kConstantOutput{"of a constant into an output",
                            [](const Node& node) { return is_stored(node.input(0)) && node.output().is_output(); }};
@@ -51,10 +49,9 @@ const Form kUnsignedWeights{"of uint8 weights",
                             [](const Node& node) { return kind_of(node) == kQUint8 && node.input(0).constant(); }};
 
 const Form kBatchMayBeEmpty{"with a batch that the data may leave empty", [](const Node& node) {
-                              const Size& batch = node.input(0).size(0);
-                              return !batch.is_known() && !always_at_least(batch, 1) &&
-                                     is_fixed(sizes_between(node.input(0).shape(), 1, 4));
-                            }};
+  const Size& batch = node.input(0).size(0);
+  return !batch.is_known() && !always_at_least(batch, 1) && is_fixed(sizes_between(node.input(0).shape(), 1, 4));
+}};
 
 const Form kNoAxes{"over no axes", [](const Node& node) { return is_empty(node.input(1)); }};
 
@@ -65,17 +62,17 @@ const Form kOddCountOfParts{"into fewer than 2 or more than 4 parts",
                             [](const Node& node) { return node.outputs().size() < 2 || node.outputs().size() > 4; }};
 
 const Form kSizeToTheEnd{"with -1 as a size", [](const Node& node) {
-                           return std::ranges::contains(node.input(2).integers().value_or(Dims()), -1);
-                         }};
+  return std::ranges::contains(node.input(2).integers().value_or(Dims()), -1);
+}};
 
 const Form kSteps{"with steps other than 1", [](const Node& node) {
-                    const Dims steps = node.input(3).integers().value_or(Dims());
-                    return steps != Dims(steps.size(), 1);
-                  }};
+  const Dims steps = node.input(3).integers().value_or(Dims());
+  return steps != Dims(steps.size(), 1);
+}};
 
 const Form kAddsOrSkipsAxes{"with an ellipsis, a new axis or unlisted axes", [](const Node& node) {
-                              return kAbbreviatedSlice.holds(node) && !node.option<bool>("offset");
-                            }};
+  return kAbbreviatedSlice.holds(node) && !node.option<bool>("offset");
+}};
 
 std::vector<Kernel> xnnpack_table() {
   return {
