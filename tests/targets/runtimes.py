@@ -32,6 +32,7 @@ Result = tuple[Arrays, list[str]]  # The outputs, and what was left to LiteRT's 
 # Debian's Chromium brings a Vulkan loader and a software device.
 CHROMIUM = Path(os.environ.get("CIRCLET_VULKAN", "/usr/lib/chromium"))
 MODULES = {"tflite-micro": "tflite_micro", "onert": "onert"}
+M_PERTURB = -6
 NARROWER = {"int64": "int32", "float64": "float32", "float16": "float32"}
 CHATTER = re.compile(r"INFO|VERBOSE|WARNING|Warning|[IW]\d{4} |└|===|third_party|.*not supported by GPU delegate:|\s*$")
 LOG_PREFIX = re.compile(r"^(ERROR: |[EF]\d{4} [^]]*] )")
@@ -129,6 +130,8 @@ def run_gpu(path: Path, inputs: Arrays) -> Result:
 def run_micro(path: Path, inputs: Arrays, arena: int = 1 << 24) -> Result:
     from tflite_micro import runtime
 
+    # A device's arena need not start as zeros, so glibc is told to fill what it allocates.
+    ctypes.CDLL(None).mallopt(M_PERTURB, 0x0F)
     runner = runtime.Interpreter.from_file(str(path), arena_size=arena)
     for index, x in enumerate(inputs):
         slot = runner.get_input_details(index)

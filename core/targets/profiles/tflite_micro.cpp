@@ -26,7 +26,7 @@ const Form kOverTenParts{"of more than 10 parts", [](const Node& node) { return 
 const Form kOmittedBias{"with -1 for its bias",
                         [](const Node& node) { return node.inputs().size() > 2 && !node.input(2); }};
 
-const Form kPads{"with padding, which it leaves unwritten", [](const Node& node) {
+const Form kPads{"with padding, whose value it never sets", [](const Node& node) {
   return std::ranges::any_of(node.input(2).integers().value_or(Dims{1}), std::identity());
 }};
 

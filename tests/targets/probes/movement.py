@@ -190,9 +190,7 @@ def batch_and_space(g, op, kind="float32", rank=4, batch=1, computed=False):
     places = np.pad(np.arange(1, np.prod(wide) + 1).reshape(wide), [[0, 0], *edges, [0, 0]])
     places = places.reshape(batch, 3, 2, -1, blocks[-1] if rank == 4 else 1, 3).transpose(2, 4, 0, 1, 3, 5)
     if op == "SPACE_TO_BATCH_ND":
-        x = g.input((8 * batch, *wide[1:]) if computed else wide, kind)
-        if computed:  # The result then lies where the larger input was, and not in fresh memory.
-            x = g.move("SLICE", [x, g.constant([0] * rank), g.constant(wide)], x.value[:batch])
+        x = g.input(wide, kind)
         y = np.append(0, x.value)[places].reshape(narrow)
     else:
         x = g.input(narrow, kind)
