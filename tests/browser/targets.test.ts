@@ -74,7 +74,8 @@ test('many obstacles are grouped by reason, stop the conversion and lead to the 
   expect(await canConvert(tab)).toBe(false);
   await tab.click('Show details');
   await tab.find('[aria-label=Obstacles] .heading', 'onert lacks WHERE120 nodes');
-  expect(await tab.texts('.reason .mono')).toHaveLength(3);
+  await tab.find('[aria-label=Obstacles] .heading', 'onert lacks TRANSPOSE with sizes that depend on data120 nodes');
+  expect(await tab.texts('.reason .mono')).toHaveLength(2 * 3);
   await tab.click('Show more (117 left)');
   await tab.click('found40 NonZero', '.reason button');
   await tab.find('.node-panel', 'found40 NonZero');
