@@ -16,6 +16,13 @@ bool is_empty(Value x) { return x.has_rank() && std::ranges::contains(x.shape(),
 
 bool is_scalar_target(const Node& node, Value x) { return node.op == Op::RESHAPE && x == node.input(1); }
 
+Value data_of(const Node& node) {
+  for (size_t i = 0; i < node.inputs().size(); ++i) {
+    if (node.input(i) && is_data_input(node.op, i)) return node.input(i);
+  }
+  return {};
+}
+
 bool any_tensor(const Node& node, const std::function<bool(Value)>& test) {
   const auto passes = [&](Value x) { return x && test(x); };
   return std::ranges::any_of(node.inputs(), passes) || std::ranges::any_of(node.outputs(), passes);
@@ -124,6 +131,10 @@ constinit const Form kVectorValue{"with a value that is no scalar",
 constinit const Form kInt64Result{"with an int64 result",
                                   [](const Node& node) { return node.outputs().back().dtype() == DType::INT64; }};
 
+constinit const Form kUint64Cast{"to or from uint64", [](const Node& node) {
+  return any_tensor(node, [](Value x) { return x.dtype() == DType::UINT64; });
+}};
+
 constinit const Form kNegativeAxes{"with a negative axis", [](const Node& node) {
   const auto axes = node.input(1).integers();
   return axes && std::ranges::any_of(*axes, [](int64_t axis) { return axis < 0; });
@@ -146,6 +157,10 @@ constinit const Form kChangesScale{"with unequal scales", [](const Node& node) {
       return true;
   }
   return false;
+}};
+
+constinit const Form kRescalesInt8{"on int8 with unequal scales", [](const Node& node) {
+  return kind_of(node) == kQInt8 && kChangesScale.holds(node);
 }};
 
 constinit const Form kPerChannel{"with a scale for each channel", [](const Node& node) {
@@ -199,9 +214,6 @@ constinit const Form kShrinks{"that drops an axis",
                               [](const Node& node) { return node.option("shrink_axis_mask") != 0; }};
 
 constinit const Form kBatchDims{"with batch_dims", [](const Node& node) { return node.option("batch_dims") != 0; }};
-
-constinit const Form kComputedTarget{"with a computed target",
-                                     [](const Node& node) { return node.input(1) && !node.input(1).constant(); }};
 
 constinit const Form kSeveralAxes{"along several axes",
                                   [](const Node& node) { return product(node.input(1).shape()) != 1; }};

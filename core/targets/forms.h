@@ -13,6 +13,8 @@ bool is_stored(Value x);
 bool is_empty(Value x);
 // For an empty `x`: whether it is only the target of a RESHAPE to a scalar.
 bool is_scalar_target(const Node& node, Value x);
+// The first input whose elements reach the results. It may be empty.
+Value data_of(const Node& node);
 // Whether any operand or result passes the test.
 bool any_tensor(const Node& node, const std::function<bool(Value)>& test);
 // Of its operands and results, as far as their ranks are known.
@@ -42,6 +44,7 @@ extern const Form kInt64Indices;
 extern const Form kInt16Indices;
 extern const Form kVectorValue;
 extern const Form kInt64Result;
+extern const Form kUint64Cast;
 extern const Form kNegativeAxes;
 
 // Activations
@@ -51,6 +54,7 @@ extern const Form kOtherBeta;
 
 // Quantization
 extern const Form kChangesScale;
+extern const Form kRescalesInt8;
 extern const Form kPerChannel;
 extern const Form kPerTensorWeights;
 extern const Form kAsymmetricWeights;
@@ -70,7 +74,6 @@ extern const Form kNot24Inputs;
 extern const Form kAbbreviatedSlice;
 extern const Form kShrinks;
 extern const Form kBatchDims;
-extern const Form kComputedTarget;
 extern const Form kSeveralAxes;
 
 // Reductions

@@ -17,13 +17,6 @@ bool holds(const Form& form, const Node& node) {
   }
 }
 
-Value data_of(const Node& node) {
-  for (size_t i = 0; i < node.inputs().size(); ++i) {
-    if (node.input(i) && is_data_input(node.op, i)) return node.input(i);
-  }
-  return {};
-}
-
 // What follows the operator's name in the reason for a refusal. Absent if there is none.
 using Objection = std::optional<std::string>;
 

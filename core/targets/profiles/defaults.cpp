@@ -12,10 +12,6 @@ using enum Op;
 // Floats and quantized tensors are as the source has them.
 constexpr Kinds kReal = kFloat | kHalf | kQuantized | kHybrid | kComplex | kInt4;
 
-const Form kUint64Cast{"to or from uint64", [](const Node& node) {
-  return any_tensor(node, [](Value x) { return x.dtype() == DType::UINT64; });
-}};
-
 std::vector<Kernel> baseline_table() {
   return {
       {.ops = {ADD, SUB, MUL}, .kinds = kReal | kIndices, .broadcast_rank = 6},

@@ -42,13 +42,6 @@ const Form kHybridGroups{"with groups and one scale for all weights", [](const N
 const Form kUnsignedChannels{"on uint8 with a scale for each channel",
                              [](const Node& node) { return kind_of(node) == kQUint8 && kPerChannel.holds(node); }};
 
-const Form kRescalesInt8{"on int8 with unequal scales",
-                         [](const Node& node) { return kind_of(node) == kQInt8 && kChangesScale.holds(node); }};
-
-const Form kOfUint64{"to or from uint64", [](const Node& node) {
-  return any_tensor(node, [](Value x) { return x.dtype() == DType::UINT64; });
-}};
-
 std::vector<Kernel> litert_table() {
   return {
       {.ops = {ABS}, .kinds = kFloat | kInt32 | kQInt8 | kQInt16},
@@ -71,7 +64,7 @@ std::vector<Kernel> litert_table() {
       {.ops = {LOGICAL_AND, LOGICAL_OR, LOGICAL_NOT, REDUCE_ANY, REDUCE_ALL}, .kinds = kBool},
       {.ops = {BITWISE_XOR, RIGHT_SHIFT}, .kinds = kInt32 | kShortIntegers | kUint32},
       {.ops = {SELECT, SELECT_V2}, .kinds = kCommon},
-      {.ops = {CAST}, .kinds = kCommon | kUint32 | kRare, .refuses = {kOfUint64}},
+      {.ops = {CAST}, .kinds = kCommon | kUint32 | kRare, .refuses = {kUint64Cast}},
       {.ops = {QUANTIZE}, .kinds = kFloat | kQuantized, .refuses = {kInt16ToUint8}},
       {.ops = {DEQUANTIZE}, .kinds = kQuantized | kHalf | kInt4},
       {.ops = {FULLY_CONNECTED},

@@ -29,9 +29,6 @@ const Form kHalfPixel{"with half_pixel_centers",
 
 const Form kSeveralPositions{"on more than one position", [](const Node& node) { return node.input(0).size(2) != 1; }};
 
-const Form kRescaledInt8{"on int8 with unequal scales",
-                         [](const Node& node) { return kind_of(node) == kQInt8 && kChangesScale.holds(node); }};
-
 const Form kInnerResult{"unless its result is an output", [](const Node& node) { return !node.output().is_output(); }};
 
 const Form kDynamicSizes{"with sizes that depend on data", [](const Node& node) {
@@ -105,7 +102,7 @@ std::vector<Kernel> onert_table() {
       {.ops = {RESHAPE}, .kinds = kFloat | kIndices | kBool | kQuantized8 | kInt8 | kUint8, .refuses = {kNoTarget}},
       {.ops = {SQUEEZE, EXPAND_DIMS}, .kinds = kFloat | kIndices | kBool | kQuantized8, .takes_int64_indices = true},
       {.ops = {TRANSPOSE}, .kinds = kFloat | kInt32 | kQUint8, .refuses = {kNegativeAxes}},
-      {.ops = {CONCATENATION}, .kinds = kFloat | kIndices | kQuantized8 | kInt8, .refuses = {kRescaledInt8}},
+      {.ops = {CONCATENATION}, .kinds = kFloat | kIndices | kQuantized8 | kInt8, .refuses = {kRescalesInt8}},
       {.ops = {SPLIT, SPLIT_V}, .kinds = kFloat | kIndices | kQUint8},
       {.ops = {SLICE}, .kinds = kFloat | kQUint8, .takes_int64_indices = true},
       {.ops = {STRIDED_SLICE}, .kinds = kFloat | kIndices, .highest_rank = 5, .constants = {1, 2, 3}},

@@ -34,9 +34,6 @@ const Form kLstmVariant{"with a peephole, a projection or a coupled gate", [](co
   return !node.input(1) || node.input(10) || node.input(16) || node.input(20) || !kVariable.holds(node);
 }};
 
-const Form kInt8Rescaled{"on int8 with unequal scales",
-                         [](const Node& node) { return kind_of(node) == kQInt8 && kChangesScale.holds(node); }};
-
 std::vector<Kernel> micro_table() {
   return {
       {.ops = {CEIL, FLOOR, ROUND, COS, SIN, EXP, LOG, SQRT, SQUARE, NEG, FLOOR_DIV, FLOOR_MOD, L2_POOL_2D, SVDF},
@@ -81,7 +78,7 @@ std::vector<Kernel> micro_table() {
       {.ops = {CONCATENATION},
        .kinds = kFloat | kIndices | kBool | kAnyInt8 | kAnyInt16,
        .highest_rank = 6,
-       .refuses = {kFused, kOverTenParts, kInt8Rescaled}},
+       .refuses = {kFused, kOverTenParts, kRescalesInt8}},
       {.ops = {PACK}, .kinds = kFloat | kIndices | kAnyInt8 | kAnyInt16},
       {.ops = {UNPACK}, .kinds = kFloat | kInt32 | kAnyInt8 | kAnyInt16},
       {.ops = {SPLIT}, .kinds = kFloat | kInt32 | kAnyInt8 | kAnyInt16, .constants = {0}},

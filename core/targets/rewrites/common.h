@@ -34,6 +34,9 @@ Value along_middle(Value x, int64_t axis, const std::function<Value(Value)>& cha
 Type with_other_sign(const Type& type);
 Value in_other_sign(Value x);
 
+// The same order, backwards. For integers, -x would overflow.
+inline Value reversed_order(Value x) { return is_float(x.dtype()) ? -x : -1 - x; }
+
 // A bias of zeros for a layer.
 Value zero_bias(const Node& layer);
 // Which row of a tensor of `shape` each tuple of indices names, as an int32 vector.

@@ -8,12 +8,9 @@ namespace {
 
 using enum Op;
 
-// It reverses the order of integers without overflow.
-Value complement(Value x) { return -1 - x; }
-
 Value by_the_other_extremum(const Node& node) {
-  return complement(
-      binary(node.op == MAXIMUM ? MINIMUM : MAXIMUM, complement(node.input(0)), complement(node.input(1))));
+  return reversed_order(
+      binary(node.op == MAXIMUM ? MINIMUM : MAXIMUM, reversed_order(node.input(0)), reversed_order(node.input(1))));
 }
 
 Value extremum_by_comparing(const Node& node) {

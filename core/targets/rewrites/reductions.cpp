@@ -9,9 +9,6 @@ namespace {
 
 using enum Op;
 
-// The same order, backwards. For integers, -x would overflow.
-Value reversed_order(Value x) { return is_float(x.dtype()) ? -x : -1 - x; }
-
 constexpr Kinds kOrdered = kFloat | kIndices;
 
 Value by_the_maximum(const Node& node) {

@@ -13,11 +13,8 @@ using enum Op;
 Value plain_data(const Node& node) {
   if (node.op == CAST || node.op == BITCAST || node.op == DEQUANTIZE || !node.subgraphs.empty() || node.has_effects())
     return {};
-  for (size_t i = 0; i < node.inputs().size(); ++i) {
-    if (node.input(i) && is_data_input(node.op, i))
-      return node.input(i).type().is_quantized() ? Value() : node.input(i);
-  }
-  return {};
+  const Value x = data_of(node);
+  return x && !x.type().is_quantized() ? x : Value();
 }
 
 std::vector<Value> computed_in(DType dtype, const Node& node) {
