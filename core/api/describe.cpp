@@ -61,13 +61,19 @@ Ports describe_ports(const Model& model, bool as_in_source) {
   if (as_in_source && model.format == Format::Onnx) {
     for (const SourceTensor& tensor : model.source_tensors) dtypes.emplace(tensor.name, &tensor.dtype);
   }
-  const auto port = [&](const std::string& name, Value value) {
-    return describe_tensor(name, dtypes.contains(name) ? *dtypes.at(name) : to_text(value.dtype()), value);
+  const auto described = [&](Side side) {
+    std::vector<TensorInfo> list;
+    for (const auto& [name, value] : ports_of(model, side)) {
+      const InterfaceChanges& changes = model.interface_changes;
+      const auto* renamed = change_to<InterfaceChange::Renamed>(changes, side, list.size());
+      const bool is_retyped = change_to<InterfaceChange::Retyped>(changes, side, list.size()) ||
+                              change_to<InterfaceChange::Reencoded>(changes, side, list.size());
+      const auto stated = is_retyped ? dtypes.end() : dtypes.find(renamed ? renamed->from : name);
+      list.push_back(describe_tensor(name, stated == dtypes.end() ? to_text(value.dtype()) : *stated->second, value));
+    }
+    return list;
   };
-  Ports ports;
-  for (const Value input : model.main().inputs()) ports.inputs.push_back(port(input.name(), input));
-  for (const Output& output : model.main().outputs()) ports.outputs.push_back(port(output.name, output.value));
-  return ports;
+  return {described(Side::Input), described(Side::Output)};
 }
 
 std::vector<ConditionInfo> describe_conditions(const Model& model) {
@@ -105,7 +111,15 @@ std::vector<InterfaceChangeInfo> describe_changes(const InterfaceChanges& change
     InterfaceChangeInfo& info = described.emplace_back(side, position, port.name);
     if (const auto* transposed = std::get_if<InterfaceChange::Transposed>(&what)) info.axis_order = transposed->order;
     if (const auto* fixed = std::get_if<InterfaceChange::SizeFixed>(&what)) info.fixed_size = *fixed;
-    if (const auto* moved = std::get_if<InterfaceChange::Moved>(&what)) info.source_tensor = moved->tensor;
+    if (const auto* moved = std::get_if<InterfaceChange::Moved>(&what)) {
+      info.source_tensor = moved->tensor;
+      info.source_position = moved->source_position;
+    }
+    if (const auto* renamed = std::get_if<InterfaceChange::Renamed>(&what)) info.source_name = renamed->from;
+    if (const auto* normalized = std::get_if<InterfaceChange::Normalized>(&what)) {
+      info.mean = normalized->mean;
+      info.deviation = normalized->deviation;
+    }
     if (const auto* retyped = std::get_if<InterfaceChange::Retyped>(&what)) info.source_dtype = to_text(retyped->from);
     if (std::holds_alternative<InterfaceChange::AxisAdded>(what)) info.axis_added = true;
     if (const auto* reencoded = std::get_if<InterfaceChange::Reencoded>(&what)) {

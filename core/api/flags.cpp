@@ -70,26 +70,30 @@ Settings settings_of(const OptimizeOptions& options) {
     const Flag flag = parse_flag(text);
     rules.switches[flag.name] = flag.is_on;
     if (flag.name != "change_outputs") continue;
-    settings.edits.new_outputs.clear();
+    settings.change_outputs.clear();
     if (!flag.is_on) continue;
-    for (const std::string_view name : split_text(flag.value, ','))
-      settings.edits.new_outputs.emplace_back(trimmed(name));
+    for (const std::string_view piece : split_text(flag.value, ',')) settings.change_outputs.emplace_back(piece);
   }
   if (rules.switches_on("exp_disable_sep_transposeconv_actfunc")) rules.switches["separate_tconv_activation"] = false;
   settings.writes_origins = rules.switches_on("generate_profile_data");
   settings.mutes_warnings = rules.switches_on("mute_warnings");
-  settings.edits.single_batch = rules.switches_on("dynamic_batch_to_single_batch");
+  settings.edges.single_batch = rules.switches_on("dynamic_batch_to_single_batch");
 
   // As in ONE, the edges change their layout only along with the rest.
   const bool nhwc_inputs = rules.switches_on("nchw_to_nhwc_input_shape");
   const bool nhwc_outputs = rules.switches_on("nchw_to_nhwc_output_shape");
   if (level == 2 ? !rules.switches_off("convert_nchw_to_nhwc") : rules.switches_on("convert_nchw_to_nhwc")) {
-    settings.edits.nhwc_inputs = nhwc_inputs;
-    settings.edits.nhwc_outputs = nhwc_outputs;
+    settings.edges.nhwc_inputs = nhwc_inputs;
+    settings.edges.nhwc_outputs = nhwc_outputs;
   } else if (nhwc_inputs || nhwc_outputs) {
     settings.warnings.emplace_back("without --convert_nchw_to_nhwc, the inputs and outputs keep their layout");
   }
   return settings;
+}
+
+bool is_edit_flag(std::string_view text) {
+  const std::string name = parse_flag(text).name;
+  return name == "change_outputs" || name == "dynamic_batch_to_single_batch" || name.starts_with("nchw_to_nhwc_");
 }
 
 const std::vector<PassInfo>& list_passes() {

@@ -10,7 +10,8 @@ namespace circlet {
 
 // What the level and the flags ask of each step of the pipeline.
 struct Settings {
-  Edits edits;
+  EdgeFlags edges;
+  std::vector<std::string> change_outputs;  // Split at the commas.
   RuleRequest rules;
   bool writes_origins = false;
   bool mutes_warnings = false;
@@ -19,6 +20,9 @@ struct Settings {
 
 // Throws UsageError for a flag that does not exist, and Unsupported for one that Circlet only knows by name.
 Settings settings_of(const OptimizeOptions& options);
+
+// Whether it changes the inputs or outputs, and is no rule.
+bool is_edit_flag(std::string_view text);
 
 // Every flag, by name.
 const std::vector<PassInfo>& list_passes();

@@ -32,11 +32,11 @@ constexpr bool kIsA<Template<Arguments...>, Template> = true;
 
 // A range of (name, value) pairs, which JSON has as an object.
 template <class T>
-concept ByName = std::ranges::range<T> && kIsA<std::ranges::range_value_t<T>, std::pair>;
+concept IsByName = std::ranges::range<T> && kIsA<std::ranges::range_value_t<T>, std::pair>;
 
 // A member of one of these types has no key: its own members stand beside the others, as with `extends` in TypeScript.
 template <class T>
-constexpr bool kIsExtended = std::same_as<T, ShapeRequest> || std::same_as<T, QuantizeOptions> ||
+constexpr bool kIsExtended = std::same_as<T, ShapeRequest> || std::same_as<T, EditOptions> || std::same_as<T, QuantizeOptions> ||
                              std::same_as<T, OptimizeOptions> || std::same_as<T, TensorInfo>;
 
 // `input_shapes` is "inputShapes", and `operator_` is "operator".

@@ -52,8 +52,10 @@ T read_value(std::string_view key, const Given& given) {
     for (const auto& [name, item] : given.items()) {
       if constexpr (std::same_as<T, std::vector<RequestedShape>>)
         by_name.push_back({name, sizes_from(item)});
-      else if constexpr (std::same_as<T, EdgeTypes>)
-        by_name.emplace_back(name, read_value<std::string>(cat("the type of '", name, "'"), item));
+      else if constexpr (std::same_as<T, ByName<std::string>>)
+        by_name.emplace_back(name, read_value<std::string>(cat(key, " of '", name, "'"), item));
+      else if constexpr (std::same_as<T, ByName<Numbers>>)
+        by_name.emplace_back(name, Numbers{.text = item.is_string() ? item.template get<std::string>() : item.dump()});
       else
         by_name.emplace_back(name, read_value<int64_t>(cat("the dimension '", name, "'"), item));
     }

@@ -41,7 +41,7 @@ Json written(const T& value) {
     return std::visit([](const auto& held) { return written(held); }, value);
   } else if constexpr (kIsA<T, Nullable>) {
     return value ? written(*value) : Json();
-  } else if constexpr (ByName<T>) {
+  } else if constexpr (IsByName<T>) {
     std::vector<std::pair<std::string, Json>> members;
     for (const auto& [name, item] : value) members.emplace_back(name, written(item));
     return object_of(std::move(members));

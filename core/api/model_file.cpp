@@ -2,6 +2,7 @@
 
 #include "formats/circle/file.h"
 #include "formats/identify.h"
+#include "formats/onnx/proto.h"
 #include "formats/onnx/reader.h"
 
 namespace circlet {
@@ -19,17 +20,19 @@ ModelFile::ModelFile(SourcePtr source, const DataFileOpener& open_data_file)
 
 Import ModelFile::start(Model& model, const ShapeRequest& request) const {
   model.format = format_;
+  model.interface_changes = changes_;
+  model.problems = remarks_;
   return {model, request, [this]() -> const resizing::Baseline& {
-            if (!baseline_) {
+            if (!*baseline_) {
               Model original;
               const ShapeRequest as_declared;
               Import import = start(original, as_declared);
               resizing::Baseline baseline;
               import.record_into(baseline);
               build(import);
-              baseline_ = std::move(baseline);
+              *baseline_ = std::move(baseline);
             }
-            return *baseline_;
+            return baseline_->value();
           }};
 }
 
@@ -56,6 +59,35 @@ ModelFile::Opened ModelFile::read_open(const ShapeRequest& request) const {
   import.keep_given_sizes_open();
   build(import);
   return {std::move(model), import.given_sizes()};
+}
+
+edits::Outline ModelFile::outline() const { return onnx_ ? edits::outline_of(*onnx_) : edits::outline_of(*circle_); }
+
+ModelFile ModelFile::to_be_edited() const {
+  ModelFile file = *this;
+  file.is_cut_ = true;
+  file.baseline_ = std::make_shared<std::optional<resizing::Baseline>>();
+  return file;
+}
+
+ModelFile ModelFile::with_cut(const edits::Outline& outline, const edits::Cut& cut) const {
+  ModelFile file = to_be_edited();
+  if (onnx_)
+    file.onnx_ = std::make_shared<onnx::ModelProto>(edits::with_cut(*onnx_, outline, cut));
+  else
+    file.circle_ = std::make_shared<circle::File>(edits::with_cut(*circle_, outline, cut));
+  return file;
+}
+
+ModelFile ModelFile::with_branches_inlined(const Model& model) const {
+  ModelFile file = to_be_edited();
+  file.onnx_ = std::make_shared<onnx::ModelProto>(edits::with_branches_inlined(*onnx_, model.decided_branches));
+  return file;
+}
+
+void ModelFile::add_record(InterfaceChanges changes, std::vector<Problem> remarks) {
+  changes_ = std::move(changes);
+  remarks_ = std::move(remarks);
 }
 
 }  // namespace circlet

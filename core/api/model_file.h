@@ -1,15 +1,9 @@
-// A parsed model of any format, from which a graph is built for each set of shapes.
+// A parsed model of any format, from which a graph is built for each set of shapes. Copies share the parse.
 #pragma once
 
-#include "formats/import.h"
+#include "edit/cut/outline.h"
 
 namespace circlet {
-namespace onnx {
-struct ModelProto;
-}
-namespace circle {
-struct File;
-}
 
 class ModelFile {
  public:
@@ -32,7 +26,17 @@ class ModelFile {
   };
   Opened read_open(const ShapeRequest& request) const;
 
+  edits::Outline outline() const;
+  ModelFile with_cut(const edits::Outline& outline, const edits::Cut& cut) const;
+  // For ONNX alone. `model` is this file as it was read.
+  ModelFile with_branches_inlined(const Model& model) const;
+  // Whether its bytes hold more than its parse does.
+  bool is_cut() const { return is_cut_; }
+  // What each model that is read from it is told of how it came about.
+  void add_record(InterfaceChanges changes, std::vector<Problem> remarks);
+
  private:
+  ModelFile to_be_edited() const;
   Import start(Model& model, const ShapeRequest& request) const;
   void build(Import& import) const;
 
@@ -41,7 +45,11 @@ class ModelFile {
   std::map<std::string, SourcePtr> data_files_;
   std::shared_ptr<const onnx::ModelProto> onnx_;
   std::shared_ptr<const circle::File> circle_;
-  mutable std::optional<resizing::Baseline> baseline_;
+  bool is_cut_ = false;
+  InterfaceChanges changes_;
+  std::vector<Problem> remarks_;
+  // Read on first use.
+  std::shared_ptr<std::optional<resizing::Baseline>> baseline_ = std::make_shared<std::optional<resizing::Baseline>>();
 };
 
 }  // namespace circlet

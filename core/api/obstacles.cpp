@@ -1,5 +1,7 @@
 #include "api/obstacles.h"
 
+#include "edit/cut/plan.h"
+
 namespace circlet {
 namespace {
 
@@ -11,6 +13,19 @@ std::string listed(std::vector<std::string> lines) {
     lines.push_back(cat("and ", more, " more"));
   }
   return cat("\n  ", join(lines, "\n  "));
+}
+
+// A line to end a message with. Empty if no cut would leave anything.
+std::string cut_advice(const Model& model, const ModelFile& file, const std::set<uint32_t>& source_nodes) {
+  std::set<std::string> results;
+  for (const uint32_t index : source_nodes) {
+    const SourceNode& node = model.source_nodes[index];
+    // What stands for an input or an output of a type that Circle lacks goes by that tensor's name.
+    if (node.outputs.empty()) results.insert(node.name);
+    if (node.in_main_graph) results.insert_range(node.outputs);
+  }
+  const std::string options = edits::cut_that_avoids(file.outline(), results);
+  return options.empty() ? "" : cat("\nTo convert the rest, cut the model: ", options);
 }
 
 }  // namespace
@@ -41,7 +56,7 @@ void require_data_files(const Model& model) {
   if (!lines.empty()) fail("the model's weights are in data files, which must be beside it and whole:", listed(lines));
 }
 
-void require_no_obstacles(const Model& model, const Target& target, const targets::Survey& survey) {
+void require_no_obstacles(const Model& model, const ModelFile& file, const Target& target, const targets::Survey& survey) {
   if (survey.obstacles.empty()) return;
   std::map<std::string, std::set<uint32_t>> nodes_by_reason;
   for (const targets::Obstacle& obstacle : survey.obstacles) {
@@ -49,17 +64,21 @@ void require_no_obstacles(const Model& model, const Target& target, const target
     if (obstacle.source_node) nodes.insert(*obstacle.source_node);
   }
   std::vector<std::string> lines;
+  std::set<uint32_t> all;
   for (const auto& [reason, nodes] : nodes_by_reason) {
+    all.insert_range(nodes);
     lines.push_back(reason);
     if (nodes.empty()) continue;
     const SourceNode& example = model.source_nodes[*nodes.begin()];
     lines.back() +=
         cat(" (", nodes.size() == 1 ? "" : cat(nodes.size(), " nodes, such as "), example.op, " '", example.name, "')");
   }
-  unsupported("the model cannot be made to run on ", target.name, ":", listed(lines));
+  const auto is_at_node = [](const targets::Obstacle& obstacle) { return obstacle.source_node.has_value(); };
+  const std::string advice = std::ranges::all_of(survey.obstacles, is_at_node) ? cut_advice(model, file, all) : "";
+  unsupported("the model cannot be made to run on ", target.name, ":", listed(lines), advice);
 }
 
-void require_lowered(Model& model) {
+void require_lowered(Model& model, const ModelFile& file) {
   std::vector<std::string> unknown;
   for (const Problem& problem : model.problems) {
     if (problem.severity == Severity::Unsupported && !problem.source_node) unknown.push_back(problem.message);
@@ -88,7 +107,11 @@ void require_lowered(Model& model) {
     lines.push_back(cat(kind.first, nodes.size() == 1 ? " (1 node, '" : cat(" (", nodes.size(), " nodes, such as '"),
                         example, "'): ", kind.second));
   }
-  unsupported("these operators cannot be converted:", listed(lines));
+  std::set<uint32_t> all;
+  for (const auto& [kind, nodes] : groups) {
+    for (const uint32_t index : nodes) all.insert_range(opaque.at(index)->origin.all);
+  }
+  unsupported("these operators cannot be converted:", listed(lines), cut_advice(model, file, all));
 }
 
 }  // namespace circlet

@@ -1,10 +1,12 @@
 #include "api/pipeline.h"
 
+#include <algorithm>
+
 #include "api/explain.h"
 #include "api/flags.h"
 #include "api/obstacles.h"
 #include "formats/circle/writer.h"
-#include "formats/onnx/shape_writer.h"
+#include "formats/onnx/writer.h"
 #include "quantize/quantize.h"
 #include "targets/fit.h"
 
@@ -15,18 +17,19 @@ void check_onnx_request(const ModelFile& file, const OptimizeOptions& options) {
   if (!file.onnx())
     fail("only an ONNX model can be written as ONNX, and this one is ",
          file.format() == Format::Circle ? "Circle" : "TFLite");
-  if (options.io_layout || !options.flags.empty() || !options.input_types.empty() || !options.output_types.empty())
-    misuse("an ONNX result is the same graph with its shapes written in, so rewrites do not apply to it");
+  if (!std::ranges::all_of(options.flags, is_edit_flag))
+    misuse("an ONNX result is the same graph with its shapes and edits written in, so rewrites do not apply to it");
   if (options.quantization.quantize)
-    misuse("an ONNX result is the same graph with its shapes written in; to quantize, write Circle or TFLite");
+    misuse("an ONNX result is the same graph with its shapes and edits written in; to quantize, write Circle or TFLite");
 }
 
-std::unique_ptr<Model> read(const ModelFile& file, const ShapeRequest& shapes, Demand demand) {
+std::unique_ptr<Model> read(const CutFile& source, Demand demand) {
+  const auto& [file, shapes] = source;
   std::unique_ptr<Model> model = file.read(shapes);
   explain_errors(*model, file, shapes);
   if (demand == Demand::Everything) require_data_files(*model);
   if (demand >= Demand::Shapes) require_no_errors(*model);
-  if (demand == Demand::Everything) require_lowered(*model);
+  if (demand == Demand::Everything) require_lowered(*model, file);
   return model;
 }
 
@@ -44,12 +47,23 @@ bool has_only_a_default_batch_open(const Model& model) {
 }
 
 // The source's own nodes are written again, so it does not matter whether they can be lowered.
-void write_onnx(Product& product, const ModelFile& file, const std::string& name) {
-  require_data_files(*product.model);
-  require_no_errors(*product.model);
-  onnx::Written written = onnx::write_with_shapes(file.source(), file.data_files(), *product.model, name + ".data");
+Product write_onnx(CutFile source, const EditOptions& edits, const Settings& settings, const std::string& name) {
+  Product product{.model = read(source, Demand::Nothing)};
+  if (!edits.freeze.empty() && !product.model->decided_branches.empty() && !product.model->has_errors()) {
+    source.file = source.file.with_branches_inlined(*product.model);
+    product.model = read(source, Demand::Nothing);
+  }
+  Model& model = *product.model;
+  require_data_files(model);
+  require_no_errors(model);
+  product.firings = edit(model, edits, settings.edges);
+  reencode_edges(model, cast_edges(model, edits, /*will_be_quantized=*/false));
+  rename_ports(model, edits.rename);
+  const ModelFile& file = source.file;
+  onnx::Written written = onnx::write(file.source(), file.data_files(), *file.onnx(), model, name + ".data");
   product.files.push_back({name, std::move(written.model)});
   if (written.data.size() > 0) product.files.push_back({name + ".data", std::move(written.data)});
+  return product;
 }
 
 void write_circle(Product& product, const Target& target, const std::string& name) {
@@ -75,6 +89,10 @@ Format result_format(const OptimizeOptions& options) {
   return target.format;
 }
 
+CutFile source_for(const ModelFile& file, const OptimizeOptions& options) {
+  return cut_file(file, options.shapes, options.edits, settings_of(options).change_outputs);
+}
+
 Product run_pipeline(const ModelFile& file, const OptimizeOptions& options, const Goal& goal) {
   Settings settings = goal.last == Step::Read ? Settings() : settings_of(options);
   const Format format = result_format(options);
@@ -90,22 +108,31 @@ Product run_pipeline(const ModelFile& file, const OptimizeOptions& options, cons
     settings.rules.target.needs_plain_weights = true;
   }
 
-  // Read, and bind the shapes.
-  Product product{.model = read(file, options.shapes, writes_onnx ? Demand::Nothing : goal.demand)};
+  // Cut, read, and bind the shapes.
+  const EditOptions& edits = options.edits;
+  const CutFile source = cut_file(file, options.shapes, edits, settings.change_outputs);
+  if (writes_onnx) return write_onnx(source, edits, settings, goal.file_name);
+  Product product{.model = read(source, goal.demand)};
   Model& model = *product.model;
-  if (writes_onnx) write_onnx(product, file, goal.file_name);
-  if (writes_onnx || goal.last == Step::Read) return product;
+  if (goal.last == Step::Read) return product;
   product.operators_before = operator_counts(model);
 
   // Edit.
   for (const std::string& warning : settings.warnings) model.report(Severity::Warning, {}, warning);
   if (target.needs_fixed_inputs && has_only_a_default_batch_open(model)) {
-    settings.edits.single_batch = true;
+    settings.edges.single_batch = true;
     model.report(Severity::Note, {},
                  cat(target.name, " needs fixed shapes, so the open batch is 1, as the source has it by default"));
   }
-  product.firings = edit(model, settings.edits);
-  if (goal.last == Step::Edit) return product;
+  product.firings = edit(model, edits, settings.edges);
+  if (!settings.change_outputs.empty()) product.firings["change_outputs"] = 1;
+  const std::vector<PortType> quantized_edges = cast_edges(model, edits, calibrates);
+  if (goal.last == Step::Edit) {
+    // Otherwise their scales follow from the calibration.
+    if (!calibrates) reencode_edges(model, quantized_edges);
+    rename_ports(model, edits.rename);
+    return product;
+  }
 
   // Optimize.
   Fitter fitter(model, target);
@@ -115,13 +142,14 @@ Product run_pipeline(const ModelFile& file, const OptimizeOptions& options, cons
   std::optional<Quantized> quantized;
   if (calibrates) fitter.fit_floats(settings.rules);
   if (scheme) quantized = quantize_model(model, target, options.quantization);
-  set_edge_types(model, options.input_types, options.output_types);
+  reencode_edges(model, quantized_edges);
 
   // Fit to the target.
   product.survey = fitter.fit(settings.rules);
   product.target_rewrites = fitter.rewrites();
   if (quantized) product.quantization = final_report(std::move(*quantized), model, target);
-  if (goal.demand == Demand::Everything) require_no_obstacles(model, target, product.survey);
+  if (goal.demand == Demand::Everything) require_no_obstacles(model, source.file, target, product.survey);
+  rename_ports(model, edits.rename);
   if (settings.mutes_warnings)
     std::erase_if(model.problems, [](const Problem& problem) { return problem.severity <= Severity::Warning; });
   if (goal.last == Step::Fit) return product;

@@ -1,7 +1,7 @@
 // The one way that a model takes. Every command and every call of the API follows it, some only part of the way.
 #pragma once
 
-#include "api/model_file.h"
+#include "api/cut_file.h"
 #include "api/requests.h"
 #include "formats/write_plan.h"
 #include "quantize/report.h"
@@ -9,6 +9,7 @@
 
 namespace circlet {
 
+// Reading includes cutting and freezing.
 enum class Step : uint8_t { Read, Edit, Fit, Write };
 
 // What must be in order before the model goes on from reading. Each includes those before it.
@@ -42,6 +43,9 @@ struct Product {
 };
 
 Format result_format(const OptimizeOptions& options);
+
+// The file that the pipeline goes on with after its cuts.
+CutFile source_for(const ModelFile& file, const OptimizeOptions& options);
 
 Product run_pipeline(const ModelFile& file, const OptimizeOptions& options, const Goal& goal);
 

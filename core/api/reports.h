@@ -75,6 +75,10 @@ struct InterfaceChangeInfo {
   std::optional<Permutation> axis_order;
   std::optional<InterfaceChange::SizeFixed> fixed_size;
   std::optional<std::string> source_tensor;
+  std::optional<uint64_t> source_position;
+  std::optional<std::string> source_name;
+  std::optional<std::vector<float>> mean;
+  std::optional<std::vector<float>> deviation;
   std::optional<std::string> source_dtype;
   std::optional<bool> axis_added;
   std::optional<float> scale;

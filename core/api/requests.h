@@ -1,9 +1,9 @@
 // What can be asked of a model. In JSON, a member's key is its name in camel case, and the members of `shapes`,
-// `quantization` and `options` stand beside the others. wasm/src/types.ts documents each, and a test keeps the two in
+// `edits`, `quantization` and `options` stand beside the others. wasm/src/types.ts documents each, and a test keeps the two in
 // step.
 #pragma once
 
-#include "edit/edit.h"
+#include "edit/request.h"
 #include "formats/shape_request.h"
 #include "quantize/request.h"
 #include "targets/target.h"
@@ -17,6 +17,7 @@ struct InspectOptions {
   ShapeRequest shapes;
   bool tensors = true;
   std::optional<TargetName> target;
+  EditOptions edits;
 };
 
 struct OptimizeOptions {
@@ -28,8 +29,7 @@ struct OptimizeOptions {
   std::string config;              // apply_config() turns it into a level and flags, before the pipeline runs.
   std::optional<IoLayout> io_layout;
   QuantizeOptions quantization;
-  EdgeTypes input_types;
-  EdgeTypes output_types;
+  EditOptions edits;
 };
 
 struct ConvertOptions {

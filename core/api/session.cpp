@@ -1,15 +1,25 @@
 #include "api/session.h"
 
 #include "api/describe.h"
+#include "api/trials.h"
 
 namespace circlet {
 
 Report Session::inspect(const InspectOptions& request) const {
-  const Product product = run_pipeline(file_, {.shapes = request.shapes}, {Step::Read, Demand::Nothing});
+  const OptimizeOptions options{.shapes = request.shapes, .edits = request.edits};
+  const Product product = run_pipeline(file_, options, {Step::Read, Demand::Nothing});
   Report report = describe_source(*product.model, request.tensors);
-  if (request.target && !product.model->has_errors()) {
-    const OptimizeOptions options{.shapes = request.shapes, .target = request.target};
-    report.target = describe_target(run_pipeline(file_, options, {Step::Fit, Demand::Shapes}), *request.target);
+  if (product.model->has_errors()) return report;
+  if (request.edits.adapts_edges()) {
+    Report edited = describe_source(*run_pipeline(file_, options, {Step::Edit, Demand::Shapes}).model, false);
+    report.inputs = std::move(edited.inputs);
+    report.outputs = std::move(edited.outputs);
+    report.problems = std::move(edited.problems);
+  }
+  if (request.target) {
+    OptimizeOptions for_target = options;
+    for_target.target = request.target;
+    report.target = describe_target(run_pipeline(file_, for_target, {Step::Fit, Demand::Shapes}), *request.target);
   }
   return report;
 }
@@ -30,6 +40,33 @@ Conversion Session::convert(const ConvertOptions& request) const {
   else
     report.unsupported_by = runtime_hints(product, format);
   return {std::move(report), std::move(product.files), std::move(product.model)};
+}
+
+std::shared_ptr<Model> Session::fitted(const OptimizeOptions& options, const Conversion* conversion) const {
+  if (conversion) return conversion->model;
+  return run_pipeline(file_, options, {Step::Fit}).model;
+}
+
+RunResult Session::run(const RunOptions& request, const NamedArrays& given, const Progress& progress,
+                       const Conversion* conversion) const {
+  require_at_least("seed", request.seed, 0);
+  require_at_least("repeat", request.repeat, 1);
+  const OptimizeOptions& options = request.options;
+  const Trial trial = request.stage == ModelStage::Source
+                          ? source_trial(cut_file(file_, options.shapes, options.edits), given, request.seed)
+                          : converted_trial(fitted(options, conversion), given, request.seed);
+  std::vector<Value> keep;
+  for (const std::string& name : request.keep) keep.push_back(trial.computed(name));
+  Trial::Result run = trial.run(keep, progress, request.repeat);
+
+  RunResult result{.inputs = named_ports(*trial.model, Side::Input, trial.inputs),
+                   .outputs = named_ports(*trial.model, Side::Output, run.outputs),
+                   .milliseconds = run.milliseconds,
+                   .operators = std::move(run.operators)};
+  for (size_t i = 0; i < keep.size(); ++i) {
+    if (keep[i]) result.kept.push_back({request.keep[i], run.kept.at(keep[i])});
+  }
+  return result;
 }
 
 std::unique_ptr<Model> Session::load(const ShapeRequest& shapes) const {

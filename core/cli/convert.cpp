@@ -47,7 +47,7 @@ const Registration kConvert({
     .summary = "Convert and optimize a model",
     .parameters = model_parameters(with_rewrite_parameters(with_verify_parameters({
         {"-o,--output", Parameter::Kind::Required,
-         "The result: .circle, .tflite, or .onnx for the same graph with its shapes written in", "FILE"},
+         "The result: .circle, .tflite, or .onnx for the same graph with its shapes and edits written in", "FILE"},
         {"--json", Parameter::Kind::Switch, "Print the report as JSON"},
         {"--verify", Parameter::Kind::Switch,
          "Run the result beside the source first, and write nothing if they differ"},

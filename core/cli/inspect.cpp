@@ -1,3 +1,4 @@
+#include "cli/edit_options.h"
 #include "cli/files.h"
 #include "cli/print.h"
 #include "cli/print_target.h"
@@ -55,7 +56,8 @@ std::string summary(const Report& report) {
 int inspect(const Arguments& arguments) {
   const InspectOptions request{.shapes = shapes_of(arguments),
                                .tensors = arguments.has("--json") || arguments.has("--tensors"),
-                               .target = target_of(arguments)};
+                               .target = target_of(arguments),
+.edits = edit_options_of(arguments)};
   const Report report = open_model(arguments.get("MODEL")).inspect(request);
   std::vector<ProblemInfo> errors = report.problems;
   std::erase_if(errors, [](const ProblemInfo& problem) { return problem.severity != ProblemInfo::Level::Error; });

@@ -118,8 +118,8 @@ Conversion quantized_by(const OneStep& step, const QuantizeJob& job, const Sessi
     if (job.input_data.empty() && !has_recorded_ranges(model))
       fail("'", step.input, "' has no recorded ranges, and Circlet does not calibrate on random values. Give ",
            "one-quantize real inputs as input_data: an HDF5 file, a list of files or a folder");
-    options.input_types = types_by_name(model, Side::Input, job.input_types);
-    options.output_types = types_by_name(model, Side::Output, job.output_types);
+    options.edits.input_types = types_by_name(model, Side::Input, job.input_types);
+    options.edits.output_types = types_by_name(model, Side::Output, job.output_types);
   }
   return plan_conversion(session, options, step.output);
 }

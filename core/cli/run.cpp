@@ -78,10 +78,10 @@ void save(const NamedArrays& tensors, const std::string& folder, std::vector<Arr
 }
 
 int run(const Arguments& arguments) {
-  const bool rewrites = arguments.has("-O") || arguments.has("--io-layout") || arguments.has("--target") ||
-                        arguments.has("--quantize") || arguments.has("--input-type") ||
-                        arguments.has("--output-type") || !arguments.rule_flags.empty();
-  const RunOptions request{.options = options_of(arguments),
+  const OptimizeOptions options = options_of(arguments);
+  const bool rewrites = options.level || options.io_layout || options.target || options.quantization.quantize ||
+                        options.edits.adapts_edges() || !options.flags.empty();
+  const RunOptions request{.options = options,
                            .seed = whole_number_given(arguments, "--seed").value_or(0),
                            .stage = rewrites ? ModelStage::Converted : ModelStage::Source,
                            .keep = arguments.all("--keep"),
@@ -128,16 +128,20 @@ std::vector<Parameter> with_input_parameters(std::vector<Parameter> own) {
   return own;
 }
 
+NamedArrays arrays_in_file(const std::string& name, const std::string& path) {
+  const Bytes bytes = read_file(path);
+  try {
+    return read_numpy_file(name, bytes);
+  } catch (const Error& error) {
+    fail("cannot read '", path, "': ", error.what());
+  }
+}
+
 NamedArrays arrays_given(const Arguments& arguments, const std::string& option) {
   NamedArrays given;
   for (const std::string& word : arguments.all(option)) {
     const auto [name, path] = split_assignment(word);
-    const Bytes bytes = read_file(path);
-    try {
-      given.append_range(read_numpy_file(name, bytes));
-    } catch (const Error& error) {
-      fail("cannot read '", path, "': ", error.what());
-    }
+    given.append_range(arrays_in_file(name, path));
   }
   return given;
 }

@@ -11,6 +11,8 @@ std::vector<Parameter> with_input_parameters(std::vector<Parameter> own);
 // The same, and --tolerance, --expect and --reference.
 std::vector<Parameter> with_verify_parameters(std::vector<Parameter> own);
 
+// `name` is for the array of a .npy file.
+NamedArrays arrays_in_file(const std::string& name, const std::string& path);
 // The arrays of every use of an option such as --input.
 NamedArrays arrays_given(const Arguments& arguments, const std::string& option);
 // The number that an option gives, if it is given.

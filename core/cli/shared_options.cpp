@@ -1,5 +1,6 @@
 #include "cli/shared_options.h"
 
+#include "cli/edit_options.h"
 #include "cli/quantize_options.h"
 #include "formats/shape_request.h"
 
@@ -8,9 +9,8 @@ namespace {
 
 using Kind = Parameter::Kind;
 
-[[noreturn]] void refuse_repeat(const std::string& name, std::string_view what = "shape") {
-  misuse(name.empty() ? cat("a ", what, " without a name") : cat("'", name, "'"),
-         " is given twice, with different values");
+[[noreturn]] void refuse_repeat(const std::string& name) {
+  misuse(name.empty() ? "a shape without a name" : cat("'", name, "'"), " is given twice, with different values");
 }
 
 std::vector<RequestedShape> shapes_given(const std::vector<std::string>& words) {
@@ -44,19 +44,6 @@ std::vector<RequestedDim> dims_given(const std::vector<std::string>& words) {
   return dims;
 }
 
-EdgeTypes types_given(const std::vector<std::string>& words) {
-  EdgeTypes types;
-  for (const std::string& word : words) {
-    const auto [name, type] = split_assignment(word);
-    const auto earlier = std::ranges::find(types, name, &EdgeTypes::value_type::first);
-    if (earlier == types.end())
-      types.emplace_back(name, type);
-    else if (earlier->second != type)
-      refuse_repeat(name, "type");
-  }
-  return types;
-}
-
 std::string target_names() {
   std::vector<std::string_view> names;
   for (const Target* target : all_targets()) names.push_back(target->name);
@@ -76,6 +63,7 @@ std::vector<Parameter> model_parameters(const std::vector<Parameter>& own) {
        {"--dim", Kind::Repeated, "The size of a named dimension, as in batch=1", "NAME=SIZE"},
        {"--output-shape", Kind::Repeated, "An output's shape, which fills in what inference cannot know",
         "NAME=SHAPE"}});
+  parameters.append_range(edit_parameters());
   return parameters;
 }
 
@@ -85,9 +73,6 @@ std::vector<Parameter> with_rewrite_parameters(std::vector<Parameter> own) {
       {{"-O", Kind::Optional,
         "-O0 rewrites nothing, -O1 is ONE's O1, and -O2, the default, adds every rule that keeps the results", "LEVEL"},
        {"--io-layout", Kind::Optional, "Make image inputs and outputs NHWC", "nhwc"},
-       {"--input-type", Kind::Repeated, "On a quantized model: int8, uint8 or int16 to take integers, or float32",
-        "[NAME=]TYPE"},
-       {"--output-type", Kind::Repeated, "The same for the outputs", "[NAME=]TYPE"},
        target_parameter()});
   own.append_range(quantize_parameters());
   return own;
@@ -123,8 +108,7 @@ OptimizeOptions options_of(const Arguments& arguments) {
                           .target = target_of(arguments),
                           .flags = arguments.rule_flags,
                           .quantization = quantize_options_of(arguments),
-                          .input_types = types_given(arguments.all("--input-type")),
-                          .output_types = types_given(arguments.all("--output-type"))};
+                          .edits = edit_options_of(arguments)};
   if (const std::string level = arguments.get("-O"); arguments.has("-O")) {
     if (level != "0" && level != "1" && level != "2")
       misuse("there is no -O", level, "; the levels are -O0, -O1 and -O2");

@@ -6,9 +6,9 @@
 
 namespace circlet::cli {
 
-// MODEL, then `own`, then --input-shape, --dim and --output-shape.
+// MODEL, then `own`, then --input-shape, --dim, --output-shape and the edits.
 std::vector<Parameter> model_parameters(const std::vector<Parameter>& own);
-// `own`, then -O, --io-layout, the edges' types, --target and those of the quantizer.
+// `own`, then -O, --io-layout, --target and those of the quantizer.
 std::vector<Parameter> with_rewrite_parameters(std::vector<Parameter> own);
 
 Parameter target_parameter();

@@ -13,16 +13,14 @@ bool is_image(Value value) { return value.has_rank() && value.rank() == 4; }
 
 int64_t make_inputs_nhwc(Model& model) {
   Graph& graph = model.main();
-  graph.build_at({}, 0);
   int64_t changed = 0;
   for (size_t i = 0; i < graph.inputs().size(); ++i) {
     const Value old = graph.inputs()[i];
     if (!is_image(old)) continue;
     if (old.type().is_per_axis() || old.tensor().is_variable)
       unsupported("the input ", old.name(), " cannot be made NHWC");
-    const Value input = graph.add_tensor(old.type().with_shape(permuted(old.shape(), kToNhwc)));
+    const Value input = replace_input(graph, i, old.type().with_shape(permuted(old.shape(), kToNhwc)));
     input.tensor().origin = old.origin().transposed(kToNhwc);
-    graph.set_input(i, input);
     graph.redirect(old, transpose(input, inverse(kToNhwc)));
     model.interface_changes.push_back({Side::Input, i, InterfaceChange::Transposed{kToNhwc}});
     ++changed;

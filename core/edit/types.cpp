@@ -1,247 +1,189 @@
-// Exposing or hiding the quantized tensors at the model's edges.
-//
-//   x: float32 -> QUANTIZE -> int8 layers -> DEQUANTIZE -> y: float32    <=>    x: int8 -> int8 layers -> y: int8
-//
-// A transpose or a reshape may lie between the edge and the QUANTIZE or DEQUANTIZE. It then moves the integers.
+// The element types at the model's edges: which port gets which, and whether that is a cast or a matter of scales.
 #include <algorithm>
-#include <cmath>
 
-#include "builder/builder.h"
-#include "edit/edit.h"
+#include "edit/steps.h"
 #include "formats/shape_request.h"
-#include "ops/encoding.h"
-#include "ops/traits.h"
 
 namespace circlet {
 namespace {
 
-constexpr DType kEdgeTypes[] = {DType::FLOAT32, DType::INT8, DType::UINT8, DType::INT16};
+using namespace edits;
 
-bool has_one_scale(const Type& type) {
-  return type.is_quantized() && !type.is_per_axis() && std::ranges::contains(kEdgeTypes, type.dtype);
+constexpr DType kEdgeTypes[] = {DType::FLOAT32, DType::FLOAT16, DType::FLOAT64, DType::INT8, DType::UINT8,
+                                DType::INT16,   DType::INT32,   DType::INT64,   DType::BOOL};
+
+bool computes_on_integers(Model& model) {
+  return std::ranges::any_of(model.main().all_tensors(), [](Tensor& tensor) {
+    return tensor.type().is_quantized() && !tensor.data && Value(&tensor).is_read();
+  });
 }
 
-bool holds_reals(const Type& type) { return is_float(type.dtype) || type.is_quantized(); }
-
-bool is_glue(const Node& node) { return prominence(node.op) == Prominence::Glue; }
-
-// `low` is at most 0, and `high` at least 0.
-Type spanning(float low, float high, DType dtype) {
-  if (dtype == DType::INT16) return {dtype, {}, quantization_of({std::max(high, -low) / INT16_MAX}, {0})};
-  const float scale = (high - low) / UINT8_MAX;
-  return {dtype, {}, quantization_of({scale}, {stored_range(dtype).low + std::llround(-low / scale)})};
-}
-
-// The encoding of the same numbers in another type. Only the way down from 16 bits loses any.
-Type reencoded(const Type& type, DType dtype) {
-  if (dtype == type.dtype) return type;
-  if (dtype == DType::FLOAT32) return {dtype, type.shape};
-  const Quantization& old = *type.quantization;
-  const auto with = [&](float scale, int64_t zero_point) {
-    return Type{dtype, type.shape, quantization_of({scale}, {zero_point})};
-  };
-  // The kernels for int16 want a zero point of 0, and 255 steps of 128 fit on either side of it.
-  if (dtype == DType::INT16) return with(old.scales[0] / 128, 0);
-  // A recorded range spares the levels that a symmetric scale spends on numbers that never come.
-  if (type.dtype == DType::INT16 && old.min.size() == 1 && old.max.size() == 1) {
-    const float low = std::min(old.min[0], 0.0F);
-    const float high = std::max(old.max[0], 0.0F);
-    if (std::isnormal(high - low)) return spanning(low, high, dtype).with_shape(type.shape);
-  }
-  const Interval from = stored_range(type.dtype);
-  const Interval to = stored_range(dtype);
-  const int64_t spread = (from.high - from.low) / (to.high - to.low);
-  const int64_t zero_point = old.zero_points.empty() ? 0 : old.zero_points[0];
-  return with(old.scales[0] * static_cast<float>(spread), to.low + (zero_point - from.low + spread / 2) / spread);
-}
-
-// Whether a QUANTIZE from one to the other only moves the integers by 128.
-bool differ_in_sign(const Type& a, const Type& b) {
-  const auto is_8_bit = [](const Type& type) { return has_one_scale(type) && bit_width(type.dtype) == 8; };
-  return is_8_bit(a) && is_8_bit(b) && a.dtype != b.dtype && same_encoding(reencoded(a, b.dtype), b);
-}
-
-Value converted(Value x, const Type& encoding) {
-  if (same_encoding(x.type(), encoding)) return x;
-  return make(encoding.is_quantized() ? Op::QUANTIZE : Op::DEQUANTIZE, {x}, encoding);
-}
-
-Value moved_like(const Node& glue, Value stored) {
-  std::vector<Value> inputs = glue.inputs();
-  inputs[0] = stored;
-  glue.graph().build_at(glue.origin, glue.position);
-  const Value moved = make(glue, inputs, {stored.dtype(), glue.output().type().shape, stored.type().quantization});
-  moved.tensor().origin = glue.output().origin();
-  return glue.output().has_rank() ? known_to_be(moved, glue.output().shape()) : moved;
-}
-
-// The first tensor that holds `x` in integers. Empty if there is none.
-Value quantized_after(Value x) {
-  if (has_one_scale(x.type())) return x;
-  if (x.dtype() != DType::FLOAT32) return {};
-  for (const auto [node, index] : x.uses()) {
-    if (index != 0 || (node->op != Op::QUANTIZE && !is_glue(*node))) continue;
-    if (const Value stored = quantized_after(node->output())) return stored;
-  }
-  return {};
-}
-
-Value quantized_before(Value y);
-
-// In the type of the first, with room for the numbers of all.
-Type covering_all(std::span<const Value> parts) {
-  float low = 0;
-  float high = 0;
-  for (const Value part : parts) {
-    const Quantization& own = *part.type().quantization;
-    const int64_t zero_point = own.zero_points.empty() ? 0 : own.zero_points[0];
-    low = std::min(low, own.scales[0] * static_cast<float>(stored_range(part.dtype()).low - zero_point));
-    high = std::max(high, own.scales[0] * static_cast<float>(stored_range(part.dtype()).high - zero_point));
-  }
-  return spanning(low, high, parts[0].dtype());
-}
-
-// The quantizer joins outputs in float if their ranges lie far apart, but an integer edge has only one scale.
-Value joined_as_integers(const Node& concatenation) {
-  std::vector<Value> parts;
-  for (const Value x : concatenation.inputs()) parts.push_back(quantized_before(x));
-  if (std::ranges::contains(parts, Value())) return {};
-  const Type encoding = covering_all(parts);
-  Graph& graph = concatenation.graph();
-  graph.build_at(concatenation.origin, concatenation.position);
-  for (Value& part : parts) part = converted(part, encoding);
-  graph.model().report(Severity::Warning, concatenation.origin.main,
-                       cat("for an integer output, its parts are rounded to one scale, ",
-                           encoding.quantization->scales[0], ". The reported accuracy does not include that"));
-  return make(concatenation, parts, encoding);
-}
-
-// The integers that `y` is made from, in its shape. Empty if there are none.
-Value quantized_before(Value y) {
-  const Node* node = y.producer();
-  if (y.producer_if(Op::QUANTIZE) && differ_in_sign(node->input(0).type(), y.type())) return node->input(0);
-  if (has_one_scale(y.type())) return y;
-  if (y.producer_if(Op::CONCATENATION) && y.dtype() == DType::FLOAT32) return joined_as_integers(*node);
-  if (!node || y.dtype() != DType::FLOAT32 || (node->op != Op::DEQUANTIZE && !is_glue(*node))) return {};
-  const Value stored = quantized_before(node->input(0));
-  return stored && is_glue(*node) ? moved_like(*node, stored) : stored;
-}
-
-// Makes the readers of `old` read `fresh`, which holds the same numbers in another encoding.
-void read_instead(Value old, Value fresh) {
-  Graph& graph = old.graph();
-  for (const auto [node, index] : std::vector(old.uses().begin(), old.uses().end())) {
-    if (index != 0) continue;
-    if (node->op == Op::QUANTIZE && differ_in_sign(fresh.type(), node->output().type())) {
-      read_instead(node->output(), fresh);
-    } else if (node->op == Op::QUANTIZE || (node->op == Op::DEQUANTIZE && node->output().dtype() == DType::FLOAT32)) {
-      graph.build_at(node->origin, node->position);
-      const Value result = converted(fresh, node->output().type());
-      if (result != fresh) result.tensor().origin = node->output().origin();
-      graph.redirect(node->output(), result);
-    } else if (is_glue(*node) && !old.type().is_quantized() && quantized_after(node->output())) {
-      read_instead(node->output(), moved_like(*node, fresh));
-    }
-  }
-  graph.build_at({}, 0);
-  const Value stand_in = converted(fresh, old.type());
-  if (old.producer()) stand_in.tensor().origin = old.origin();
-  graph.redirect(old, stand_in);
-}
+bool is_plain_integer(const Type& type) { return is_integer(type.dtype) && !type.is_quantized(); }
 
 class EdgeRetyping {
  public:
-  EdgeRetyping(Model& model, Side side) : model_(model), graph_(model.main()), side_(side) {
-    if (side == Side::Input) {
-      for (const Value input : graph_.inputs()) ports_.push_back({input.name(), input});
-    } else {
-      ports_ = graph_.outputs();
-    }
-  }
+  EdgeRetyping(Model& model, Side side, bool is_quantized)
+      : model_(model),
+        graph_(model.main()),
+        side_(side),
+        ports_(ports_of(model, side)),
+        is_quantized_(is_quantized) {}
 
-  void run(const EdgeTypes& requests) {
-    const std::vector<std::optional<DType>> wanted = type_for_each_port(requests);
-    for (size_t i = 0; i < ports_.size(); ++i) {
-      if (wanted[i] && wanted[i] != ports_[i].value.dtype()) retype(i, *wanted[i]);
-    }
-  }
-
- private:
-  std::string_view kind() const { return side_ == Side::Input ? "input" : "output"; }
-
-  std::vector<std::optional<DType>> type_for_each_port(const EdgeTypes& requests) const {
-    std::vector<std::string> names;
-    for (const Output& port : ports_) names.push_back(port.name);
-    const bool any_holds_reals =
-        std::ranges::any_of(ports_, [](const Output& port) { return holds_reals(port.value.type()); });
+  // Returns those that are left for reencode().
+  std::vector<PortType> cast_all(const EdgeTypes& requests) {
     std::vector<std::optional<DType>> wanted(ports_.size());
     for (const auto& [name, word] : requests) {
       const std::optional<DType> dtype = dtype_named(lower_case(trimmed(word)));
-      if (!dtype) misuse("there is no type '", word, "'; an ", kind(), " can be ", join(kEdgeTypes));
+      if (!dtype) misuse("there is no type '", word, "'; an ", side_, " can be ", join(kEdgeTypes));
       if (!name.empty()) {
-        wanted[find_tensor(name, names, kind())] = dtype;
+        wanted[find_tensor(name, port_names(model_, side_), to_text(side_))] = dtype;
         continue;
       }
-      // A type without a name is not meant for the token ids or masks beside the real numbers.
-      const bool is_for_reals = any_holds_reals && std::ranges::contains(kEdgeTypes, *dtype);
-      for (size_t i = 0; i < ports_.size(); ++i) {
-        if (!wanted[i] && (!is_for_reals || holds_reals(ports_[i].value.type()))) wanted[i] = dtype;
+      for (const size_t position : ports_suited_to(*dtype)) wanted[position] = wanted[position].value_or(*dtype);
+    }
+    std::vector<PortType> left;
+    for (size_t i = 0; i < ports_.size(); ++i) {
+      const Type old = ports_[i].value.type();
+      if (!wanted[i] || wanted[i] == old.dtype) continue;
+      const DType dtype = wanted[i].value();
+      require_changeable(i, dtype);
+      const bool has_scale = old.is_quantized() || (is_quantized_ && is_float(old.dtype) && is_integer(dtype));
+      if (!has_scale || !can_be_exposed(dtype)) {
+        cast(i, dtype);
+        continue;
       }
+      // The quantizer starts from float32.
+      if (is_float(old.dtype) && old.dtype != DType::FLOAT32) cast(i, DType::FLOAT32);
+      left.push_back({side_, i, dtype});
     }
-    return wanted;
+    return left;
   }
 
-  void retype(size_t position, DType dtype) {
+  void reencode_or_cast(size_t position, DType dtype) {
+    if (!can_be_exposed(ports_[position].value.dtype()) || !reencode(position, dtype)) cast(position, dtype);
+  }
+
+ private:
+  // int32 is not meant for the picture, nor uint8 for the token ids beside it. A type that suits none goes for all.
+  std::vector<size_t> ports_suited_to(DType dtype) const {
+    if (side_ == Side::Input && can_be_exposed(dtype) && is_integer(dtype) && !is_quantized_) {
+      if (std::vector<size_t> pictures = likely_pictures(graph_); !pictures.empty()) return pictures;
+    }
+    const bool is_for_reals = is_float(dtype) || can_be_exposed(dtype);
+    std::vector<size_t> all;
+    std::vector<size_t> suited;
+    for (size_t i = 0; i < ports_.size(); ++i) {
+      const Type& type = ports_[i].value.type();
+      all.push_back(i);
+      if (is_for_reals ? holds_reals(type) : is_plain_integer(type) && bit_width(type.dtype) >= 32) suited.push_back(i);
+    }
+    return suited.empty() ? all : suited;
+  }
+
+  [[noreturn]] void refuse(size_t position, DType dtype, std::string_view reason) const {
     const auto& [name, old] = ports_[position];
-    const auto refuse = [&](std::string_view reason) {
-      unsupported("the ", kind(), " '", name, "' is ", old.dtype(), " and cannot be made ", dtype, ": ", reason);
-    };
-    if (!std::ranges::contains(kEdgeTypes, dtype) || !std::ranges::contains(kEdgeTypes, old.dtype()))
-      refuse(cat("Circlet changes only between ", join(kEdgeTypes), ", on a quantized model"));
-    if (old.type().is_per_axis()) refuse("it has a scale for each channel");
-    if (old.tensor().is_variable) refuse("it holds a layer's state");
-    if (!holds_reals(old.type())) refuse("it has no scale");
-    const Value stored = side_ == Side::Input ? quantized_after(old) : quantized_before(old);
-    if (!stored)
-      refuse(
-          "the layer next to it is not quantized. That takes --quantize int8, uint8 or int16, and a layer that runs on "
-          "integers");
-
-    const Type type = reencoded(stored.type(), dtype).with_shape(old.type().shape);
-    if (side_ == Side::Input) {
-      const Value input = graph_.add_tensor(type);
-      input.tensor().origin = old.origin();
-      graph_.set_input(position, input);
-      read_instead(old, input);
-    } else {
-      graph_.build_at(old.producer() ? old.producer()->origin : NodeOrigin(), UINT32_MAX);
-      graph_.set_output(position, {name, converted(stored, type)});
-    }
-    record(position, old.type(), type);
+    unsupported("the ", side_, " '", name, "' is ", old.dtype(), " and cannot be made ", dtype, ": ", reason);
   }
 
-  void record(size_t position, const Type& from, const Type& to) {
-    model_.interface_changes.push_back({side_, position, InterfaceChange::Reencoded{from, to}});
-    if (!to.is_quantized()) return;
-    model_.report(Severity::Note, {},
-                  cat(kind(), " '", ports_[position].name, "' is ", to.dtype, ", with the scale ",
-                      to.quantization->scales[0], " and the zero point ", to.quantization->zero_points.at(0)));
+  bool takes_raw_values(size_t position) const {
+    return change_to<InterfaceChange::Normalized>(model_.interface_changes, side_, position) != nullptr;
+  }
+
+  void require_changeable(size_t position, DType dtype) const {
+    const Value old = ports_[position].value;
+    if (!std::ranges::contains(kEdgeTypes, dtype)) refuse(position, dtype, cat("the types are ", join(kEdgeTypes)));
+    if (old.type().is_per_axis()) refuse(position, dtype, "it has a scale for each channel");
+    if (old.tensor().is_variable) refuse(position, dtype, "it holds a layer's state");
+  }
+
+  void cast(size_t position, DType dtype) {
+    const Value old = ports_[position].value;
+    require_faithful_cast(position, dtype);
+    (side_ == Side::Input ? cast_input : cast_output)(graph_, position, dtype);
+    model_.interface_changes.push_back({side_, position, InterfaceChange::Retyped{old.dtype(), dtype}});
+    remark_on_cast(position, dtype);
+  }
+
+  bool reencode(size_t position, DType dtype) {
+    const Type from = ports_[position].value.type();
+    // The bytes of a camera stand for themselves, whatever range the samples had.
+    const bool is_raw = takes_raw_values(position) && dtype == DType::UINT8;
+    const auto encoding = is_raw ? std::optional(Type{dtype, from.shape, quantization_of({1}, {0})}) : std::nullopt;
+    const std::optional<Type> to = side_ == Side::Input ? reencode_input(graph_, position, dtype, encoding)
+                                                        : reencode_output(graph_, position, dtype);
+    if (!to) return false;
+    model_.interface_changes.push_back({side_, position, InterfaceChange::Reencoded{from, *to}});
+    if (to->is_quantized()) {
+      remark(Severity::Note, position,
+             cat("is ", dtype, ", with the scale ", to->quantization->scales[0], " and the zero point ",
+                 to->quantization->zero_points.at(0)));
+    }
+    return true;
+  }
+
+  // A cast must not pass for quantizing, nor turn scores or ids into other numbers.
+  void require_faithful_cast(size_t position, DType dtype) const {
+    const Type& old = ports_[position].value.type();
+    if (old.is_quantized()) refuse(position, dtype, "a quantized tensor can be float32, int8, uint8 or int16");
+    if (!std::ranges::contains(kEdgeTypes, old.dtype) && !is_integer(old.dtype))
+      refuse(position, dtype, "it holds no plain numbers");
+    const bool is_input = side_ == Side::Input;
+    const bool is_picture = is_input && dtype == DType::UINT8 && !is_quantized_;
+    if (is_float(old.dtype) && can_be_exposed(dtype) && is_integer(dtype) && !is_picture && !takes_raw_values(position))
+      refuse(position, dtype,
+             cat("the layer next to it is not quantized. That takes --quantize int8, uint8 or int16, and a layer that "
+                 "runs on integers",
+                 is_input ? ". For raw values, give --input-mean or --input-std" : ""));
+    if (is_input) return;
+    if (is_float(old.dtype) && !is_float(dtype)) refuse(position, dtype, "it would lose its fractions");
+    const bool has_room = bit_width(dtype) >= 32 || old.dtype == DType::BOOL;
+    if (!is_float(old.dtype) && !has_room && (dtype != DType::UINT8 && dtype != DType::INT16))
+      refuse(position, dtype, "its values may not fit");
+  }
+
+  void remark_on_cast(size_t position, DType dtype) {
+    const DType old = ports_[position].value.dtype();
+    const bool is_input = side_ == Side::Input;
+    if (is_input && is_float(old) && !is_float(dtype) && !takes_raw_values(position)) {
+      remark(Severity::Warning, position,
+             cat("is ", dtype, ", and the model gets its whole numbers as they are. If it expects them scaled, give ",
+                 "--input-mean and --input-std"));
+    }
+    const auto [from, to] = is_input ? std::pair(dtype, old) : std::pair(old, dtype);
+    const bool may_not_fit = is_integer(to) && (is_float(from) || bit_width(from) > bit_width(to));
+    if (may_not_fit) {
+      remark(bit_width(to) < 32 ? Severity::Warning : Severity::Note, position,
+             cat("is cast from ", from, " to ", to, ", so its values must fit in that"));
+    }
+  }
+
+  void remark(Severity severity, size_t position, std::string_view predicate) {
+    model_.report(severity, {}, cat(side_, " '", ports_[position].name, "' ", predicate));
   }
 
   Model& model_;
   Graph& graph_;
   Side side_;
   std::vector<Output> ports_;
+  bool is_quantized_;
 };
 
 }  // namespace
 
-void set_edge_types(Model& model, const EdgeTypes& inputs, const EdgeTypes& outputs) {
-  if (inputs.empty() && outputs.empty()) return;
+std::vector<PortType> cast_edges(Model& model, const EditOptions& options, bool will_be_quantized) {
+  if (options.input_types.empty() && options.output_types.empty()) return {};
+  const bool is_quantized = will_be_quantized || computes_on_integers(model);
   // The outputs come first, so that one that is also an input is still found as it was.
-  EdgeRetyping(model, Side::Output).run(outputs);
-  EdgeRetyping(model, Side::Input).run(inputs);
+  std::vector<PortType> left = EdgeRetyping(model, Side::Output, is_quantized).cast_all(options.output_types);
+  left.append_range(EdgeRetyping(model, Side::Input, is_quantized).cast_all(options.input_types));
   model.main().erase_dead_nodes();
+  return left;
+}
+
+void reencode_edges(Model& model, std::span<const PortType> types) {
+  for (const auto& [side, position, dtype] : types)
+    EdgeRetyping(model, side, /*is_quantized=*/true).reencode_or_cast(position, dtype);
+  if (!types.empty()) model.main().erase_dead_nodes();
 }
 
 }  // namespace circlet

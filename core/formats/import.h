@@ -68,6 +68,9 @@ class Import {
   // Compares a value with what the file declares for it: fills in the unknown, and warns of a disagreement.
   void reconcile(Value value, const DeclaredTensor& declared);
 
+  // Whether the value follows from an opaque node, so that its type may be wrong.
+  bool is_guessed(Value value) const { return guessed_.contains(value); }
+
   // The source node that is being built. Null unless the user has changed a size that the file fixes.
   resizing::Site* site() const { return site_; }
 
@@ -92,7 +95,7 @@ class Import {
   std::map<std::string, Size> symbols_;  // By the file's name for them, and by Circlet's.
   std::map<std::string, GivenSize> given_;
   std::vector<std::pair<std::string, int64_t>> implied_dims_;
-  std::set<Value> guessed_;      // Values that follow from an opaque node, so that their types may be wrong.
+  std::set<Value> guessed_;
   std::set<Value> rank_varies_;  // Values whose rank depends on the sizes, so that no declaration holds for all.
   int disagreements_ = 0;
   bool keeps_open_ = false;

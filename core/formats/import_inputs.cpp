@@ -212,6 +212,7 @@ std::vector<Value> Import::add_inputs(std::span<const DeclaredTensor> inputs) {
     const std::optional<int64_t> size = symbols.size_of(name);
     if (!symbols_.contains(root)) symbols_[root] = size && !keeps_open_ ? *size : Size::symbol(root);
     symbols_[spelling] = symbols_.at(root);
+    model_.dimension_names.insert(spelling);
   }
 
   std::vector<Value> values;

@@ -12,12 +12,6 @@ namespace {
 
 bool is_digit(char letter) { return std::isdigit(static_cast<unsigned char>(letter)) != 0; }
 
-std::string replaced(std::string text, std::string_view from, std::string_view to) {
-  for (size_t at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size()))
-    text.replace(at, from.size(), to);
-  return text;
-}
-
 // An x separates sizes only beside a number or a `?`, as in 1x3xHxW or Nx3; `max_len` is one symbol.
 bool is_separated_by_x(std::string_view text) {
   const auto is_size = [](char letter) { return is_digit(letter) || letter == '?' || letter == '-'; };
@@ -49,10 +43,7 @@ RequestedSize parse_size(std::string_view word, std::string_view whole) {
 }  // namespace
 
 std::vector<RequestedSize> parse_shape(std::string_view text) {
-  // What pasted text may have: a multiplication sign, a no-break space, a full-width comma.
-  std::string plain = replaced(std::string(text), "×", " x ");
-  plain = replaced(plain, "\u00a0", " ");
-  plain = replaced(plain, "，", ",");
+  const std::string plain = replaced(with_plain_punctuation(text), "×", " x ");
   std::string_view body = trimmed(plain);
   if (body.starts_with("torch.Size")) body.remove_prefix(std::string_view("torch.Size").size());
   while (body.size() > 1 && ((body[0] == '[' && body.back() == ']') || (body[0] == '(' && body.back() == ')'))) {
@@ -81,6 +72,9 @@ size_t find_tensor(const std::string& name, const std::vector<std::string>& name
   const std::string problem =
       name.empty() ? cat("say which ", kind, " is meant") : cat("there is no ", kind, " called '", name, "'");
   if (names.empty()) fail(problem, "; the model has no ", kind, "s");
+  constexpr size_t kMostListed = 12;
+  if (names.size() > kMostListed && !name.empty())
+    fail(problem, "; did you mean ", quoted_list(nearest_words(name, names, 3), "or"), "?");
   fail(problem, "; the ", kind, names.size() == 1 ? " is '" : "s are '", join(names, "', '"), "'");
 }
 

@@ -58,6 +58,19 @@ Counts source_operator_counts(const Model& model) {
   return counts;
 }
 
+std::vector<Output> ports_of(const Model& model, Side side) {
+  if (side == Side::Output) return model.main().outputs();
+  std::vector<Output> ports;
+  for (const Value input : model.main().inputs()) ports.push_back({input.name(), input});
+  return ports;
+}
+
+std::vector<std::string> port_names(const Model& model, Side side) {
+  std::vector<std::string> names;
+  for (Output& port : ports_of(model, side)) names.push_back(std::move(port.name));
+  return names;
+}
+
 const SourceNode* main_source(const Node& node) {
   return node.origin.main ? &node.graph().model().source_nodes.at(*node.origin.main) : nullptr;
 }

@@ -30,6 +30,7 @@ struct SourceTensor {
   std::string dtype;  // As in the source, even where Circlet computes in another type.
   Value value;        // Empty for what is no tensor, such as a sequence.
   bool is_parameter = false;
+  bool has_guessed_type = false;  // It follows a node that could not be lowered, and the file does not declare it.
 };
 
 // A file that holds weights: ONNX's external data, or a group of TFLite's external buffers.
@@ -111,6 +112,10 @@ struct Model {
   std::vector<Problem> problems;
   InterfaceChanges interface_changes;
   std::map<uint32_t, Refit> refitted;  // By source node.
+  // For each If of an ONNX source whose condition is known, by its offset in the file: that condition.
+  std::map<uint64_t, bool> decided_branches;
+  // Every name by which a request may give an open size of the inputs.
+  std::set<std::string> dimension_names;
 
  private:
   std::set<std::pair<std::optional<uint32_t>, std::string>> reported_;
@@ -124,6 +129,10 @@ Counts operator_counts(Model& model);
 
 // How often each operator occurs in the main graph of the source.
 Counts source_operator_counts(const Model& model);
+
+// The main graph's inputs or outputs, and their names.
+std::vector<Output> ports_of(const Model& model, Side side);
+std::vector<std::string> port_names(const Model& model, Side side);
 
 // The source node that the node is named after. Null if it has none, as an NHWC input's TRANSPOSE does not.
 const SourceNode* main_source(const Node& node);

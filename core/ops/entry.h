@@ -94,6 +94,8 @@ struct Entry {
   Size (*multiply_adds)(const Node&) = nullptr;
   // For a custom operator that means the same as a builtin one, whose entry then serves.
   Operation (*as_builtin)(const Operation&) = nullptr;
+  // For a custom operator that has no kernel, but a definition by builtin ones; see custom/spell_out.h.
+  std::vector<Value> (*spelled_out)(const Call&) = nullptr;
 };
 
 // Registers its entries when the program starts.

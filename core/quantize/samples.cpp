@@ -20,9 +20,9 @@ Array array_named(const NamedArrays& arrays, Value input, size_t input_count) {
   fail("it has no array for the input '", input.name(), "'", names.empty() ? "" : cat(", only ", join(names)));
 }
 
-Array with_element_type_of(Value input, const Array& given) {
+Array with_element_type_of(Value input, const Array& given, bool is_raw) {
   const Type& type = input.type();
-  if (is_float(type.dtype) && !is_float(given.dtype()))
+  if (is_float(type.dtype) && !is_float(given.dtype()) && !is_raw)
     fail("it has ", given.dtype(), " values for the input '", input.name(), "', which takes ", type.dtype,
          ". Scale them as the model expects, and save them as floats");
   if (!is_float(given.dtype())) return given.cast(type.dtype);
@@ -59,13 +59,8 @@ std::optional<Dims> sample_dims(const Dims& dims, const Shape& shape, bool split
   return found == readings.end() ? std::nullopt : std::optional(*found);
 }
 
-std::optional<Shape> shape_in_source(const Model& model, size_t position) {
-  for (const InterfaceChange& change : model.interface_changes) {
-    const auto* transposed = std::get_if<InterfaceChange::Transposed>(&change.what);
-    if (transposed && change.side == Side::Input && change.position == position)
-      return permuted(model.main().inputs()[position].shape(), inverse(transposed->order));
-  }
-  return std::nullopt;
+const InterfaceChange::Transposed* layout_change(const Model& model, size_t position) {
+  return change_to<InterfaceChange::Transposed>(model.interface_changes, Side::Input, position);
 }
 
 }  // namespace
@@ -88,16 +83,17 @@ Samples::Samples(const Model& model, std::span<const SampleFile> files) : model_
 Samples::Stack Samples::stack_for(size_t position, const Array& given) const {
   const std::vector<Value>& all = model_.main().inputs();
   const Value input = all[position];
-  Stack stack{.array = with_element_type_of(input, given), .dims = given.dims()};
+  const bool is_raw = change_to<InterfaceChange::Normalized>(model_.interface_changes, Side::Input, position) != nullptr;
+  Stack stack{.array = with_element_type_of(input, given, is_raw), .dims = given.dims()};
   if (!input.has_rank()) return stack;
   // An open first axis is a batch only if every input has it.
   const bool has_batch = std::ranges::all_of(
       all, [&](Value x) { return x.has_rank() && (x.rank() == 0 || input.rank() == 0 || x.size(0) == input.size(0)); });
   const bool splits = has_batch && files_.size() == 1;
-  const std::optional<Shape> in_source = shape_in_source(model_, position);
+  const InterfaceChange::Transposed* transposed = layout_change(model_, position);
   std::optional<Dims> dims = sample_dims(given.dims(), input.shape(), splits);
-  stack.has_source_layout = !dims && in_source;
-  if (stack.has_source_layout) dims = sample_dims(given.dims(), *in_source, splits);
+  stack.has_source_layout = !dims && transposed;
+  if (stack.has_source_layout) dims = sample_dims(given.dims(), permuted(input.shape(), inverse(transposed->order)), splits);
   if (!dims)
     fail("it has the shape ", given.dims(), " for the input '", input.name(), "', which takes ", input.shape());
   stack.dims = *dims;
@@ -127,7 +123,7 @@ std::vector<Array> Samples::inputs(size_t sample) {
     const size_t length = array.bytes().size();
     const auto index = static_cast<size_t>(places_[sample].index % stack.count);
     std::ranges::copy(stack.array.bytes().subspan(index * length, length), array.bytes().begin());
-    if (stack.has_source_layout) array = to_changed_port(model_.interface_changes, Side::Input, arrays.size(), array);
+    if (stack.has_source_layout) array = Constant(array).transposed(layout_change(model_, arrays.size())->order).load();
     arrays.push_back(std::move(array));
   }
   return arrays;

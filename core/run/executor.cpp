@@ -2,6 +2,7 @@
 
 #include <chrono>
 
+#include "custom/spell_out.h"
 #include "ops/encoding.h"
 #include "ops/kernel_call.h"
 #include "run/inputs.h"
@@ -37,6 +38,27 @@ Array whole_value(const Tensor& tensor) {
   if (!tensor.type().is_fixed() || !(tensor.is_variable || is_empty))
     fail("nothing gives the tensor '", tensor.origin.name, "' a value");
   return ops::filled_like(ops::zero_of(tensor.type()), to_dims(*tensor.type().shape));
+}
+
+// Builds the operator's definition for these very arrays, and runs that. An empty one is a constant of the node's.
+std::vector<Array> run_spelled_out(const Node& node, const std::vector<Array>& operands) {
+  Model model;
+  Graph& graph = model.main();
+  std::vector<Value> values;
+  std::vector<Array> inputs;
+  for (size_t i = 0; i < operands.size(); ++i) {
+    const Array& array = operands[i];
+    const Value x = node.input(i);
+    // A single number may shape the definition, as a sample rate does.
+    if (!array || array.count() == 1) {
+      values.push_back(x ? graph.add_constant(array ? array : whole_value(x.tensor()), x.type().quantization) : x);
+      continue;
+    }
+    values.push_back(graph.add_input({}, {array.dtype(), to_shape(array.dims()), x.type().quantization}));
+    inputs.push_back(array);
+  }
+  for (const Value result : spell_out(node, values)) graph.add_output({}, result);
+  return run(model, inputs);
 }
 
 }  // namespace
@@ -183,6 +205,7 @@ class Executor::Run {
       default:
         break;
     }
+    if (can_spell_out(node)) return run_spelled_out(node, inputs);
     StateUpdates updates;
     std::vector<Array> results = evaluate(node, inputs, &updates);
     for (auto& [index, value] : updates) {

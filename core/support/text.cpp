@@ -6,6 +6,8 @@
 #include <charconv>
 #include <cstdio>
 #include <numeric>
+#include <set>
+#include <span>
 
 namespace circlet {
 namespace {
@@ -14,6 +16,23 @@ template <class Real>
 std::string shortest(Real number) {
   std::array<char, 32> digits{};
   return {digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), number).ptr};
+}
+
+// Levenshtein's, one row of its table at a time. Names that run on for pages are told apart by their ends.
+size_t edit_distance(std::string_view a, std::string_view b) {
+  constexpr size_t kLongest = 128;
+  a.remove_prefix(a.size() - std::min(a.size(), kLongest));
+  b.remove_prefix(b.size() - std::min(b.size(), kLongest));
+  std::vector<size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  std::vector<size_t> above;
+  for (const char letter : a) {
+    above = row;
+    row[0] = above[0] + 1;
+    for (size_t j = 1; j <= b.size(); ++j)
+      row[j] = std::min({above[j] + 1, row[j - 1] + 1, above[j - 1] + (letter == b[j - 1] ? 0 : 1)});
+  }
+  return row.back();
 }
 
 }  // namespace
@@ -44,28 +63,60 @@ std::vector<std::string_view> split_text(std::string_view text, char separator) 
   return parts;
 }
 
-std::string closest_word(std::string_view word, const std::vector<std::string>& candidates) {
-  // Levenshtein's distance, one row of its table at a time.
-  const auto distance = [](const std::string& a, const std::string& b) {
-    std::vector<size_t> row(b.size() + 1);
-    std::iota(row.begin(), row.end(), 0);
-    for (const char letter : a) {
-      const std::vector<size_t> above = row;
-      row[0] = above[0] + 1;
-      for (size_t j = 1; j <= b.size(); ++j)
-        row[j] = std::min({above[j] + 1, row[j - 1] + 1, above[j - 1] + (letter == b[j - 1] ? 0 : 1)});
-    }
-    return row.back();
+std::string replaced(std::string text, std::string_view from, std::string_view to) {
+  for (size_t at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size()))
+    text.replace(at, from.size(), to);
+  return text;
+}
+
+std::string with_plain_punctuation(std::string_view text) {
+  return replaced(replaced(replaced(std::string(text), "\u00a0", " "), "，", ","), "−", "-");
+}
+
+std::string shell_word(std::string_view word) {
+  const auto is_safe = [](char letter) {
+    return std::isalnum(static_cast<unsigned char>(letter)) != 0 || std::string_view("_-+./:,=@").contains(letter);
   };
+  if (!word.empty() && std::ranges::all_of(word, is_safe)) return std::string(word);
+  return cat("'", replaced(std::string(word), "'", R"('\'')"), "'");
+}
+
+std::string closest_word(std::string_view word, const std::vector<std::string>& candidates) {
   std::string closest;
   size_t least = 2 + word.size() / 4;
   for (const std::string& candidate : candidates) {
-    const size_t edits = distance(lower_case(word), lower_case(candidate));
+    const size_t edits = edit_distance(lower_case(word), lower_case(candidate));
     if (edits >= least) continue;
     least = edits;
     closest = candidate;
   }
   return closest;
+}
+
+std::vector<std::string> nearest_words(std::string_view word, const std::vector<std::string>& candidates,
+                                       size_t count) {
+  const std::string wanted = lower_case(word);
+  std::set<std::pair<size_t, std::string_view>> nearest;
+  for (const std::string& candidate : candidates) {
+    if (candidate.empty()) continue;
+    const std::string name = lower_case(candidate);
+    // Eight letters around the word count as one that is mistyped.
+    nearest.emplace(name.contains(wanted) ? name.size() - wanted.size() : 8 * edit_distance(wanted, name), candidate);
+    if (nearest.size() > count) nearest.erase(std::prev(nearest.end()));
+  }
+  std::vector<std::string> words;
+  for (const auto& [distance, name] : nearest) words.emplace_back(name);
+  return words;
+}
+
+std::string quoted_list(std::vector<std::string> words, std::string_view last_joint, size_t most) {
+  for (std::string& word : words) word = cat("'", word, "'");
+  if (words.size() > most) {
+    words[most] = cat(words.size() - most, " more");
+    words.resize(most + 1);
+  }
+  if (words.size() < 2) return join(words);
+  return cat(join(std::span(words).first(words.size() - 1)), " ", last_joint, " ", words.back());
 }
 
 std::string byte_count_text(uint64_t bytes) {

@@ -49,8 +49,17 @@ std::string cat(const Parts&... parts) {
 std::string lower_case(std::string_view text);
 std::string_view trimmed(std::string_view text);
 std::vector<std::string_view> split_text(std::string_view text, char separator);
+std::string replaced(std::string text, std::string_view from, std::string_view to);
+// Pasted text may have a no-break space, a full-width comma or a minus sign.
+std::string with_plain_punctuation(std::string_view text);
+// Quoted for a POSIX shell, if it must be.
+std::string shell_word(std::string_view word);
 // The candidate that `word` is most likely a misspelling of. Empty if none is close.
 std::string closest_word(std::string_view word, const std::vector<std::string>& candidates);
+// Up to `count` of them, the likeliest first. A part of a long name, such as `conv1` of `/conv1/Conv_output_0`, is near.
+std::vector<std::string> nearest_words(std::string_view word, const std::vector<std::string>& candidates, size_t count);
+// 'a', 'b' and 'c'. Beyond `most`, the rest is only counted.
+std::string quoted_list(std::vector<std::string> words, std::string_view last_joint = "and", size_t most = 12);
 // "1.5 MB", in powers of 1000.
 std::string byte_count_text(uint64_t bytes);
 

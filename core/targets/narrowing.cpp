@@ -163,12 +163,22 @@ void read_bytes_as_quantized(Model& model, const Judge& judge) {
   graph.build_at({}, 0);
   for (size_t i = 0; i < graph.inputs().size(); ++i) {
     const Value old = graph.inputs()[i];
-    const auto is_refused = [&](const Use& use) { return judge(*use.node).grade == Grade::Refused; };
+    // The CAST that an edit has added is also spared a fallback.
+    const bool is_retyped = change_to<InterfaceChange::Retyped>(model.interface_changes, Side::Input, i) != nullptr;
+    const auto is_refused = [&](const Use& use) {
+      const Grade grade = judge(*use.node).grade;
+      return grade == Grade::Refused || (is_retyped && grade == Grade::FallsBack);
+    };
     if (kind_of(old.type()) != kUint8 || old.is_output() || std::ranges::none_of(old.uses(), is_refused)) continue;
     const Value input = graph.add_tensor({DType::UINT8, old.type().shape, quantization_of({1}, {0})});
     input.tensor().origin = old.origin();
     graph.set_input(i, input);
-    graph.redirect(old, cast(make(Op::DEQUANTIZE, {input}), DType::UINT8));
+    const Value reals = make(Op::DEQUANTIZE, {input});
+    for (const Use use : std::vector(old.uses().begin(), old.uses().end())) {
+      if (is_retyped && use.node->op == Op::CAST) graph.redirect(use.node->output(), cast(reals, use.node->output().dtype()));
+    }
+    graph.redirect(old, cast(reals, DType::UINT8));
+    graph.erase_dead_nodes();
   }
 }
 

@@ -1,5 +1,6 @@
 #include "verify/outside_runtime.h"
 
+#include "formats/onnx/fields.h"
 #include "formats/onnx/wire_writer.h"
 #include "verify/ports.h"
 
@@ -8,10 +9,10 @@ namespace {
 
 // Protobuf merges a message into the one before it, so these bytes after a model add outputs to its graph.
 SourcePtr with_more_outputs(const SourcePtr& onnx_file, const std::vector<std::string>& names) {
-  constexpr uint32_t kModelGraph = 7, kGraphOutput = 12, kValueName = 1;
+  using namespace onnx::field;
   if (names.empty()) return onnx_file;
   onnx::WireWriter graph;
-  for (const std::string& name : names) graph.message(kGraphOutput, onnx::WireWriter().text(kValueName, name));
+  for (const std::string& name : names) graph.message(kGraphOutput, onnx::WireWriter().text(kName, name));
   WritePlan plan;
   plan.append(Constant(DType::UINT8, {static_cast<int64_t>(onnx_file->size())}, {onnx_file, 0, onnx_file->size()}));
   plan.append(onnx::WireWriter().message(kModelGraph, graph).plan().bytes());

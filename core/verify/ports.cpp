@@ -1,6 +1,6 @@
 #include "verify/ports.h"
 
-#include "ops/traits.h"
+#include "edit/edit.h"
 
 namespace circlet {
 namespace {
@@ -12,28 +12,6 @@ int likeness(const Shape& a, const Shape& b) {
     if (a[axis].is_constant() && b[axis].is_constant()) score += a[axis] == b[axis] ? 1 : -1;
   }
   return score;
-}
-
-// The axis of an image that the first convolution or pool takes for its channels.
-std::optional<int64_t> channel_axis(Value image) {
-  constexpr size_t kMostTensors = 32;
-  std::vector<std::pair<Value, Permutation>> reached{{image, identity_permutation(4)}};
-  for (size_t next = 0; next < std::min(reached.size(), kMostTensors); ++next) {
-    const auto [x, order] = reached[next];
-    for (const auto [node, index] : x.uses()) {
-      using enum Op;
-      const bool has_window =
-          std::ranges::contains(std::array{CONV_2D, DEPTHWISE_CONV_2D, MAX_POOL_2D, AVERAGE_POOL_2D}, node->op);
-      if (has_window && index == 0) return order.back();
-      if (node->outputs().empty() || !node->output().has_rank() || node->output().rank() != 4) continue;
-      const std::optional<Dims> permutation = node->op == TRANSPOSE ? node->input(1).integers() : std::nullopt;
-      if (permutation && is_permutation(*permutation))
-        reached.emplace_back(node->output(), compose(order, *permutation));
-      else if (axis_effect(node->op) <= AxisEffect::Elementwise)
-        reached.emplace_back(node->output(), order);
-    }
-  }
-  return std::nullopt;
 }
 
 // The sizes usually tell. Where they fit both ways, as in [1, 3, 3, 3], the first layer does.
@@ -48,16 +26,6 @@ bool has_moved_channels_last(Value original, Value input) {
 
 }  // namespace
 
-std::vector<std::string> port_names(const Model& model, Side side) {
-  std::vector<std::string> names;
-  if (side == Side::Input) {
-    for (const Value input : model.main().inputs()) names.push_back(input.name());
-  } else {
-    for (const Output& output : model.main().outputs()) names.push_back(output.name);
-  }
-  return names;
-}
-
 std::vector<std::string> signature_names(const Model& model, Side side) {
   std::vector<std::string> names = port_names(model, side);
   const auto signature = std::ranges::find(model.signatures, &model.main(), &Signature::graph);
@@ -67,8 +35,12 @@ std::vector<std::string> signature_names(const Model& model, Side side) {
   return names;
 }
 
-PortPairing pair_ports(const Model& source, const Model& candidate, Side side) {
-  const std::array theirs{port_names(source, side), signature_names(source, side)};
+PortPairing pair_ports(const Model& source, const Model& candidate, Side side, const InterfaceChanges& changes) {
+  std::array theirs{port_names(source, side), signature_names(source, side)};
+  for (size_t position = 0; position < theirs[0].size(); ++position) {
+    if (const auto* renamed = change_to<InterfaceChange::Renamed>(changes, side, position))
+      theirs[0][position] = theirs[1][position] = renamed->to;
+  }
   const std::array ours{port_names(candidate, side), signature_names(candidate, side)};
   PortPairing pairing{.source_positions = std::vector<std::optional<size_t>>(ours[0].size())};
   std::set<size_t> free;
@@ -94,7 +66,7 @@ PortPairing pair_ports(const Model& source, const Model& candidate, Side side) {
   for (const size_t i : renamed) {
     const size_t position = free.extract(free.begin()).value();
     pairing.source_positions[i] = position;
-    pairing.assumptions.push_back(cat("The ", side == Side::Input ? "input" : "output", " '", ours[0][i],
+    pairing.assumptions.push_back(cat("The ", side, " '", ours[0][i],
                                       "' is taken for the source's '", theirs[0][position], "', by its position."));
   }
   return pairing;
@@ -119,7 +91,7 @@ std::optional<Permutation> recorded_order(const InterfaceChanges& changes, Side 
 
 FileInterface interface_of_file(const Model& source, const Model& file, const InterfaceChanges& recorded) {
   FileInterface found;
-  const PortPairing pairing = pair_ports(source, file, Side::Input);
+  const PortPairing pairing = pair_ports(source, file, Side::Input, recorded);
   for (size_t i = 0; i < pairing.source_positions.size(); ++i) {
     const std::optional<size_t> position = pairing.source_positions[i];
     if (!position) continue;

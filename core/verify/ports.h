@@ -6,8 +6,7 @@
 
 namespace circlet {
 
-std::vector<std::string> port_names(const Model& model, Side side);
-// What a runtime calls them: their names in the main graph's signature, or else their own.
+// What a runtime calls the ports: their names in the main graph's signature, or else their own.
 std::vector<std::string> signature_names(const Model& model, Side side);
 
 struct PortPairing {
@@ -15,9 +14,9 @@ struct PortPairing {
   std::vector<std::string> assumptions;
 };
 
-// By name, then by the signatures' names. Ports that another tool has named anew go by their order, if as many are left
+// By name, with the renames among `changes`, then by the signatures' names. Ports that another tool has named anew go by their order, if as many are left
 // on both sides. An output that bears the name of an inner tensor of the source stays unpaired.
-PortPairing pair_ports(const Model& source, const Model& candidate, Side side);
+PortPairing pair_ports(const Model& source, const Model& candidate, Side side, const InterfaceChanges& changes);
 
 // (0, 2, 3, 1) for rank 4. Empty for a rank that has no such layout.
 Permutation channels_last(int64_t rank);

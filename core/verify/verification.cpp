@@ -62,7 +62,7 @@ class Verification {
         candidate_(std::move(comparison.candidate), {}, comparison.kind == Comparison::Candidate::Graph),
         reference_(source_, std::move(comparison.reference_runner), comparison.progress),
         result_(candidate_, std::move(comparison.candidate_runner), comparison.progress),
-        inputs_(pair_ports(*source_.model, *candidate_.model, Side::Input)) {
+        inputs_(pair_ports(*source_.model, *candidate_.model, Side::Input, comparison.changes)) {
     findings_ = {.source_format = source_.model->format,
                  .is_file = comparison.kind != Comparison::Candidate::Graph,
                  .reference = reference_.for_outputs().facts,
@@ -94,7 +94,8 @@ class Verification {
     constexpr double kSingle = 1e-3, kHalf = 1e-2;
     const bool is_independent = findings_.reference.kind != Runner::Kind::Circlet;
     const bool has_half_output = std::ranges::any_of(outputs_, [](const TensorPair& pair) {
-      return is_float(pair.source.dtype()) && bit_width(pair.source.dtype()) == 16;
+      return (is_float(pair.source.dtype()) && bit_width(pair.source.dtype()) == 16) ||
+             pair.holder.dtype() == DType::FLOAT16;
     });
     const bool is_half = has_half_output || (is_independent && computes_in_half_precision(*source_.model));
     return given_.tolerance.value_or(is_half ? kHalf : kSingle);
@@ -110,7 +111,7 @@ class Verification {
     const std::vector<Output>& originals = source_.model->main().outputs();
     const std::vector<Output>& ports = candidate_.model->main().outputs();
     if (ports.empty()) fail("the converted model has no outputs to compare");
-    const PortPairing pairing = pair_ports(*source_.model, *candidate_.model, Side::Output);
+    const PortPairing pairing = pair_ports(*source_.model, *candidate_.model, Side::Output, given_.changes);
     report_.adapted.append_range(pairing.assumptions);
     size_t inner_outputs = 0;
     for (size_t i = 0; i < ports.size(); ++i) {
@@ -140,19 +141,30 @@ class Verification {
       const Value input = candidate_.model->main().inputs()[i];
       const std::optional<size_t> position = inputs_.source_positions[i];
       if (!position) fail("the converted model has the input '", input.name(), "', which the source lacks");
-      Array& original = source_.inputs[*position];
-      const Type& type = source_.model->main().inputs()[*position].type();
-      // Both sides get the numbers that the coarser one can hold.
-      if (is_float(type.dtype) && input.type().is_quantized() && !input.type().is_per_axis())
-        original = encoded_as(encoded_as(original, type, input.type()), input.type(), type);
-      const auto adapted = [&](const Array& array) {
-        const Array encoded = encoded_as(array, type, input.type());
-        return encoded.rank() == 0 && input.type().shape == Shape{1} ? encoded.reshaped({1}) : encoded;
-      };
-      // A file may have been made with other options than the record is for, so a change counts only where it fits.
-      const Array changed = adapted(to_changed_port(given_.changes, Side::Input, *position, original));
-      candidate_.inputs.push_back(fits(changed, input.type()) ? changed : adapted(original));
+      candidate_.inputs.push_back(value_for(input, *position));
     }
+  }
+
+  // Both sides get the numbers that the coarser one can hold, so this may round the source's input too.
+  Array value_for(Value input, size_t position) {
+    Array& original = source_.inputs[position];
+    const Type& type = source_.model->main().inputs()[position].type();
+    const auto adapted = [&](const Array& array) {
+      const Array encoded = encoded_as(array, type, input.type());
+      return encoded.rank() == 0 && input.type().shape == Shape{1} ? encoded.reshaped({1}) : encoded;
+    };
+    const bool is_raw = change_to<InterfaceChange::Normalized>(given_.changes, Side::Input, position) != nullptr;
+    const Array reals = is_raw ? real_values(original, type) : original;
+    const Array changed = adapted(to_changed_port(given_.changes, Side::Input, position, reals));
+    // A file may have been made with other options than the record is for, so a change counts only where it fits.
+    const bool follows_record = fits(changed, input.type());
+    const Array fed = follows_record ? changed : adapted(original);
+    if (is_float(reals.dtype()) && input.dtype() != DType::FLOAT32 && !input.type().is_per_axis()) {
+      Array held = real_values(fed, input.type());
+      if (follows_record) held = to_source_port(given_.changes, Side::Input, position, held);
+      original = encoded_as(held.reshaped(original.dims()), {held.dtype()}, type);
+    }
+    return fed;
   }
 
   // Works out the form of an output of the user's file from its shape.
@@ -341,15 +353,6 @@ class Verification {
 };
 
 }  // namespace
-
-void move_outputs(Model& source, const InterfaceChanges& changes) {
-  for (const InterfaceChange& change : changes) {
-    const auto* moved = std::get_if<InterfaceChange::Moved>(&change.what);
-    if (!moved) continue;
-    const auto tensor = std::ranges::find(source.source_tensors, moved->tensor, &SourceTensor::name);
-    if (tensor != source.source_tensors.end()) source.main().set_output(change.position, {tensor->name, tensor->value});
-  }
-}
 
 Task<VerifyReport> verify(Comparison comparison) {
   Verification verification(comparison);

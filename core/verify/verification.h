@@ -31,9 +31,6 @@ struct Comparison {
   Progress progress;
 };
 
-// Gives the source the outputs that the candidate was told to have.
-void move_outputs(Model& source, const InterfaceChanges& changes);
-
 Task<VerifyReport> verify(Comparison comparison);
 
 }  // namespace circlet

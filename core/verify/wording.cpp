@@ -3,8 +3,6 @@
 namespace circlet {
 namespace {
 
-std::string quoted_list(const std::vector<std::string>& names) { return cat("'", join(names, "', '"), "'"); }
-
 std::string summary_of(const Findings& findings, const VerifyReport& report) {
   if (report.verdict == VerifyReport::Verdict::Differs) return "The outputs differ.";
   if (report.verdict == VerifyReport::Verdict::Verified) {

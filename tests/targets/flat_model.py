@@ -15,6 +15,7 @@ from typing import Any
 import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
+from flatbuffers import flexbuffers
 from numpy.typing import ArrayLike, NDArray
 
 Array = NDArray[Any]
@@ -199,23 +200,30 @@ class Graph:
         return tensor
 
     def node(self, name: str, inputs: Sequence[Tensor | None], outputs: Sequence[Tensor], **options: Any) -> Any:
-        """Returns the schema's OperatorT. `version` counts as an option."""
+        """Returns the schema's OperatorT. `version` counts as an option.
+
+        Those of CUSTOM:Name become a FlexBuffer, unless `struct` gives their bytes.
+        """
         version = options.pop("version", LOWEST_VERSIONS.get(name, 1))
+        custom_code = name.partition("CUSTOM:")[2] or None
         operator = schema.OperatorT(inputs=[x.index if x else -1 for x in inputs], outputs=[y.index for y in outputs])
         if name in CIRCLE_ONLY:
             code, operator.builtinOptionsType = CIRCLE_ONLY[name]
             operator.builtinOptions, self.file.identifier = CircleOptions(**options), b"CIR0"
+        elif custom_code:
+            code = schema.BuiltinOperator.CUSTOM
+            operator.customOptions = list(options.get("struct") or flexbuffers.Dumps(options))
         else:
             code = getattr(schema.BuiltinOperator, name)
             if table := OPTIONS.get(SHARED_OPTIONS.get(name, name.replace("_", ""))):
                 operator.builtinOptionsType = getattr(schema.BuiltinOptions, table)
                 operator.builtinOptions = getattr(schema, f"{table}T")(**options)
         codes = self.file.table.operatorCodes
-        known = [(entry.builtinCode, entry.version) for entry in codes]
-        if (code, version) not in known:
-            known.append((code, version))
-            codes.append(schema.OperatorCodeT(deprecatedBuiltinCode=min(code, 127), builtinCode=code, version=version))
-        operator.opcodeIndex = known.index((code, version))
+        known = [(entry.builtinCode, entry.customCode, entry.version) for entry in codes]
+        if (code, custom_code, version) not in known:
+            known.append((code, custom_code, version))
+            codes.append(schema.OperatorCodeT(min(code, 127), custom_code, version, code))
+        operator.opcodeIndex = known.index((code, custom_code, version))
         self.table.operators.append(operator)
         return operator
 

@@ -17,7 +17,32 @@ export interface ShapeOptions {
   outputShapes?: Record<string, ShapeSpec>;
 }
 
-export interface InspectOptions extends ShapeOptions {
+/** A number, a list, or text such as `0.5, 0.5` or `[[1, 2], [3, 4]]`. Text keeps all 64 bits of an integer. */
+export type Numbers = number | boolean | readonly number[] | string;
+
+/** Every name here is the source's, even after `rename`. */
+export interface EditOptions {
+  /** Cuts the model at these tensors. It is the whole list of the result's inputs, in their order. */
+  newInputs?: string[];
+  /** The same for the outputs. Without `newInputs`, an input that only the part cut off needs goes with it. */
+  newOutputs?: string[];
+  /** Makes inputs constants. One number fills the whole shape, and a flat list is folded into it. */
+  freeze?: Record<string, Numbers>;
+  /** New names of inputs and outputs, by their old ones. */
+  rename?: Record<string, string>;
+  /**
+   * `uint8` for pictures, `int32` for `int64`, `float32` for `float16` and so on. On a quantized model, `int8`, `uint8`
+   * or `int16` exposes an input's integers, and `float32` hides them. The name `''` stands for all that the type suits.
+   */
+  inputTypes?: Record<string, string>;
+  /** The same for the outputs. */
+  outputTypes?: Record<string, string>;
+  /** The result takes raw values, and computes `(x - mean) / std` for each channel. `''` stands for every picture. */
+  inputMeans?: Record<string, Numbers>;
+  inputStds?: Record<string, Numbers>;
+}
+
+export interface InspectOptions extends ShapeOptions, EditOptions {
   /** `false` leaves `tensors` empty, which is quicker for a large graph. */
   tensors?: boolean;
   /** Also finds out what stands in the way on this runtime, and what it would leave to slower kernels. */
@@ -169,10 +194,10 @@ export interface QuantizationReport {
   floatLayers: FloatLayer[];
 }
 
-export interface OptimizeOptions extends ShapeOptions, QuantizeOptions {
+export interface OptimizeOptions extends ShapeOptions, EditOptions, QuantizeOptions {
   /**
-   * The default is the target's, or else `circle`. `onnx` is the same graph with the shapes written in, and needs an
-   * ONNX source.
+   * The default is the target's, or else `circle`. `onnx` is the same graph with the shapes and the edits written in,
+   * and needs an ONNX source.
    */
   format?: Format;
   /** The runtime that the result must run on. If it cannot, the error lists every obstacle. */
@@ -184,13 +209,6 @@ export interface OptimizeOptions extends ShapeOptions, QuantizeOptions {
   /** The text of a onecc `.cfg` file, or a circle2circle command line. `level` and `flags` win over it. */
   config?: string;
   ioLayout?: 'nhwc';
-  /**
-   * On a quantized model, `int8`, `uint8` or `int16` exposes an input's integers, and `float32` hides them. By name;
-   * the name `''` stands for all that hold real numbers.
-   */
-  inputTypes?: Record<string, string>;
-  /** The same for the outputs. */
-  outputTypes?: Record<string, string>;
 }
 
 export interface ConvertOptions extends OptimizeOptions {
@@ -207,8 +225,15 @@ export interface InterfaceChange {
   axisOrder?: number[];
   /** An open size has been given a number. */
   fixedSize?: { axis: number; symbol: string; size: number };
-  /** The output is this inner tensor of the source. */
+  /** A cut has changed the list of inputs or outputs, and this one is that tensor of the source. */
   sourceTensor?: string;
+  /** With `sourceTensor`: its place in the source's list, if it was in it. */
+  sourcePosition?: number;
+  /** It has been renamed from this. */
+  sourceName?: string;
+  /** The input takes raw values, and the source's is `(raw - mean) / deviation` for each channel. */
+  mean?: number[];
+  deviation?: number[];
   /** The element type in the source. The target needs a narrower one, or another was asked for. */
   sourceDtype?: string;
   /** The target needs the shape [1] for what was a scalar. */

@@ -22,6 +22,7 @@ struct FileOperator {
   std::vector<int64_t> subgraphs;
   std::vector<int32_t> inputs, outputs, intermediates;  // An input may be -1.
   std::vector<uint8_t> mutating_inputs;
+  uint32_t position = 0;  // Among its subgraph's operators in the file.
   int32_t debug_index = -1;
   bool is_understood = true;  // If not, the model is refused, and no shape rule can be trusted.
 };
@@ -33,6 +34,7 @@ struct FileGraph {
   std::vector<FileOperator> operators;
   SourceGraph facts;
   int callers = 0;
+  bool is_cut_off = false;  // It goes, unless an operator that is left calls it.
 };
 
 struct FileSignature {

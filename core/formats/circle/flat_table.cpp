@@ -77,6 +77,20 @@ std::string FlatTable::string(uint16_t slot) const {
   return {letters.begin(), letters.end()};
 }
 
+std::vector<std::string> FlatTable::strings(uint16_t slot) const {
+  std::vector<std::string> items;
+  uint64_t at = target(slot);
+  for (const uint32_t offset : vector<uint32_t>(slot)) {
+    at += sizeof(uint32_t);
+    const auto length = read_scalar<uint32_t>(*file_->source, at + offset);
+    file_->spend(length + sizeof(std::string));
+    file_->source->require(at + offset + sizeof length, length);
+    std::string& text = items.emplace_back(length, '\0');
+    file_->source->read(at + offset + sizeof length, std::as_writable_bytes(std::span(text)));
+  }
+  return items;
+}
+
 std::optional<FlatTable> FlatTable::table(uint16_t slot, std::string_view name) const {
   const uint64_t at = target(slot);
   return at ? std::optional(FlatTable(*file_, at, name, visit_)) : std::nullopt;

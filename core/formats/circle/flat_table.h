@@ -52,6 +52,9 @@ class FlatTable {
   // This does not count as reading it.
   bool has(uint16_t slot) const { return offset_of(slot) != 0; }
 
+  // Where in the file it lies, and what a field that holds an offset points to; 0 if that is absent.
+  uint64_t position() const { return at_; }
+  uint64_t target(uint16_t slot) const;
   // Where a vector's elements lie. Empty if it is absent.
   SourceRange elements(uint16_t slot, size_t width) const;
   template <class T>
@@ -63,6 +66,7 @@ class FlatTable {
     return items;
   }
   std::string string(uint16_t slot) const;
+  std::vector<std::string> strings(uint16_t slot) const;
   // A message calls the table "`name` of" this one.
   std::optional<FlatTable> table(uint16_t slot, std::string_view name) const;
   // A message calls each just `name`.
@@ -72,9 +76,8 @@ class FlatTable {
   FlatTable(FlatFile& file, uint64_t at, std::string_view name, const FlatFile::Visit* owner);
 
   uint16_t offset_of(uint16_t slot) const;
-  // Where in the file a field lies, and where one that holds an offset points to. Both give 0 for an absent field.
+  // Where in the file a field lies; 0 if it is absent.
   uint64_t field(uint16_t slot) const;
-  uint64_t target(uint16_t slot) const;
 
   FlatFile* file_;
   uint64_t at_;

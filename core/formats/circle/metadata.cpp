@@ -5,6 +5,7 @@
 
 #include "formats/circle/control_edges.h"
 #include "formats/circle/runtime_version.h"
+#include "formats/circle/task_metadata.h"
 
 namespace circlet::circle {
 namespace {
@@ -72,7 +73,7 @@ Metadata op_table(const Model& model, const std::vector<Node*>& schedule, const 
     std::set<uint32_t> ids;
     for (const uint32_t origin : schedule[i]->origin.all) {
       if (const auto index = indices.find(origin); index != indices.end()) {
-        ids.insert_range(earlier ? earlier_ids[index->second] : SourceIds{index->second});
+        ids.insert_range(earlier ? earlier_ids[model.source_nodes[origin].position] : SourceIds{index->second});
       }
     }
     table.add(i);
@@ -84,7 +85,7 @@ Metadata op_table(const Model& model, const std::vector<Node*>& schedule, const 
 
 bool is_unchanged(Model& model) {
   const auto is_resized = [](Value input) { return input.tensor().resized; };
-  return std::ranges::none_of(model.main().all_nodes(), &Node::is_erased) &&
+  return model.interface_changes.empty() && std::ranges::none_of(model.main().all_nodes(), &Node::is_erased) &&
          std::ranges::none_of(model.main().inputs(), is_resized) &&
          model.main().all_nodes().size() == main_graph_indices(model).size();
 }
@@ -122,6 +123,9 @@ std::vector<Metadata> current_metadata(Model& model, Format format, std::span<Gr
     if (entry.name == "OfflineMemoryAllocation" || (entry.name == "ONE_execution_plan_table" && !is_unchanged(model))) {
       model.report(Severity::Warning, {},
                    cat("the memory plan '", entry.name, "' does not fit the new file, and is left out"));
+    } else if (entry.name == kTaskMetadata) {
+      if (const std::optional<Constant> bytes = current_task_metadata(entry.bytes, model))
+        result.push_back({entry.name, *bytes});
     } else if (entry.name == kControlEdges) {
       result.push_back({entry.name, write_control_edges(model, graphs)});
     } else {

@@ -139,7 +139,8 @@ FileGraph parse_graph(Parsing& parsing, const FlatTable& table, const std::vecto
   check(graph.inputs, false);
   check(graph.outputs, false);
   for (const FlatTable& entry : table.tables(Fields::VT_OPERATORS, "an operator")) {
-    const FileOperator& added = graph.operators.emplace_back(parse_operator(parsing, entry, codes));
+    FileOperator& added = graph.operators.emplace_back(parse_operator(parsing, entry, codes));
+    added.position = graph.operators.size() - 1;
     check(added.inputs, true);
     check(added.outputs, false);
     check(added.intermediates, false);

@@ -142,7 +142,7 @@ class GraphReader {
       keep_default_sizes(input);
       warn_of_unused_data(input);
     }
-    for (const size_t index : execution_order(source_)) read_operator(source_.operators[index], index);
+    for (const size_t index : execution_order(source_)) read_operator(source_.operators[index]);
     for (const int32_t output : source_.outputs) graph_.add_output(name(output), value(output));
   }
 
@@ -286,12 +286,12 @@ class GraphReader {
     return node.outputs();
   }
 
-  void read_operator(const FileOperator& entry, size_t position) {
+  void read_operator(const FileOperator& entry) {
     SourceNode source{.op = entry.operation.name(),
                       .attributes = entry.operation.options.described(),
                       .in_main_graph = context_.call_stack.empty(),
                       .subgraph = source_.facts.index,
-                      .position = static_cast<uint32_t>(position),
+                      .position = entry.position,
                       .debug_index = entry.debug_index};
     std::vector<Value> inputs;
     for (const int32_t input : entry.inputs) {
@@ -306,7 +306,7 @@ class GraphReader {
       source.outputs.push_back(name(output));
     }
     source.name =
-        source.outputs.empty() || source.outputs[0].empty() ? cat(source.op, "_", position) : source.outputs[0];
+        source.outputs.empty() || source.outputs[0].empty() ? cat(source.op, "_", entry.position) : source.outputs[0];
     const std::vector<Value> results = import_.add_source_node(graph_, std::move(source), inputs, declared,
                                                                [&] { return build(entry, inputs, declared); });
     for (size_t i = 0; i < results.size(); ++i) {
@@ -332,7 +332,8 @@ void read_uncalled_graphs(Context& context) {
   // What is left for the second round is called only in a circle, which is an error.
   for (const bool may_have_callers : {false, true}) {
     for (size_t index = 1; index < graphs.size() && !model.has_errors(); ++index) {
-      if (context.reached.contains(index) || (graphs[index].callers > 0 && !may_have_callers)) continue;
+      if (context.reached.contains(index) || graphs[index].is_cut_off) continue;
+      if (graphs[index].callers > 0 && !may_have_callers) continue;
       model.uncalled_graphs.push_back(&GraphReader::read_subgraph(context, static_cast<int64_t>(index), nullptr));
     }
   }

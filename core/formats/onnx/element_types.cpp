@@ -50,6 +50,11 @@ std::string type_name(int64_t onnx_type) {
   return is_listed(onnx_type) ? std::string(kTypes[onnx_type].name) : cat("type ", onnx_type);
 }
 
+int64_t type_named(std::string_view name) {
+  const auto index = std::ranges::find(kTypes, name, &ElementType::name) - kTypes.begin();
+  return is_listed(index) ? index : data_type::kUndefined;
+}
+
 std::optional<DType> stored_dtype(int64_t onnx_type) {
   return is_listed(onnx_type) ? kTypes[onnx_type].stored : std::nullopt;
 }

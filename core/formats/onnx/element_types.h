@@ -17,6 +17,8 @@ constexpr int64_t kBfloat16 = 16;
 
 // "float32", "float8e4m3fn".
 std::string type_name(int64_t onnx_type);
+// kUndefined if there is none.
+int64_t type_named(std::string_view name);
 // The type with the same bytes. Absent for float8, complex numbers and the like.
 std::optional<DType> stored_dtype(int64_t onnx_type);
 // The type to compute in: float32 for every real type, and 8 bits for 4.

@@ -108,14 +108,18 @@ class Parser {
     GraphProto graph;
     while (const auto field = fields.next()) {
       const uint32_t number = field->number;
-      if (number == Step) graph.nodes.push_back(node(fields.message(*field), depth));
       if (number == Name) graph.name = context_.text(fields, *field);
-      if (number == Initializer) graph.initializers.push_back(parse_tensor(context_, fields.message(*field)));
-      if (number == Sparse) graph.initializers.push_back(parse_sparse_tensor(context_, fields.message(*field)));
-      if (number == Input) graph.inputs.push_back(value_info(fields.message(*field)));
-      if (number == Output) graph.outputs.push_back(value_info(fields.message(*field)));
+      const auto add = [&]<class Message>(std::vector<Message>& list, Message message) {
+        list.emplace_back(std::move(message)).stored = field;
+      };
+      if (number == Step) add(graph.nodes, node(fields.message(*field), depth));
+      if (number == Initializer) add(graph.initializers, parse_tensor(context_, fields.message(*field)));
+      if (number == Sparse) add(graph.initializers, parse_sparse_tensor(context_, fields.message(*field)));
+      if (number == Input) add(graph.inputs, value_info(fields.message(*field)));
+      if (number == Output) add(graph.outputs, value_info(fields.message(*field)));
       if (number == Inner) {
         ValueInfoProto info = value_info(fields.message(*field));
+        info.stored = field;
         graph.value_info.emplace(std::string(info.name), std::move(info));
       }
     }

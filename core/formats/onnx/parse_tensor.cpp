@@ -149,6 +149,10 @@ TensorProto parse_tensor(ParseContext& context, WireReader fields) {
     element_count(tensor.dims);  // Throws if a size is negative, or the shape too large.
     if (const auto dtype = stored_dtype(tensor.data_type))
       tensor.data = stored_data(context, storage, *dtype, tensor.dims);
+    if (storage.is_external && tensor.data) {
+      tensor.data_file = {.name = relative_path(storage.external.location),
+                          .needed = storage.external.offset + tensor.data->byte_size()};
+    }
   } catch (const Error& error) {
     fail("tensor '", tensor.name, "': ", error.what());
   }
@@ -179,7 +183,8 @@ TensorProto parse_sparse_tensor(ParseContext& context, WireReader fields) {
   return {.name = values.name,
           .data_type = values.data_type,
           .dims = dims,
-          .data = Constant::deferred(dtype, dims, {*values.data, *indices.data}, compute)};
+          .data = Constant::deferred(dtype, dims, {*values.data, *indices.data}, compute),
+          .data_file = values.data_file};
 }
 
 }  // namespace circlet::onnx

@@ -1,7 +1,6 @@
 #include "formats/onnx/proto.h"
 
 #include <algorithm>
-#include <unordered_set>
 
 namespace circlet::onnx {
 namespace {
@@ -75,6 +74,44 @@ const std::string& NodeProto::label() const {
   if (!name.empty()) return name;
   const auto named = std::ranges::find_if_not(outputs, &std::string::empty);
   return named == outputs.end() ? op_type : *named;
+}
+
+std::vector<std::string_view> NodeProto::reads() const {
+  std::vector<std::string_view> names(inputs.begin(), inputs.end());
+  for (const AttributeProto& each : attributes) {
+    if (each.graph) names.append_range(each.graph->captures);
+  }
+  std::erase(names, "");
+  return names;
+}
+
+void for_each_graph(const GraphProto& graph, const std::function<void(const GraphProto&)>& visit) {
+  visit(graph);
+  for (const NodeProto& node : graph.nodes) {
+    for (const AttributeProto& attribute : node.attributes) {
+      if (attribute.graph) for_each_graph(*attribute.graph, visit);
+    }
+  }
+}
+
+std::vector<std::string_view> defined_names(const GraphProto& graph) {
+  std::vector<std::string_view> names;
+  for (const ValueInfoProto& input : graph.inputs) names.push_back(input.name);
+  for (const TensorProto& initializer : graph.initializers) names.push_back(initializer.name);
+  for (const NodeProto& node : graph.nodes) names.append_range(node.outputs);
+  std::erase(names, "");
+  return names;
+}
+
+FreshNames::FreshNames(const GraphProto& main) {
+  for_each_graph(main, [&](const GraphProto& graph) {
+    for (const std::string_view name : defined_names(graph)) taken_.emplace(name);
+  });
+}
+
+std::string FreshNames::like(std::string name) {
+  while (!taken_.insert(name).second) name += "_";
+  return name;
 }
 
 void link(GraphProto& graph, bool is_nested) {

@@ -2,14 +2,19 @@
 #pragma once
 
 #include <unordered_map>
+#include <unordered_set>
 
 #include "formats/import.h"
 #include "formats/onnx/element_types.h"
+#include "formats/onnx/wire.h"
 
 namespace circlet::onnx {
 
 constexpr int64_t kOldestOpset = 7;
 constexpr int64_t kNewestOpset = 27;
+
+// Where a message lies in the file, so that a writer can copy what these structs leave out. Absent if an edit made it.
+using Stored = std::optional<WireField>;
 
 // Dense, even if the file holds it as a SparseTensorProto.
 struct TensorProto {
@@ -17,6 +22,8 @@ struct TensorProto {
   int64_t data_type = data_type::kUndefined;
   Dims dims;
   std::optional<Constant> data;  // Of stored_dtype(data_type), and absent if there is no such type.
+  Stored stored;
+  std::optional<DataFile> data_file;  // With how much of it this tensor needs.
 };
 
 struct ValueInfoProto {
@@ -25,6 +32,7 @@ struct ValueInfoProto {
   int64_t data_type = data_type::kUndefined;
   std::optional<std::vector<DeclaredSize>> shape;
   std::string_view container;  // Empty for a tensor; otherwise "sequence", "optional", "map" or "sparse tensor".
+  Stored stored;
 };
 
 struct GraphProto;
@@ -48,12 +56,15 @@ struct NodeProto {
   std::string overload;
   std::vector<std::string> inputs, outputs;  // An omitted one is empty.
   std::vector<AttributeProto> attributes;
+  Stored stored;
 
   const AttributeProto* attribute(std::string_view attribute_name) const;
   // Its name, or else that of its first output.
   const std::string& label() const;
   // "Conv", "com.microsoft.Gelu".
   std::string qualified_op() const { return domain.empty() ? op_type : domain + "." + op_type; }
+  // Its inputs, and what its graphs capture.
+  std::vector<std::string_view> reads() const;
 };
 
 struct GraphProto {
@@ -80,6 +91,23 @@ struct ModelProto {
   std::string producer;
   std::map<std::pair<std::string, std::string>, FunctionProto> functions;  // By qualified name and overload.
   std::vector<DataFile> data_files;
+  bool is_cut = false;  // An edit has removed nodes or weights.
+};
+
+// Calls `visit` for the graph, and for every graph within it.
+void for_each_graph(const GraphProto& graph, const std::function<void(const GraphProto&)>& visit);
+// Its inputs, initializers and nodes' outputs.
+std::vector<std::string_view> defined_names(const GraphProto& graph);
+
+// Makes up names that no graph of a model has.
+class FreshNames {
+ public:
+  explicit FreshNames(const GraphProto& main);
+
+  std::string like(std::string name);
+
+ private:
+  std::unordered_set<std::string> taken_;
 };
 
 // Sorts the nodes and finds the captures. Throws on a cycle, on a name that is defined twice and, unless the graph

@@ -187,6 +187,7 @@ void Scope::bind(const std::string& name, Binding binding, bool is_parameter) {
     if (is_tensor) {
       tensor.dtype = type_name(source_type_of(binding));
       tensor.value = binding.value;
+      tensor.has_guessed_type = import_->is_guessed(binding.value) && !declaration(name);
     }
     import_->model().source_tensors.push_back(std::move(tensor));
   }

@@ -35,9 +35,12 @@ WireWriter& WireWriter::integer(uint32_t number, uint64_t value) {
 }
 
 WireWriter& WireWriter::text(uint32_t number, std::string_view value) {
-  const auto bytes = std::as_bytes(std::span(value));
+  return bytes(number, std::as_bytes(std::span(value)));
+}
+
+WireWriter& WireWriter::bytes(uint32_t number, std::span<const std::byte> value) {
   WireWriter payload;
-  payload.add({.bytes = Bytes(bytes.begin(), bytes.end())});
+  payload.add({.bytes = Bytes(value.begin(), value.end())});
   return message(number, payload);
 }
 

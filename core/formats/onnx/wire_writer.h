@@ -10,6 +10,7 @@ class WireWriter {
  public:
   WireWriter& integer(uint32_t number, uint64_t value);
   WireWriter& text(uint32_t number, std::string_view value);
+  WireWriter& bytes(uint32_t number, std::span<const std::byte> value);
   WireWriter& message(uint32_t number, const WireWriter& value);
   WireWriter& copy(const SourcePtr& source, const WireField& field);
 

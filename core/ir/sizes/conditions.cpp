@@ -105,14 +105,11 @@ void Conditions::require(Relation relation, const Size& left, const Size& right,
   Condition condition{.relation = relation, .left = left, .right = right, .source_node = source_node};
   if (condition.always_holds()) return;
   const Key key(condition);
-  if (const auto earlier = askers_.find(key); earlier != askers_.end()) {
-    if (is_recording_ && earlier->second.back() != source_node) earlier->second.push_back(source_node);
-    return;
-  }
+  if (known_.contains(key)) return;
   condition.subject = subject.index < 0 ? subject.text : cat(subject.text, " ", subject.index);
   if (condition.never_holds()) throw Mismatch(condition);
   if (!is_recording_) return;
-  askers_[key] = {source_node};
+  known_.insert(key);
   if (unconditional && relation == Relation::AtLeast) condition.raised_bound = raise_lower_bound(condition);
   recorded_.push_back(std::move(condition));
 }
@@ -126,20 +123,8 @@ void Conditions::substitute(const Substitution& lookup) {
       const bool may_rest_on_own_bound = after.raised_bound && !(after.left - after.right).is_constant();
       if (!may_rest_on_own_bound) continue;
     }
-    const std::vector<uint32_t> nodes = askers_.at(Key(before));
-    if (after.left != before.left || after.right != before.right) askers_[Key(after)].append_range(nodes);
+    known_.insert(Key(after));
     remaining.push_back(after);
-  }
-  recorded_ = std::move(remaining);
-}
-
-void Conditions::forget(const std::set<uint32_t>& source_nodes) {
-  std::vector<Condition> remaining;
-  for (Condition& condition : recorded_) {
-    const auto& askers = askers_.at(Key(condition));
-    const auto kept = std::ranges::find_if(askers, [&](uint32_t node) { return !source_nodes.contains(node); });
-    if (kept != askers.end()) condition.source_node = *kept;
-    if (kept != askers.end() || condition.raised_bound) remaining.push_back(std::move(condition));
   }
   recorded_ = std::move(remaining);
 }

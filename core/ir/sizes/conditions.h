@@ -54,8 +54,6 @@ class Conditions {
   const std::vector<Condition>& recorded() const { return recorded_; }
   // Puts sizes in for symbols, and drops the conditions that then hold. Throws Mismatch if one cannot.
   void substitute(const Substitution& lookup);
-  // Drops the conditions that only these source nodes have.
-  void forget(const std::set<uint32_t>& source_nodes);
   // From now on a condition is only checked. A rewrite asks nothing new of the inputs, and may be given up.
   void stop_recording() { is_recording_ = false; }
 
@@ -77,7 +75,7 @@ class Conditions {
   };
 
   std::vector<Condition> recorded_;
-  std::map<Key, std::vector<uint32_t>> askers_;  // The source nodes that need each recorded condition.
+  std::set<Key> known_;  // Of the recorded conditions.
   bool is_recording_ = true;
 };
 

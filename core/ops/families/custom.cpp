@@ -1,6 +1,8 @@
-// Operators that travel as CUSTOM: TensorFlow's, which mean the same as a builtin one, and a detector's last step.
+// TensorFlow's operators that travel as CUSTOM and mean the same as a builtin one, and the options of all.
 
 #include <flatbuffers/flexbuffers.h>
+
+#include <cmath>
 
 #include "ops/custom_options.h"
 #include "ops/entry.h"
@@ -30,28 +32,7 @@ Operation split_v(const Operation& custom) {
   return {Op::SPLIT_V, {{"num_splits", count.empty() ? 0 : count[0]}}};
 }
 
-// From boxes' encodings, their scores and their anchors, it gives the best boxes, their classes, scores and number.
-void detection_shape(ShapeCall& op) {
-  const auto number = [&](const char* name) {
-    const Dims given = custom_integers(op.operation, name);
-    if (given.size() != 1 || given[0] < 0) unsupported("it has no `", name, "`");
-    return Size(given[0]);
-  };
-  const Size most = number("max_detections") * number("max_classes_per_detection");
-  op.set_dtype(DType::FLOAT32);
-  op.set_count(4);
-  const Shape boxes = op.shape(0, 3);
-  op.conditions.equal(boxes[0], 1, "the batch and the only one that it takes");
-  op.conditions.equal(boxes[1], op.shape(1, 3)[1], "the numbers of boxes and of scores");
-  op.conditions.equal(boxes[1], op.shape(2, 2)[0], "the numbers of boxes and of anchors");
-  op.set_shape({1, most, 4}, 0);
-  op.set_shape({1, most}, 1);
-  op.set_shape({1, most}, 2);
-  op.set_shape({1}, 3);
-}
-
 const Family kCustomFamily{
-    {.op = "TFLite_Detection_PostProcess", .shape = detection_shape},
     {.op = "AddV2", .layout = {.roles = {Data}}, .as_builtin = [](const Operation&) { return Operation(Op::ADD); }},
     {.op = "BroadcastTo", .as_builtin = [](const Operation&) { return Operation(Op::BROADCAST_TO); }},
     {.op = "BatchMatMulV2", .as_builtin = [](const Operation& op) { return batch_matmul(op, "adj_x", "adj_y"); }},
@@ -73,6 +54,23 @@ Dims custom_integers(const Operation& operation, const char* name) {
   if (value.IsTypedVector()) append(value.AsTypedVector());
   if (value.IsFixedTypedVector()) append(value.AsFixedTypedVector());
   return numbers;
+}
+
+std::optional<double> custom_number(const Operation& operation, const char* name) {
+  const flexbuffers::Reference value = attribute(operation, name);
+  return value.IsNumeric() ? std::optional(value.AsDouble()) : std::nullopt;
+}
+
+double required_number(const Operation& operation, const char* name) {
+  const std::optional<double> number = custom_number(operation, name);
+  if (!number || !(std::abs(*number) <= INT32_MAX)) unsupported("it has no usable `", name, "`");
+  return *number;
+}
+
+int64_t required_count(const Operation& operation, const char* name) {
+  const auto count = static_cast<int64_t>(required_number(operation, name));
+  if (count < 1) unsupported("its `", name, "` is ", count);
+  return count;
 }
 
 std::string custom_text(const Operation& operation, const char* name) {

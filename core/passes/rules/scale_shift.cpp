@@ -154,23 +154,41 @@ bool all_absorb_scale(Value x) {
   return !x.is_output() && x.uses().size() <= kMostReaders && std::ranges::all_of(x.uses(), absorbs);
 }
 
-// layer(x * scale, w) -> layer(x, w * scale)
-Rewrite absorb_input_scale(const Node& node) {
-  const Node* product = made_by(node.input(0), Op::MUL);
-  const auto affine = product && all_absorb_scale(node.input(0)) ? affine_of(*product, -1) : std::nullopt;
-  if (!affine) return no_match;
-  return remake(node, {affine->x, node.graph().add_constant(node.input(1).constant()->scaled(-1, *affine->scale)),
-                       node.input(2)});
+// A PAD of zeros that leaves the channels alone, and that only the caller reads.
+const Node* spatial_pad(Value padded) {
+  const Node* pad = only_made_by(padded, Op::PAD);
+  return pad && padded.has_rank() && padded.rank() > 0 && padded.size(-1) == pad->input(0).size(-1) ? pad : nullptr;
 }
 
-// FC(x + shift, w, b) -> FC(x, w, FC(shift, w, b))
+// layer(x * scale, w) -> layer(x, w * scale). A PAD may lie between them, since its zeros are the same when scaled.
+Rewrite absorb_input_scale(const Node& node) {
+  const Node* pad = node.op == Op::CONV_2D ? spatial_pad(node.input(0)) : nullptr;
+  const Node* product = pad ? only_made_by(pad->input(0), Op::MUL) : made_by(node.input(0), Op::MUL);
+  const auto affine = product && all_absorb_scale(node.input(0)) ? affine_of(*product, -1) : std::nullopt;
+  if (!affine) return no_match;
+  const Value x = pad ? remake(*pad, {affine->x, pad->input(1)})[0] : affine->x;
+  return remake(node,
+                {x, node.graph().add_constant(node.input(1).constant()->scaled(-1, *affine->scale)), node.input(2)});
+}
+
+// The zeros around a padded input are not shifted, so the layer's border would differ.
+bool pads_its_input(const Node& layer) {
+  if (layer.op != Op::CONV_2D || layer.option<Padding>("padding") == Padding::VALID) return false;
+  return layer.input(1).size(1) != 1 || layer.input(1).size(2) != 1;
+}
+
+// layer(x + shift, w, b) -> layer(x, w, b + w . shift)
 Rewrite absorb_input_shift(const Node& node) {
   const Node* sum = only_made_by(node.input(0), Op::ADD);
-  const auto affine = sum && can_absorb_input(node) ? affine_of(*sum, -1) : std::nullopt;
-  if (!affine || (node.input(2) && !float_constant(node.input(2)))) return no_match;
+  if (!sum && node.op == Op::CONV_2D) sum = only_made_by(node.input(0), Op::SUB);
+  const auto affine = sum && can_absorb_input(node) && !pads_its_input(node) ? affine_of(*sum, -1) : std::nullopt;
+  if (!affine || affine->scale || (node.input(2) && !float_constant(node.input(2)))) return no_match;
   const Value weights = node.input(1);
-  const Value shift = node.graph().add_constant(affine->shift->broadcast({1, weights.size(1).value()}));
-  const Value bias = folded(reshape(fully_connected(shift, weights, node.input(2)), {weights.size(0)}));
+  Dims window = to_dims(weights.shape());
+  const int64_t filters = std::exchange(window[0], 1);
+  const Value shift = node.graph().add_constant(affine->shift->broadcast(window).reshaped({1, element_count(window)}));
+  const Value matrix = reshape(weights, {filters, element_count(window)});
+  const Value bias = folded(reshape(fully_connected(shift, matrix, node.input(2)), {filters}));
   return remake(node, {affine->x, weights, bias});
 }
 
@@ -333,6 +351,12 @@ Rules scale_shift_rules(const Setup& setup) {
        .level = 1,
        .stage = Stage::Fuse,
        .roots = {Op::FULLY_CONNECTED},
+       .matcher = absorb_input_shift},
+      {.name = "fuse_add_to_conv_bias",
+       .description = "A CONV_2D that pads nothing absorbs the shift before it",
+       .level = 2,
+       .stage = Stage::Fuse,
+       .roots = {Op::CONV_2D},
        .matcher = absorb_input_shift},
       {.name = "make_batchnorm_gamma_positive",
        .description = "Sets the negative scales of a batch norm before a RELU to 1e-10",

@@ -1,6 +1,7 @@
 // Slices, splits and other movements that take everything, or that have a simpler operator.
 #include <algorithm>
 
+#include "builder/indices.h"
 #include "passes/match.h"
 
 namespace circlet::passes {
@@ -54,17 +55,42 @@ Rewrite split_v_to_split(const Node& node) {
   return remake(node, {node.input(2), node.input(0)}, Operation(Op::SPLIT, {{"num_splits", node.outputs().size()}}));
 }
 
-// gather(x, (i + n) % n) -> gather(x, i), which is right only if no index is negative
-Rewrite remove_gather_guard(const Node& node) {
-  const Node* wrap = made_by(node.input(1), Op::FLOOR_MOD);
-  const Node* sum = wrap ? made_by(wrap->input(0), Op::ADD) : nullptr;
-  if (!sum) return no_match;
-  const Shape size{node.input(0).size(node.option("axis"))};
+// The indices `i` of a GATHER that reads at (i + n) % n, as onnx2circle guards against negative ones, or at
+// select(i < 0, i + n, i), as Circlet does. Empty if it has neither guard.
+Value guarded_indices(const Node& gather) {
+  const Value guarded = gather.input(1);
+  const Node* wrap = made_by(guarded, Op::FLOOR_MOD);
+  const Node* choice = made_by(guarded, Op::SELECT_V2);
+  const Node* sum = wrap || choice ? made_by(wrap ? wrap->input(0) : choice->input(1), Op::ADD) : nullptr;
+  if (!sum) return {};
+  const Shape size{gather.input(0).size(gather.option("axis"))};
   const auto is_size = [&](Value value) { return value.elements() && *value.elements() == size; };
+  const auto is_guard_of = [&](Value indices) {
+    if (wrap) return is_size(wrap->input(1));
+    const Node* test = made_by(choice->input(0), Op::LESS);
+    return test && test->input(0) == indices && test->input(1).scalar() == 0 && choice->input(2) == indices;
+  };
   return either_order(*sum, [&](Value indices, Value offset) {
-    const bool guards = is_size(offset) && is_size(wrap->input(1)) && same_shape(indices, node.input(1));
-    return guards ? remake(node, {node.input(0), indices}) : no_match;
+    return is_size(offset) && is_guard_of(indices) && same_shape(indices, guarded) ? indices : Value();
   });
+}
+
+// Right only if no index is negative.
+Rewrite remove_gather_guard(const Node& node) {
+  const Value indices = guarded_indices(node);
+  return indices ? remake(node, {node.input(0), indices}) : no_match;
+}
+
+// gather(x, cast(i, int64)) -> gather(x, i) for int32 indices, and the same with Circlet's guard between them.
+Rewrite narrow_gather_indices(const Node& node) {
+  const Value guarded = made_by(node.input(1), Op::SELECT_V2) ? guarded_indices(node) : Value();
+  const Node* widening = made_by(guarded ? guarded : node.input(1), Op::CAST);
+  if (!widening || widening->input(0).dtype() != DType::INT32 || widening->output().dtype() != DType::INT64)
+    return no_match;
+  const Value indices = widening->input(0);
+  if (!guarded) return remake(node, {node.input(0), indices});
+  const Size& size = node.input(0).size(node.option("axis"));
+  return follows_from_inputs(node.graph(), {size}) ? remake(node, {node.input(0), from_start(indices, size)}) : no_match;
 }
 
 }  // namespace
@@ -117,6 +143,12 @@ Rules slice_rules() {
        .stage = Stage::Recognize,
        .roots = {Op::CONCATENATION},
        .matcher = remove_lone_concatenation},
+      {.name = "narrow_gather_indices",
+       .description = "A GATHER reads int32 indices as they are, without a CAST to int64",
+       .level = 2,
+       .stage = Stage::Recognize,
+       .roots = {Op::GATHER},
+       .matcher = narrow_gather_indices},
       {.name = "remove_gather_guard",
        .description = "Removes the wrapping of a GATHER's indices; wrong if one is negative",
        .stage = Stage::Recognize,

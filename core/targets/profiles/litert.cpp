@@ -12,6 +12,15 @@ namespace {
 
 using enum Op;
 
+// The custom operators that its own resolver registers.
+bool is_registered_custom(const Node& node) {
+  if (node.op != CUSTOM) return false;
+  const auto is_readable = [](Value x) { return x && (x.dtype() == DType::FLOAT32 || kind_of(x.type()) == kQUint8); };
+  if (node.custom_code == "TFLite_Detection_PostProcess")
+    return std::ranges::all_of(node.inputs(), is_readable) && node.input(0).dtype() == node.input(2).dtype();
+  return (node.custom_code == "AudioSpectrogram" || node.custom_code == "Mfcc") && kind_of(node) == kFloat;
+}
+
 const Form kInt16ToUint8{"from int16 to uint8", [](const Node& node) {
   return node.input(0).dtype() == DType::INT16 && node.output().dtype() == DType::UINT8;
 }};
@@ -165,6 +174,7 @@ std::vector<Defect> litert_defects() {
 const Backend& litert_kernels() {
   static const Backend kBackend{.name = "LiteRT",
                                 .kernels = litert_table(),
+                                .takes_unlisted = is_registered_custom,
                                 .defects = litert_defects(),
                                 .hazards = {&kOverwrittenTensor, &kSwappedLoopVariables, &kLoopVariableThatStartsEmpty},
                                 .takes_int64_indices = true,

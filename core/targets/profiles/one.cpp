@@ -4,6 +4,7 @@
 // an option that it drops.
 #include <algorithm>
 
+#include "custom/spell_out.h"
 #include "ops/traits.h"
 #include "targets/forms.h"
 #include "targets/hazards.h"
@@ -123,6 +124,8 @@ std::vector<Defect> one_defects() {
 const Target& one() {
   // It imports the bidirectional LSTM and the GRU, but can go no further with them.
   const auto imports = [](const Node& node) {
+    // It passes a custom operator on, and only the detector's is one that its back ends know.
+    if (can_spell_out(node)) return node.custom_code == "TFLite_Detection_PostProcess";
     return facts(node.op).one_imports && node.op != BIDIRECTIONAL_SEQUENCE_LSTM && node.op != GRU;
   };
   static const Backend kBackend{.name = "ONE's compiler",

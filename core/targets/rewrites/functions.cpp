@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "custom/spell_out.h"
 #include "targets/rewrites/common.h"
 
 namespace circlet::targets {
@@ -228,6 +229,11 @@ TargetRewrites function_rewrites() {
        .description = "Spells CUSTOM Erf out",
        .roots = {CUSTOM},
        .build = decomposition("decompose_erf")},
+      {.name = "spell_out_custom",
+       .description = "Spells the [custom operators](editing.md#mediapipe-and-task-library-models) of TFLite and MediaPipe out",
+       .roots = {CUSTOM},
+       .build = [](const Node& node) { return can_spell_out(node) ? Rewrite(spell_out(node, node.inputs())) : no_match; },
+       .occasion = Occasion::IfNeeded},
       {.name = "unroll_unidirseqlstm",
        .description = "Unrolls the fused LSTM",
        .roots = {UNIDIRECTIONAL_SEQUENCE_LSTM},

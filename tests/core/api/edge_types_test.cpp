@@ -18,7 +18,7 @@ constexpr std::string_view kIntegerEdges = R"(
   output y)";
 
 OptimizeOptions edge_types(const std::string& input, const std::string& output) {
-  return {.format = Format::Tflite, .level = 0, .input_types = {{"", input}}, .output_types = {{"", output}}};
+  return {.format = Format::Tflite, .level = 0, .edits = {.input_types = {{"", input}}, .output_types = {{"", output}}}};
 }
 
 ConvertReport retyped(std::string_view text, const OptimizeOptions& options) {
@@ -124,7 +124,7 @@ TEST(EdgeTypes, ServeOtherReadersAndLeaveIndicesAlone) {
     y = DEQUANTIZE(q)
     z = GATHER(x, ids)
     output y, z)",
-                                       {.level = 0, .input_types = {{"", "int8"}}, .output_types = {{"y", "uint8"}}});
+                                       {.level = 0, .edits = {.input_types = {{"", "int8"}}, .output_types = {{"y", "uint8"}}}});
   EXPECT_EQ(report.operators.after, (Counts{{"DEQUANTIZE", 1}, {"GATHER", 1}, {"QUANTIZE", 1}}));
   EXPECT_EQ(report.inputs[1].dtype, "int32");
   EXPECT_EQ(report.outputs[1].dtype, "float32");
@@ -139,11 +139,10 @@ TEST(EdgeTypes, RunTakesTheOldTypeOrTheNew) {
 
 TEST(EdgeTypes, RefuseWhatQuantizationDoesNotGive) {
   const auto error = [](std::string_view text, const EdgeTypes& types) {
-    return error_of([&] { Session(file_of(text), {}).convert({{.input_types = types}}); });
+    return error_of([&] { Session(file_of(text), {}).convert({{.edits = {.input_types = types}}}); });
   };
   EXPECT_TRUE(mentions(error("input x: float32[2]\ny = ABS(x)\noutput y", {{"", "int8"}}), "is not quantized"));
-  EXPECT_TRUE(mentions(error("input x: int64[2]\ny = NEG(x)\noutput y", {{"", "int32"}}), "cannot be made int32"));
-  EXPECT_TRUE(mentions(error(kFloatEdges, {{"", "float16"}}), "cannot be made float16"));
+  EXPECT_TRUE(mentions(error(kIntegerEdges, {{"", "float16"}}), "cannot be made float16"));
   EXPECT_TRUE(mentions(error(kFloatEdges, {{"", "byte"}}), "there is no type 'byte'"));
   EXPECT_TRUE(mentions(error(kFloatEdges, {{"z", "int8"}}), "there is no input called 'z'"));
 }

@@ -56,9 +56,11 @@ std::string typescript_of() {
     return union_text({"null", "number", "string"});
   } else if constexpr (std::same_as<T, std::vector<RequestedShape>>) {
     return cat("Record<", union_text({typescript_of<SizeInfo>() + "[]", "string"}), ">");
+  } else if constexpr (std::same_as<T, Numbers>) {
+    return union_text({"boolean", "number", "number[]", "string"});
   } else if constexpr (json::kIsA<T, Nullable>) {
     return union_text({typescript_of<typename T::value_type>(), "null"});
-  } else if constexpr (json::ByName<T>) {
+  } else if constexpr (json::IsByName<T>) {
     return cat("Record<", typescript_of<typename std::ranges::range_value_t<T>::second_type>(), ">");
   } else if constexpr (std::ranges::range<T>) {
     return typescript_of<std::ranges::range_value_t<T>>() + "[]";

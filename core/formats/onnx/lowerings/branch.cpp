@@ -156,6 +156,7 @@ Bindings undecided_if(const Lowering& g) {
 Results if_then_else(Lowering& g) {
   g.ignore({"then_branch", "else_branch"});  // The one that is never taken.
   const std::optional<bool> truth = known_truth(g.input(0));
+  if (truth && g.node().stored) g.graph().model().decided_branches[g.node().stored->begin] = *truth;
   const Bindings results = truth ? take_branch(g, *truth) : undecided_if(g);
   if (results.size() != g.output_count())
     fail("it has ", g.output_count(), " outputs, and its branch ", results.size());
