@@ -102,7 +102,8 @@ class Head {
       (is_for_the_file ? before : after).input_shapes.push_back(std::move(shape));
     }
     for (const RequestedDim& dim : shapes.dims) {
-      const bool is_known = declared_->dimension_names.contains(dim.first) || uses_symbol(before.input_shapes, dim.first);
+      const bool is_known =
+          declared_->dimension_names.contains(dim.first) || uses_symbol(before.input_shapes, dim.first);
       if (is_known) before.dims.push_back(dim);
       if (!is_known || uses_symbol(after.input_shapes, dim.first)) after.dims.push_back(dim);
     }
@@ -300,8 +301,8 @@ CutFile cut_file(const ModelFile& file, const ShapeRequest& shapes, const EditOp
            std::ranges::contains(edits.freeze, name, &ByName<Numbers>::value_type::first);
   });
   if (!unneeded.empty() && edits.new_inputs.empty()) {
-    cutter.remarks.push_back(
-        {.severity = Severity::Note, .message = cat("the cut leaves out ", quoted_list(unneeded), ", as no output needs it")});
+    cutter.remarks.push_back({.severity = Severity::Note,
+                              .message = cat("the cut leaves out ", quoted_list(unneeded), ", as no output needs it")});
   }
   result.file.add_record(std::move(changes), std::move(cutter.remarks));
   return result;

@@ -13,7 +13,7 @@ std::vector<PassInfo> flags_that_are_no_rules() {
       {.name = "nchw_to_nhwc_output_shape", .description = "Makes the rank-4 outputs NHWC"},
       {.name = "dynamic_batch_to_single_batch", .description = "Sets an open first size of each input to 1"},
       {.name = "change_outputs",
-       .description = "Makes the named tensors the outputs, and drops what they do not need",
+       .description = "Makes the named tensors the outputs, and drops the nodes that they do not need",
        .takes_value = true},
       {.name = "exp_disable_sep_transposeconv_actfunc", .description = "The same as --no-separate_tconv_activation"},
       {.name = "generate_profile_data",

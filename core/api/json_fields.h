@@ -36,8 +36,9 @@ concept IsByName = std::ranges::range<T> && kIsA<std::ranges::range_value_t<T>, 
 
 // A member of one of these types has no key: its own members stand beside the others, as with `extends` in TypeScript.
 template <class T>
-constexpr bool kIsExtended = std::same_as<T, ShapeRequest> || std::same_as<T, EditOptions> || std::same_as<T, QuantizeOptions> ||
-                             std::same_as<T, OptimizeOptions> || std::same_as<T, TensorInfo>;
+constexpr bool kIsExtended =
+    std::same_as<T, ShapeRequest> || std::same_as<T, EditOptions> || std::same_as<T, QuantizeOptions> ||
+    std::same_as<T, OptimizeOptions> || std::same_as<T, TensorInfo>;
 
 // `input_shapes` is "inputShapes", and `operator_` is "operator".
 std::string key_of(std::string_view member);

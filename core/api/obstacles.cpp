@@ -56,7 +56,8 @@ void require_data_files(const Model& model) {
   if (!lines.empty()) fail("the model's weights are in data files, which must be beside it and whole:", listed(lines));
 }
 
-void require_no_obstacles(const Model& model, const ModelFile& file, const Target& target, const targets::Survey& survey) {
+void require_no_obstacles(const Model& model, const ModelFile& file, const Target& target,
+                          const targets::Survey& survey) {
   if (survey.obstacles.empty()) return;
   std::map<std::string, std::set<uint32_t>> nodes_by_reason;
   for (const targets::Obstacle& obstacle : survey.obstacles) {

@@ -13,7 +13,8 @@ void require_data_files(const Model& model);
 // This and the next offer a cut of `file` that avoids the nodes.
 void require_lowered(Model& model, const ModelFile& file);
 // Those with the same reason share a line.
-void require_no_obstacles(const Model& model, const ModelFile& file, const Target& target, const targets::Survey& survey);
+void require_no_obstacles(const Model& model, const ModelFile& file, const Target& target,
+                          const targets::Survey& survey);
 
 // "Conv '/conv1/Conv': ..."
 std::string problem_text(const Model& model, const Problem& problem);

@@ -20,7 +20,8 @@ void check_onnx_request(const ModelFile& file, const OptimizeOptions& options) {
   if (!std::ranges::all_of(options.flags, is_edit_flag))
     misuse("an ONNX result is the same graph with its shapes and edits written in, so rewrites do not apply to it");
   if (options.quantization.quantize)
-    misuse("an ONNX result is the same graph with its shapes and edits written in; to quantize, write Circle or TFLite");
+    misuse(
+        "an ONNX result is the same graph with its shapes and edits written in; to quantize, write Circle or TFLite");
 }
 
 std::unique_ptr<Model> read(const CutFile& source, Demand demand) {
@@ -87,6 +88,17 @@ Format result_format(const OptimizeOptions& options) {
   if (options.format && options.format != target.format)
     misuse("the target ", target.name, " takes a .", target.format, " file, and not a .", *options.format, " file");
   return target.format;
+}
+
+OptimizeOptions before_quantizing(OptimizeOptions options) {
+  options.quantization = {};
+  for (EdgeTypes* types : {&options.edits.input_types, &options.edits.output_types}) {
+    std::erase_if(*types, [](const auto& entry) {
+      const std::optional<DType> dtype = dtype_named(lower_case(trimmed(entry.second)));
+      return dtype && is_integer(*dtype) && bit_width(*dtype) <= 16;
+    });
+  }
+  return options;
 }
 
 CutFile source_for(const ModelFile& file, const OptimizeOptions& options) {

@@ -44,6 +44,9 @@ struct Product {
 
 Format result_format(const OptimizeOptions& options);
 
+// The edges that quantizing would expose stay in float.
+OptimizeOptions before_quantizing(OptimizeOptions options);
+
 // The file that the pipeline goes on with after its cuts.
 CutFile source_for(const ModelFile& file, const OptimizeOptions& options);
 

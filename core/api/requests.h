@@ -1,6 +1,6 @@
 // What can be asked of a model. In JSON, a member's key is its name in camel case, and the members of `shapes`,
-// `edits`, `quantization` and `options` stand beside the others. wasm/src/types.ts documents each, and a test keeps the two in
-// step.
+// `edits`, `quantization` and `options` stand beside the others. wasm/src/types.ts documents each, and a test keeps the
+// two in step.
 #pragma once
 
 #include "edit/request.h"
@@ -18,6 +18,7 @@ struct InspectOptions {
   bool tensors = true;
   std::optional<TargetName> target;
   EditOptions edits;
+  std::optional<Scheme> quantize;  // It only tells that the 8-bit and 16-bit edges will come from quantizing.
 };
 
 struct OptimizeOptions {

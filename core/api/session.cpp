@@ -6,20 +6,20 @@
 namespace circlet {
 
 Report Session::inspect(const InspectOptions& request) const {
-  const OptimizeOptions options{.shapes = request.shapes, .edits = request.edits};
+  OptimizeOptions options{.shapes = request.shapes, .edits = request.edits};
+  if (request.quantize && quantizes_activations(*request.quantize)) options = before_quantizing(options);
   const Product product = run_pipeline(file_, options, {Step::Read, Demand::Nothing});
   Report report = describe_source(*product.model, request.tensors);
   if (product.model->has_errors()) return report;
-  if (request.edits.adapts_edges()) {
+  if (options.edits.adapts_edges()) {
     Report edited = describe_source(*run_pipeline(file_, options, {Step::Edit, Demand::Shapes}).model, false);
     report.inputs = std::move(edited.inputs);
     report.outputs = std::move(edited.outputs);
     report.problems = std::move(edited.problems);
   }
   if (request.target) {
-    OptimizeOptions for_target = options;
-    for_target.target = request.target;
-    report.target = describe_target(run_pipeline(file_, for_target, {Step::Fit, Demand::Shapes}), *request.target);
+    options.target = request.target;
+    report.target = describe_target(run_pipeline(file_, options, {Step::Fit, Demand::Shapes}), *request.target);
   }
   return report;
 }

@@ -74,18 +74,6 @@ ModelBytes rewritten(const CutFile& source, Model& model) {
   return bytes;
 }
 
-// The edges that quantizing would expose stay in float.
-OptimizeOptions before_quantizing(OptimizeOptions options) {
-  options.quantization = {};
-  for (EdgeTypes* types : {&options.edits.input_types, &options.edits.output_types}) {
-    std::erase_if(*types, [](const auto& entry) {
-      const std::optional<DType> dtype = dtype_named(lower_case(trimmed(entry.second)));
-      return dtype && is_integer(*dtype) && bit_width(*dtype) <= 16;
-    });
-  }
-  return options;
-}
-
 SourcePtr planned_file(const Conversion& conversion, size_t index) {
   const std::vector<OutputFile>& files = conversion.files;
   return index < files.size() ? planned_source(files[index].name, files[index].plan) : nullptr;
@@ -99,7 +87,8 @@ Session::Session(const Conversion& conversion)
 // A file does not say how its interface came about, so the request's edits are made again to find out.
 InterfaceChanges Session::requested_changes(const OptimizeOptions& options, const Conversion* conversion) const {
   if (conversion) return conversion->model->interface_changes;
-  const bool edits = options.edits.cuts() || options.edits.adapts_edges() || options.io_layout || !options.flags.empty();
+  const bool edits =
+      options.edits.cuts() || options.edits.adapts_edges() || options.io_layout || !options.flags.empty();
   if (!options.target && !edits) return {};
   return run_pipeline(file_, options, {options.target ? Step::Fit : Step::Edit}).model->interface_changes;
 }
@@ -166,8 +155,8 @@ Task<VerifyReport> Session::start_verifying(VerifyOptions request, VerifySetup s
     const ModelBytes bytes = is_rewritten ? rewritten(cut, source) : bytes_of(file_);
     comparison.reference_runner = runner_on(*setup.reference, source, bytes, "the source");
     if (is_rewritten) {
-      comparison.adapted.push_back(
-          cat(setup.reference->name(), " ran the source as Circlet has ", cut.file.is_cut() ? "cut" : "resized", " it."));
+      comparison.adapted.push_back(cat(setup.reference->name(), " ran the source as Circlet has ",
+                                       cut.file.is_cut() ? "cut" : "resized", " it."));
     }
   }
   if (setup.runtime) {

@@ -20,10 +20,13 @@ Array as_interface_type(const Model& model, size_t position, const Array& array)
   if (reencoded && array.dtype() == reencoded->from.dtype) return encoded_as(shaped, reencoded->from, reencoded->to);
 
   const auto* renamed = change_to<InterfaceChange::Renamed>(changes, Side::Input, position);
-  const auto source = std::ranges::find(model.source_tensors, renamed ? renamed->from : input.name(), &SourceTensor::name);
+  const auto source =
+      std::ranges::find(model.source_tensors, renamed ? renamed->from : input.name(), &SourceTensor::name);
   const bool has_source_type = source != model.source_tensors.end() && source->dtype == to_text(array.dtype());
-  const bool loses_fractions = is_float(array.dtype()) && !is_float(input.dtype());
-  return has_source_type && !loses_fractions ? shaped.cast(input.dtype()) : array;
+  if (!has_source_type) return array;
+  const Array cast = shaped.cast(input.dtype());
+  const bool would_round = is_float(array.dtype()) && !is_float(input.dtype());
+  return would_round && cast.to_vector<double>() != shaped.to_vector<double>() ? array : cast;
 }
 
 // A renamed input still answers to the source's name.
@@ -83,7 +86,8 @@ Trial source_trial(const CutFile& source, const NamedArrays& given, uint64_t see
   std::vector<Array> inputs = inputs_for(*model, given, seed);
   if (!std::ranges::all_of(model->main().inputs(), [](Value x) { return x.type().is_fixed(); })) {
     // With the sizes put in, the shape check explains those that do not work.
-    model = load(with_shapes_of({.output_shapes = source.shapes.output_shapes}, named_ports(*model, Side::Input, inputs)));
+    model =
+        load(with_shapes_of({.output_shapes = source.shapes.output_shapes}, named_ports(*model, Side::Input, inputs)));
   }
   return {std::move(model), std::move(inputs), false};
 }

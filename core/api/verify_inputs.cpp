@@ -67,8 +67,8 @@ void VerifyInputs::find_head(const ModelFile& whole, const ShapeRequest& shapes,
     const std::unique_ptr<Model> model = run_pipeline(head.file, {.shapes = head.shapes}, {Step::Read}).model;
     head_inputs_ = port_names(*model, Side::Input);
     head_ = std::move(head);
-    assumptions_.push_back(cat("Both sides got ", quoted_list(inner), " as the source computes ",
-                               inner.size() == 1 ? "it." : "them."));
+    assumptions_.push_back(
+        cat("Both sides got ", quoted_list(inner), " as the source computes ", inner.size() == 1 ? "it." : "them."));
   } catch (const Error& error) {
     const std::string_view reason = error.what();
     assumptions_.push_back(cat("The new inputs have random values, and not the source's: ",
@@ -83,7 +83,8 @@ NamedArrays VerifyInputs::arrays(uint64_t seed) const {
 }
 
 // Random values lie between -1 and 1, of which bytes would keep next to nothing.
-void VerifyInputs::spread_random_bytes(const Model& model, const NamedArrays& arrays, std::vector<Array>& inputs) const {
+void VerifyInputs::spread_random_bytes(const Model& model, const NamedArrays& arrays,
+                                       std::vector<Array>& inputs) const {
   for (size_t position = 0; position < inputs.size(); ++position) {
     const Value input = model.main().inputs()[position];
     if (has_array_for(arrays, input.name()) || !is_float(input.dtype()) || !takes_bytes(changes_, position)) continue;

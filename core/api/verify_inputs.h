@@ -10,8 +10,8 @@ namespace circlet {
 
 class VerifyInputs {
  public:
-  // `source` is the cut of `whole`, and `changes` lead from it to the result. `given` may name the inputs of either, and
-  // a picture may come as the result's own bytes.
+  // `source` is the cut of `whole`, and `changes` lead from it to the result. `given` may name the inputs of either,
+  // and a picture may come as the result's own bytes.
   VerifyInputs(const ModelFile& whole, CutFile source, const ShapeRequest& shapes, const EditOptions& edits,
                const InterfaceChanges& changes, NamedArrays given);
 

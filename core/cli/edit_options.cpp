@@ -15,7 +15,8 @@ ByName<std::string> assignments(const Arguments& arguments, const std::string& o
     if (earlier == given.end())
       given.emplace_back(name, value);
     else if (earlier->second != value)
-      misuse(name.empty() ? cat(option, " without a name") : cat("'", name, "'"), " is given twice, with different values");
+      misuse(name.empty() ? cat(option, " without a name") : cat("'", name, "'"),
+             " is given twice, with different values");
   }
   return given;
 }
@@ -24,7 +25,8 @@ ByName<Numbers> numbers_given(const Arguments& arguments, const std::string& opt
   ByName<Numbers> given;
   for (const auto& [name, text] : assignments(arguments, option)) {
     const bool is_file = lower_case(text).ends_with(".npy");
-    given.emplace_back(name, Numbers{.text = text, .array = is_file ? arrays_in_file(name, text).at(0).array : Array()});
+    given.emplace_back(name,
+                       Numbers{.text = text, .array = is_file ? arrays_in_file(name, text).at(0).array : Array()});
   }
   return given;
 }

@@ -57,7 +57,7 @@ int inspect(const Arguments& arguments) {
   const InspectOptions request{.shapes = shapes_of(arguments),
                                .tensors = arguments.has("--json") || arguments.has("--tensors"),
                                .target = target_of(arguments),
-.edits = edit_options_of(arguments)};
+                               .edits = edit_options_of(arguments)};
   const Report report = open_model(arguments.get("MODEL")).inspect(request);
   std::vector<ProblemInfo> errors = report.problems;
   std::erase_if(errors, [](const ProblemInfo& problem) { return problem.severity != ProblemInfo::Level::Error; });

@@ -91,8 +91,8 @@ std::vector<Value> detection(const Call& op) {
 
   const bool is_regular = custom_flag(op.operation, "use_regular_nms");
   constexpr int64_t kUsualDetectionsPerClass = 100;
-  const auto per_class = static_cast<int64_t>(
-      custom_number(op.operation, "detections_per_class").value_or(kUsualDetectionsPerClass));
+  const auto per_class =
+      static_cast<int64_t>(custom_number(op.operation, "detections_per_class").value_or(kUsualDetectionsPerClass));
   const Picks picks =
       is_regular ? greedy_picks(op, corners, transpose(scores, {1, 0}), count, per_class)
                  : greedy_picks(op, corners, unsqueeze(reduce(Op::REDUCE_MAX, scores, {1}, false), {0}), count, count);
@@ -104,8 +104,8 @@ std::vector<Value> detection(const Call& op) {
   const Size width = labels.values.size(1);
   const auto laid_out = [&](Value x) {
     const Value found = select(along(is_found, 0, 3), broadcast_to(x, {count, width, x.size(2)}), 0);
-    const Value spaced = is_regular ? pad(found, Shape(3), {count * (room - 1), 0, 0})
-                                    : pad(found, Shape(3), {0, room - width, 0});
+    const Value spaced =
+        is_regular ? pad(found, Shape(3), {count * (room - 1), 0, 0}) : pad(found, Shape(3), {0, room - width, 0});
     return reshape(spaced, {1, count * room, x.size(2)});
   };
   return {laid_out(unsqueeze(transpose(gather(corners, picks.boxes, 1), {1, 0}), {1})),

@@ -92,7 +92,8 @@ std::vector<Value> pool_with_places(const Call& op) {
   Shape before(4);
   Shape after(4);
   for (const int64_t axis : {1, 2}) {
-    const Size border = max((shape[axis] - 1) * options.strides[axis - 1] + options.window[axis - 1] - x.size(axis), Size(0));
+    const Size border =
+        max((shape[axis] - 1) * options.strides[axis - 1] + options.window[axis - 1] - x.size(axis), Size(0));
     before[axis] = floor_div(border, 2);
     after[axis] = border - before[axis];
   }
@@ -103,7 +104,8 @@ std::vector<Value> pool_with_places(const Call& op) {
     const Value rows = take_every(padded, 1, row, shape[1], options.strides[0]);
     for (int64_t column = 0; column < options.window[1]; ++column) {
       const Value tap = take_every(rows, 2, column, shape[2], options.strides[1]);
-      if (best) place = select(greater(tap, best), static_cast<double>(row * options.window[1] + column) + kPlaceOffset, place);
+      if (best)
+        place = select(greater(tap, best), static_cast<double>(row * options.window[1] + column) + kPlaceOffset, place);
       best = best ? maximum(best, tap) : tap;
     }
   }

@@ -18,7 +18,8 @@ Value element_at(Value vector, int64_t index) { return slice_axis(flatten(vector
 
 // Row `row` of `transform`, applied to (x, y, 0, 1).
 Value transformed(Value transform, int64_t row, Value x, Value y) {
-  return x * element_at(transform, 4 * row) + y * element_at(transform, 4 * row + 1) + element_at(transform, 4 * row + 3);
+  return x * element_at(transform, 4 * row) + y * element_at(transform, 4 * row + 1) +
+         element_at(transform, 4 * row + 3);
 }
 
 Value lies_within(Value position, const Size& size) {
@@ -67,7 +68,8 @@ void crop_shape(ShapeCall& op) {
   const Shape image = op.shape(0, 4);
   op.conditions.equal(image[0], 1, "the batch and the only one that it takes");
   op.expect_count(1, 16, "the transform's elements and 16");
-  op.set_shape({1, required_count(op.operation, "output_height"), required_count(op.operation, "output_width"), image[3]});
+  op.set_shape(
+      {1, required_count(op.operation, "output_height"), required_count(op.operation, "output_width"), image[3]});
 }
 
 // The transform is between the pixels' centres. A place beyond the outermost centres gives 0.

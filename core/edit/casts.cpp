@@ -22,7 +22,8 @@ Value as_int32_positions(Value x) {
     narrow.options.set({"output_type", DType::INT32});
     return make(narrow, node->inputs());
   }
-  const Value narrow = node->op == Op::RESHAPE || node->op == Op::EXPAND_DIMS ? as_int32_positions(node->input(0)) : Value();
+  const Value narrow =
+      node->op == Op::RESHAPE || node->op == Op::EXPAND_DIMS ? as_int32_positions(node->input(0)) : Value();
   return narrow ? make(*node, {narrow, node->input(1)}) : narrow;
 }
 

@@ -58,7 +58,8 @@ int64_t axis_of_channels(Value input, int64_t channels, Format format) {
 Normalized normalization(Value input, std::vector<float> mean, std::vector<float> deviation, Format format) {
   const size_t channels = std::max(mean.size(), deviation.size());
   if (mean.size() != deviation.size() && std::min(mean.size(), deviation.size()) > 1)
-    misuse("the mean of input '", input.name(), "' has ", mean.size(), " numbers, and its deviation ", deviation.size());
+    misuse("the mean of input '", input.name(), "' has ", mean.size(), " numbers, and its deviation ",
+           deviation.size());
   if (!std::ranges::all_of(deviation, [](float x) { return std::isnormal(x); }))
     misuse("the deviation of input '", input.name(), "' is divided by, so it cannot be 0");
   mean.resize(channels, float{mean[0]});

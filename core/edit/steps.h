@@ -11,7 +11,8 @@ void normalize_inputs(Model& model, const ByName<Numbers>& means, const ByName<N
 int64_t make_inputs_nhwc(Model& model);
 int64_t make_outputs_nhwc(Model& model);
 
-// A new input under the old one's name, with the graph ready to build on it. The caller redirects the old one's readers.
+// A new input under the old one's name, with the graph ready to build on it. The caller redirects the old one's
+// readers.
 Value replace_input(Graph& graph, size_t position, Type type);
 
 inline bool holds_reals(const Type& type) { return is_float(type.dtype) || type.is_quantized(); }

@@ -23,11 +23,7 @@ bool is_plain_integer(const Type& type) { return is_integer(type.dtype) && !type
 class EdgeRetyping {
  public:
   EdgeRetyping(Model& model, Side side, bool is_quantized)
-      : model_(model),
-        graph_(model.main()),
-        side_(side),
-        ports_(ports_of(model, side)),
-        is_quantized_(is_quantized) {}
+      : model_(model), graph_(model.main()), side_(side), ports_(ports_of(model, side)), is_quantized_(is_quantized) {}
 
   // Returns those that are left for reencode().
   std::vector<PortType> cast_all(const EdgeTypes& requests) {

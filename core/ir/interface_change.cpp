@@ -53,7 +53,8 @@ Array to_changed_port(const InterfaceChanges& changes, Side side, size_t positio
     if (change.side != side || change.position != position) continue;
     if (const auto* transposed = std::get_if<InterfaceChange::Transposed>(&change.what))
       array = with_axes_in(array, transposed->order);
-    if (const auto* retyped = std::get_if<InterfaceChange::Retyped>(&change.what)) array = retyped_to(array, retyped->to);
+    if (const auto* retyped = std::get_if<InterfaceChange::Retyped>(&change.what))
+      array = retyped_to(array, retyped->to);
     if (const auto* normalized = std::get_if<InterfaceChange::Normalized>(&change.what))
       array = by_channel(array, *normalized, to_raw);
     if (std::holds_alternative<InterfaceChange::AxisAdded>(change.what) && array.rank() == 0)

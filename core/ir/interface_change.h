@@ -30,7 +30,8 @@ struct InterfaceChange {
   struct Renamed {
     std::string from, to;
   };
-  // The input takes raw values, and the source's is (raw - mean) / deviation. Both have as many entries as `axis`, or one.
+  // The input takes raw values, and the source's is (raw - mean) / deviation. Both have as many entries as `axis`, or
+  // one.
   struct Normalized {
     int64_t axis;  // Counted from the end, so negative.
     std::vector<float> mean, deviation;

@@ -83,7 +83,8 @@ Samples::Samples(const Model& model, std::span<const SampleFile> files) : model_
 Samples::Stack Samples::stack_for(size_t position, const Array& given) const {
   const std::vector<Value>& all = model_.main().inputs();
   const Value input = all[position];
-  const bool is_raw = change_to<InterfaceChange::Normalized>(model_.interface_changes, Side::Input, position) != nullptr;
+  const bool is_raw =
+      change_to<InterfaceChange::Normalized>(model_.interface_changes, Side::Input, position) != nullptr;
   Stack stack{.array = with_element_type_of(input, given, is_raw), .dims = given.dims()};
   if (!input.has_rank()) return stack;
   // An open first axis is a batch only if every input has it.
@@ -93,7 +94,8 @@ Samples::Stack Samples::stack_for(size_t position, const Array& given) const {
   const InterfaceChange::Transposed* transposed = layout_change(model_, position);
   std::optional<Dims> dims = sample_dims(given.dims(), input.shape(), splits);
   stack.has_source_layout = !dims && transposed;
-  if (stack.has_source_layout) dims = sample_dims(given.dims(), permuted(input.shape(), inverse(transposed->order)), splits);
+  if (stack.has_source_layout)
+    dims = sample_dims(given.dims(), permuted(input.shape(), inverse(transposed->order)), splits);
   if (!dims)
     fail("it has the shape ", given.dims(), " for the input '", input.name(), "', which takes ", input.shape());
   stack.dims = *dims;

@@ -56,7 +56,8 @@ std::string with_plain_punctuation(std::string_view text);
 std::string shell_word(std::string_view word);
 // The candidate that `word` is most likely a misspelling of. Empty if none is close.
 std::string closest_word(std::string_view word, const std::vector<std::string>& candidates);
-// Up to `count` of them, the likeliest first. A part of a long name, such as `conv1` of `/conv1/Conv_output_0`, is near.
+// Up to `count` of them, the likeliest first. A part of a long name, such as `conv1` of `/conv1/Conv_output_0`, is
+// near.
 std::vector<std::string> nearest_words(std::string_view word, const std::vector<std::string>& candidates, size_t count);
 // 'a', 'b' and 'c'. Beyond `most`, the rest is only counted.
 std::string quoted_list(std::vector<std::string> words, std::string_view last_joint = "and", size_t most = 12);

@@ -175,7 +175,8 @@ void read_bytes_as_quantized(Model& model, const Judge& judge) {
     graph.set_input(i, input);
     const Value reals = make(Op::DEQUANTIZE, {input});
     for (const Use use : std::vector(old.uses().begin(), old.uses().end())) {
-      if (is_retyped && use.node->op == Op::CAST) graph.redirect(use.node->output(), cast(reals, use.node->output().dtype()));
+      if (is_retyped && use.node->op == Op::CAST)
+        graph.redirect(use.node->output(), cast(reals, use.node->output().dtype()));
     }
     graph.redirect(old, cast(reals, DType::UINT8));
     graph.erase_dead_nodes();

@@ -66,8 +66,8 @@ PortPairing pair_ports(const Model& source, const Model& candidate, Side side, c
   for (const size_t i : renamed) {
     const size_t position = free.extract(free.begin()).value();
     pairing.source_positions[i] = position;
-    pairing.assumptions.push_back(cat("The ", side, " '", ours[0][i],
-                                      "' is taken for the source's '", theirs[0][position], "', by its position."));
+    pairing.assumptions.push_back(cat("The ", side, " '", ours[0][i], "' is taken for the source's '",
+                                      theirs[0][position], "', by its position."));
   }
   return pairing;
 }

@@ -14,8 +14,9 @@ struct PortPairing {
   std::vector<std::string> assumptions;
 };
 
-// By name, with the renames among `changes`, then by the signatures' names. Ports that another tool has named anew go by their order, if as many are left
-// on both sides. An output that bears the name of an inner tensor of the source stays unpaired.
+// By name, with the renames among `changes`, then by the signatures' names. Ports that another tool has named anew go
+// by their order, if as many are left on both sides. An output that bears the name of an inner tensor of the source
+// stays unpaired.
 PortPairing pair_ports(const Model& source, const Model& candidate, Side side, const InterfaceChanges& changes);
 
 // (0, 2, 3, 1) for rank 4. Empty for a rank that has no such layout.

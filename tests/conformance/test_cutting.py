@@ -104,7 +104,9 @@ def test_the_two_halves_of_a_random_cut_make_the_whole(seed):
     def in_turn(source, to):
         halfway = run_edited(source, feed, *(f"--new-output={name}" for name in seam), to=to)
         assert list(halfway) == seam
-        return list(run_edited(source, halfway, *shapes_for(source), *(f"--new-input={n}" for n in seam), to=to).values())
+        return list(
+            run_edited(source, halfway, *shapes_for(source), *(f"--new-input={n}" for n in seam), to=to).values()
+        )
 
     def shapes_for(source):
         return shapes if source is model else []
@@ -137,7 +139,9 @@ def custom_model(where):
     if where == "tail":
         y = g.Decode(y, g.input([1]), domain="vendor")
     for node in g.nodes:
-        node.input[:], node.output[:] = ([name.replace("_", " it's=,") for name in side] for side in (node.input, node.output))
+        node.input[:], node.output[:] = (
+            [name.replace("_", " it's=,") for name in side] for side in (node.input, node.output)
+        )
     return g.model(y.replace("_", " it's=,"))
 
 
@@ -146,7 +150,9 @@ def test_a_refusal_offers_a_cut_that_a_shell_can_take(where):
     words = shlex.split(refusal(custom_model(where)).partition("cut the model: ")[2])
     name = "Decode0 it's=,0" if where == "head" else "Conv2 it's=,0"
     assert words == ["--new-input" if where == "head" else "--new-output", name]
-    report, file = edited(custom_model(where), *words, f"--input-shape={name if where == 'head' else ''}=1,2,4,4", to="tflite")
+    report, file = edited(
+        custom_model(where), *words, f"--input-shape={name if where == 'head' else ''}=1,2,4,4", to="tflite"
+    )
     assert operators(file).count("CONV_2D") == 3
     assert len(report["inputs"]) == 1
     if where == "head":
@@ -173,7 +179,9 @@ def test_messages_name_what_is_wrong():
     model = g.model(g.Add(inner, skip))
     model.graph.node[1].name = "squash"
     assert "did you mean 'Tanh1_0'" in refusal(model, "--new-output=tanh1")
-    assert "Tanh 'squash' is a node, and a cut takes a tensor: it gives 'Tanh1_0'" in refusal(model, "--new-output=squash")
+    assert "Tanh 'squash' is a node, and a cut takes a tensor: it gives 'Tanh1_0'" in refusal(
+        model, "--new-output=squash"
+    )
     gap = refusal(model, f"--new-input={inner}")
     assert "'Relu0_0', which Add 'Add2_0' reads" in gap
     assert "'input0'" in gap

@@ -120,7 +120,10 @@ def test_renaming_and_reordering_reach_branches_and_signatures():
     g = Graph(opset=17)
     a, b = g.input([2]), g.input([2])
     inner = g.Sub(a, b)
-    yes, no = branch(helper.make_node("Neg", [a], ["yes"]), "yes"), branch(helper.make_node("Abs", [inner], ["no"]), "no")
+    yes, no = (
+        branch(helper.make_node("Neg", [a], ["yes"]), "yes"),
+        branch(helper.make_node("Abs", [inner], ["no"]), "no"),
+    )
     chosen = g.If(g.Greater(g.ReduceSum(inner, keepdims=0), 0.0), then_branch=yes, else_branch=no)
     model = g.model(chosen, g.Relu(inner))
     # The inputs swap names, one output takes an inner tensor's, and the other one that a branch uses.
@@ -146,11 +149,25 @@ def test_names_with_commas_equals_signs_and_spaces():
     graph = model.graph
     graph.input[0].name, graph.input[1].name = graph.node[0].input[:] = ["a=b, c", "k = 1"]
     graph.node[0].output[0] = graph.node[1].input[0] = "sum, x=2"
-    words = ["--freeze", "k = 1=2", "--input-std", "a=b, c=1,2,4", "--rename", "a=b, c=d=e, f", "--new-output", "sum, x=2"]
+    words = [
+        "--freeze",
+        "k = 1=2",
+        "--input-std",
+        "a=b, c=1,2,4",
+        "--rename",
+        "a=b, c=d=e, f",
+        "--new-output",
+        "sum, x=2",
+    ]
     x = g.random([1, 3, 2, 2])
     for to in ("onnx", "tflite"):
-        assert_matches([run_edited(model, {"d=e, f": x}, *words, to=to)["sum, x=2"]], [x / np.float32([[[1]], [[2]], [[4]]]) + 2])
-    assert names(edited(model, "--change_outputs", "sum, x=2,Relu1_0", to="tflite")[0]["outputs"]) == ["sum, x=2", "Relu1_0"]
+        assert_matches(
+            [run_edited(model, {"d=e, f": x}, *words, to=to)["sum, x=2"]], [x / np.float32([[[1]], [[2]], [[4]]]) + 2]
+        )
+    assert names(edited(model, "--change_outputs", "sum, x=2,Relu1_0", to="tflite")[0]["outputs"]) == [
+        "sum, x=2",
+        "Relu1_0",
+    ]
     assert "did you mean 'a=b, c'" in refusal(model, "--rename", "a=b,c=x")
     assert "would both be called" in refusal(model, "--rename", "Relu1_0=k = 1")
 

@@ -68,7 +68,10 @@ def write_detector(extra_fields=None):
     model = schema.ModelT.InitFromPackedBuf(convert(g.model(g.Exp(features), g.Sigmoid(features)), "-O0"))
     normalization = {0: NORMALIZATION, 1: {0: np.float32([128]), 1: np.float32([64])}}
     subgraph = {
-        INPUTS: [{NAME: "image", UNITS: [normalization], STATS: {0: np.float32([2]), 1: np.float32([-2])}}, {NAME: "input1"}],
+        INPUTS: [
+            {NAME: "image", UNITS: [normalization], STATS: {0: np.float32([2]), 1: np.float32([-2])}},
+            {NAME: "input1"},
+        ],
         OUTPUTS: [{NAME: "location"}, {NAME: "score", FILES: [{NAME: "labels.txt"}]}],
         OUTPUT_GROUPS: [{NAME: "result", 1: ["location", "score"]}],
         CUSTOM: [{NAME: "DETECTOR_METADATA", 1: np.uint8([1, 2, 3])}],
@@ -91,7 +94,9 @@ def subgraph_after(*words):
     _, file = edited("detector.tflite", *words, to="tflite")
     assert zipfile.ZipFile(io.BytesIO(file)).read("labels.txt") == b"cat\ndog\n"
     model = schema.ModelT.InitFromPackedBuf(file)
-    (data,) = (model.buffers[entry.buffer].data.tobytes() for entry in model.metadata if entry.name == b"TFLITE_METADATA")
+    (data,) = (
+        model.buffers[entry.buffer].data.tobytes() for entry in model.metadata if entry.name == b"TFLITE_METADATA"
+    )
     root = View(data, int.from_bytes(data[:4], "little"))
     assert (data[4:8], root.text(NAME), root.text(AUTHOR)) == (b"M001", "Detector", "Circlet")
     return root.children(SUBGRAPHS)[0]

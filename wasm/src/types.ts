@@ -47,6 +47,8 @@ export interface InspectOptions extends ShapeOptions, EditOptions {
   tensors?: boolean;
   /** Also finds out what stands in the way on this runtime, and what it would leave to slower kernels. */
   target?: TargetName;
+  /** Nothing is quantized. It only tells that 8-bit and 16-bit types at the edges are not to be shown as casts. */
+  quantize?: Scheme;
 }
 
 export interface TensorInfo {
@@ -291,7 +293,7 @@ export interface GraphTensor extends TensorInfo {
 export interface GraphNode {
   name: string;
   operator: string;
-  /** Indices into `tensors`; -1 is an omitted input. */
+  /** Indices into `tensors`; -1 is an omitted input. What an ONNX node's own graphs read comes last. */
   inputs: number[];
   outputs: number[];
   attributes: Record<string, string>;

@@ -18,6 +18,8 @@ const views: Record<Mode, [title: string, View: ComponentType<{ bench: Bench }>]
   verify: ['Verify', lazy(() => import('./views/run/VerifyView.tsx'))],
 };
 
+const EditsPanel = lazy(() => import('./views/edits/EditsPanel.tsx'));
+
 function Tabs({ mode, id, onChange }: { mode: Mode; id: string; onChange(mode: Mode): void }) {
   const step = (event: KeyboardEvent) => {
     const at = modes.indexOf(mode);
@@ -52,7 +54,7 @@ interface WorkbenchProps extends BenchProps {
 }
 
 export function Workbench({ onAddData, ...props }: WorkbenchProps) {
-  const { opened, settings, change } = props;
+  const { settings, change } = props;
   const bench = useWorkbench(props);
   const drop = useDrop(([entry]) => entry && bench.config.apply(entry[1]), {
     only: ({ name }) => /\.cfg$/i.test(name),
@@ -68,8 +70,13 @@ export function Workbench({ onAddData, ...props }: WorkbenchProps) {
   return (
     <div className="workbench" {...drop.handlers}>
       <section className="sidebar" aria-label="Shapes">
-        <DataFiles lacking={lackingDataFiles(opened.declared)} onAdd={onAddData} />
+        <DataFiles lacking={lackingDataFiles(bench.declared)} onAdd={onAddData} />
         <ShapesPanel bench={bench} />
+        <ViewBoundary>
+          <Suspense>
+            <EditsPanel bench={bench} />
+          </Suspense>
+        </ViewBoundary>
       </section>
       <ConvertPanel bench={bench} onShowView={showView} />
       <div ref={viewArea} className="views">

@@ -11,6 +11,7 @@ const frame = `:host { display: block; height: 36rem; overflow: hidden; border: 
 export class CircletConverter extends HTMLElement {
   static readonly observedAttributes = [
     ...['src', 'mode', 'theme', 'input-shapes', 'dims', 'output-shapes', 'target'],
+    ...['new-inputs', 'new-outputs', 'freeze', 'rename', 'input-types', 'output-types', 'input-means', 'input-stds'],
     ...['quantize', 'granularity', 'keep-float', 'min-snr', 'input-type', 'output-type'],
     ...['calibration-mean', 'calibration-std', 'calibration-rate'],
   ];

@@ -64,7 +64,8 @@ class BranchInliner {
     for (const NodeProto& inner : branch->nodes) add(inner);
     for (size_t i = 0; i < node.outputs.size(); ++i) {
       if (!node.outputs[i].empty())
-        main_.nodes.push_back({.op_type = "Identity", .inputs = {branch->outputs[i].name}, .outputs = {node.outputs[i]}});
+        main_.nodes.push_back(
+            {.op_type = "Identity", .inputs = {branch->outputs[i].name}, .outputs = {node.outputs[i]}});
     }
   }
 

@@ -174,13 +174,15 @@ void require_sources(const Outline& outline, const Cut& cut) {
     gaps[kMostGaps] = cat("and ", gaps.size() - kMostGaps, " more");
     gaps.resize(kMostGaps + 1);
   }
-  fail("the cut leaves these without a source:\n  ", join(gaps, "\n  "), "\n--new-input lists all inputs of the result.",
+  fail("the cut leaves these without a source:\n  ", join(gaps, "\n  "),
+       "\n--new-input lists all inputs of the result.",
        " Add those tensors to it, or what they come from: ", quoted_list(names_of(outline, missing)));
 }
 
 std::string cut_that_avoids(const Outline& outline, const std::set<std::string>& results) {
   TensorSet avoided(outline.names.size());
-  for (TensorId tensor = 0; tensor < avoided.size(); ++tensor) avoided[tensor] = results.contains(outline.names[tensor]);
+  for (TensorId tensor = 0; tensor < avoided.size(); ++tensor)
+    avoided[tensor] = results.contains(outline.names[tensor]);
   const TensorSet varies = downstream_of(outline, set_of(outline, outline.inputs),
                                          std::vector<bool>(outline.nodes.size(), true), TensorSet(avoided.size()));
   Offer best;

@@ -29,7 +29,8 @@ struct UnitFields {
   static constexpr uint16_t kKind = slot_of(0), kOptions = slot_of(1);
   static constexpr uint8_t kNormalization = 1;
 };
-// A normalization has a mean and a deviation, statistics have a maximum and a minimum, and a group has a name and members.
+// A normalization has a mean and a deviation, statistics have a maximum and a minimum, and a group has a name and
+// members.
 constexpr uint16_t kFirstField = slot_of(0), kSecondField = slot_of(1);
 
 bool bears_on_task_metadata(const InterfaceChange& change) {
@@ -55,7 +56,8 @@ class TaskMetadataEditor {
     std::vector<Offset> list;
     for (const FlatTable& each : subgraphs) list.push_back(list.empty() ? main_subgraph(each) : old(each.position()));
     builder_.Finish(copy_of(root, ModelFields::kEnd, {{ModelFields::kSubgraphs, vector_of(list)}}), "M001");
-    return Array::of(std::vector<uint8_t>(builder_.GetBufferPointer(), builder_.GetBufferPointer() + builder_.GetSize()));
+    return Array::of(
+        std::vector<uint8_t>(builder_.GetBufferPointer(), builder_.GetBufferPointer() + builder_.GetSize()));
   }
 
  private:
@@ -149,8 +151,9 @@ class TaskMetadataEditor {
         units.push_back(process_unit(unit, *change));
       if (!units.empty()) fields[TensorFields::kUnits] = vector_of(units);
       if (const auto stats = tensor.table(TensorFields::kStats, "the statistics")) {
-        fields[TensorFields::kStats] = table_of({{kFirstField, raw_values(stats->vector<float>(kFirstField), *change)},
-                                                 {kSecondField, raw_values(stats->vector<float>(kSecondField), *change)}});
+        fields[TensorFields::kStats] =
+            table_of({{kFirstField, raw_values(stats->vector<float>(kFirstField), *change)},
+                      {kSecondField, raw_values(stats->vector<float>(kSecondField), *change)}});
       }
     }
     return copy_of(tensor, TensorFields::kEnd, fields);
@@ -169,7 +172,8 @@ class TaskMetadataEditor {
   // What is left for the caller to do, now that the model does a part: nothing, if both had the same numbers.
   Offset process_unit(const FlatTable& unit, const InterfaceChange::Normalized& change) {
     const bool normalizes = unit.scalar<uint8_t>(UnitFields::kKind) == UnitFields::kNormalization;
-    const std::optional<FlatTable> options = normalizes ? unit.table(UnitFields::kOptions, "the options") : std::nullopt;
+    const std::optional<FlatTable> options =
+        normalizes ? unit.table(UnitFields::kOptions, "the options") : std::nullopt;
     if (!options) return old(unit.position());
     const std::vector<float> old_mean = options->vector<float>(kFirstField);
     const std::vector<float> old_deviation = options->vector<float>(kSecondField);
@@ -179,6 +183,17 @@ class TaskMetadataEditor {
     for (size_t i = 0; i < std::max({old_mean.size(), old_deviation.size(), change.mean.size()}); ++i) {
       deviation.push_back(for_channel(old_deviation, i) / for_channel(change.deviation, i));
       mean.push_back(for_channel(old_mean, i) - for_channel(change.mean, i) * deviation.back());
+    }
+    const auto is_uniform = [](const std::vector<float>& list) {
+      return std::ranges::count(list, list[0]) == std::ssize(list);
+    };
+    if (is_uniform(mean) && is_uniform(deviation)) {
+      mean.resize(1);
+      deviation.resize(1);
+    } else {
+      model_.report(Severity::Warning, {},
+                    cat("the metadata now asks the caller for the mean ", mean, " and the deviation ", deviation,
+                        ", and MediaPipe takes only one for all channels. It had ", old_mean, " and ", old_deviation));
     }
     const Offset rest = table_of({{kFirstField, vector_of(mean)}, {kSecondField, vector_of(deviation)}});
     const flatbuffers::uoffset_t start = builder_.StartTable();

@@ -152,7 +152,8 @@ WireWriter Copier::copy_inner_info(const WireField& stored) const {
   return out;
 }
 
-WireWriter Copier::copy_info(const WireField& stored, const std::string& name, const std::optional<Shape>& shape) const {
+WireWriter Copier::copy_info(const WireField& stored, const std::string& name,
+                             const std::optional<Shape>& shape) const {
   WireWriter out = WireWriter().text(field::kName, name);
   for (WireReader fields = reader(stored); const auto entry = fields.next();) {
     if (entry->number == field::kInfoType)

@@ -152,7 +152,8 @@ class EdgePlanner {
     const std::string& inner = edges_.names.at(source);
     if (inner == port.name && changes.empty()) return;
     const auto is_taken = [&](const NodeProto& node) { return node.outputs[0] == port.name; };
-    if (std::ranges::contains(edges_.inputs, port.name, &Edges::Port::name) || std::ranges::any_of(edges_.after, is_taken))
+    if (std::ranges::contains(edges_.inputs, port.name, &Edges::Port::name) ||
+        std::ranges::any_of(edges_.after, is_taken))
       unsupported("'", port.name, "' is an input or an output already, so ONNX cannot have it as an edited output too");
     require_exact_type(source);
     EdgeChain chain(inner, source_type(source), fresh_, opset_);

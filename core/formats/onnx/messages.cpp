@@ -41,7 +41,8 @@ WireWriter node_message(const NodeProto& node) {
     WireWriter entry = WireWriter().text(field::kName, attribute.name);
     for (const int64_t number : attribute.ints)
       entry.integer(attribute.is_list ? field::kAttributeIntegers : field::kAttributeInteger, number);
-    message.message(field::kNodeAttribute, entry.integer(field::kAttributeKind, attribute.is_list ? Integers : Integer));
+    message.message(field::kNodeAttribute,
+                    entry.integer(field::kAttributeKind, attribute.is_list ? Integers : Integer));
   }
   return message;
 }

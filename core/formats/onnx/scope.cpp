@@ -22,8 +22,13 @@ SourceNode describe(const NodeProto& node, bool in_main_graph) {
                     .inputs = node.inputs,
                     .outputs = node.outputs,
                     .in_main_graph = in_main_graph};
-  for (const AttributeProto& attribute : node.attributes)
+  for (const AttributeProto& attribute : node.attributes) {
     source.attributes.emplace_back(attribute.name, attribute_text(attribute));
+    if (!attribute.graph) continue;
+    for (const std::string& name : attribute.graph->captures) {
+      if (!std::ranges::contains(source.inputs, name)) source.inputs.push_back(name);
+    }
+  }
   return source;
 }
 

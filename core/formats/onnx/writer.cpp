@@ -24,7 +24,8 @@ class ModelWriter {
         edges_(edges_of(proto, model, fresh_)),
         copier_(source, data) {
     copier_.names = edges_.names;
-    copier_.forgets_inner_sizes = std::ranges::any_of(model.main().inputs(), [](Value x) { return x.tensor().resized; });
+    copier_.forgets_inner_sizes =
+        std::ranges::any_of(model.main().inputs(), [](Value x) { return x.tensor().resized; });
     for (const SourceTensor& tensor : model.source_tensors) tensors_.emplace(tensor.name, &tensor);
     for (const auto& [index, refit] : model.refitted) add_refit(model.source_nodes[index], refit);
   }
@@ -132,9 +133,9 @@ class ModelWriter {
                     cat("the file does not say which type '", name, "' has, so it is taken to be ", tensor.dtype));
     }
     if (!shape) {
-      model_.report(Severity::Warning, {},
-                    cat("the rank of '", name, "' is not known, and ONNX's checker wants one; give it with --", side,
-                        "-shape"));
+      model_.report(
+          Severity::Warning, {},
+          cat("the rank of '", name, "' is not known, and ONNX's checker wants one; give it with --", side, "-shape"));
     }
     return value_info_message(name, type_named(tensor.dtype), shape);
   }

@@ -90,7 +90,8 @@ Rewrite narrow_gather_indices(const Node& node) {
   const Value indices = widening->input(0);
   if (!guarded) return remake(node, {node.input(0), indices});
   const Size& size = node.input(0).size(node.option("axis"));
-  return follows_from_inputs(node.graph(), {size}) ? remake(node, {node.input(0), from_start(indices, size)}) : no_match;
+  return follows_from_inputs(node.graph(), {size}) ? remake(node, {node.input(0), from_start(indices, size)})
+                                                   : no_match;
 }
 
 }  // namespace

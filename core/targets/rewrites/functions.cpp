@@ -230,9 +230,11 @@ TargetRewrites function_rewrites() {
        .roots = {CUSTOM},
        .build = decomposition("decompose_erf")},
       {.name = "spell_out_custom",
-       .description = "Spells the [custom operators](editing.md#mediapipe-and-task-library-models) of TFLite and MediaPipe out",
+       .description =
+           "Spells the [custom operators](editing.md#mediapipe-and-task-library-models) of TFLite and MediaPipe out",
        .roots = {CUSTOM},
-       .build = [](const Node& node) { return can_spell_out(node) ? Rewrite(spell_out(node, node.inputs())) : no_match; },
+       .build =
+           [](const Node& node) { return can_spell_out(node) ? Rewrite(spell_out(node, node.inputs())) : no_match; },
        .occasion = Occasion::IfNeeded},
       {.name = "unroll_unidirseqlstm",
        .description = "Unrolls the fused LSTM",

@@ -18,7 +18,8 @@ constexpr std::string_view kIntegerEdges = R"(
   output y)";
 
 OptimizeOptions edge_types(const std::string& input, const std::string& output) {
-  return {.format = Format::Tflite, .level = 0, .edits = {.input_types = {{"", input}}, .output_types = {{"", output}}}};
+  return {
+      .format = Format::Tflite, .level = 0, .edits = {.input_types = {{"", input}}, .output_types = {{"", output}}}};
 }
 
 ConvertReport retyped(std::string_view text, const OptimizeOptions& options) {
@@ -117,14 +118,15 @@ TEST(EdgeTypes, GiveTheJoinedPartsOfAnOutputOneScale) {
 }
 
 TEST(EdgeTypes, ServeOtherReadersAndLeaveIndicesAlone) {
-  const ConvertReport report = retyped(R"(
+  const ConvertReport report =
+      retyped(R"(
     input x: float32[4]
     input ids: int32[2]
     q = QUANTIZE(x) -> int8 scale=[0.25] zero_point=[0]
     y = DEQUANTIZE(q)
     z = GATHER(x, ids)
     output y, z)",
-                                       {.level = 0, .edits = {.input_types = {{"", "int8"}}, .output_types = {{"y", "uint8"}}}});
+              {.level = 0, .edits = {.input_types = {{"", "int8"}}, .output_types = {{"y", "uint8"}}}});
   EXPECT_EQ(report.operators.after, (Counts{{"DEQUANTIZE", 1}, {"GATHER", 1}, {"QUANTIZE", 1}}));
   EXPECT_EQ(report.inputs[1].dtype, "int32");
   EXPECT_EQ(report.outputs[1].dtype, "float32");

@@ -100,7 +100,9 @@ def pool_options(padding: int, window: tuple[int, int], strides: tuple[int, int]
     return struct.pack("10i", padding, *strides[::-1], *window[::-1], *[0] * 5)
 
 
-def pooled_with_places(g: Graph, x: Tensor, padding: int, window: tuple[int, int], strides: tuple[int, int]) -> list[Tensor]:
+def pooled_with_places(
+    g: Graph, x: Tensor, padding: int, window: tuple[int, int], strides: tuple[int, int]
+) -> list[Tensor]:
     padded = x.value
     for axis, taps, stride in zip((1, 2), window, strides, strict=True):
         length = x.value.shape[axis]
@@ -181,4 +183,6 @@ def crop_transform(g: Graph, op: str) -> Tensor:
     matrix = np.eye(4)
     matrix[:2, :2], matrix[:2, 3] = linear, turn.T @ (turned.min(0) + turned.max(0)) / 2 - linear @ [8, 6]
     options = {"left_rotation_idx": 1, "right_rotation_idx": 4, "target_rotation_radians": 0.3, "subset_idxs": subset}
-    return g.op(op, [points], matrix[None], version=2, output_width=16, output_height=12, scale_x=1.5, scale_y=1.2, **options)
+    return g.op(
+        op, [points], matrix[None], version=2, output_width=16, output_height=12, scale_x=1.5, scale_y=1.2, **options
+    )

@@ -1,5 +1,6 @@
 import { useEffect, useRef } from 'react';
 import type { TargetName } from '../../../wasm/src/index.ts';
+import { editOptions } from '../lib/edits.ts';
 import { download } from '../lib/files.ts';
 import { formats, type Mode } from '../lib/settings.ts';
 import { openInputs } from '../lib/targets.ts';
@@ -42,6 +43,11 @@ function Result({
       </p>
     </>
   );
+}
+
+function actionText({ settings }: Bench): string {
+  if (settings.format !== 'onnx') return `Convert to ${formatNames[settings.format]}`;
+  return Object.keys(editOptions(settings)).length > 0 ? 'Write the edits into ONNX' : 'Write the shapes into ONNX';
 }
 
 function hintText({ obstacle, report, targetCheck, quantization }: Bench): string {
@@ -114,7 +120,7 @@ export function ConvertPanel({ bench, onShowView }: { bench: Bench; onShowView(m
             </button>
           ) : (
             <button type="button" className="button primary large" disabled={isStopped} onClick={convert}>
-              {settings.format === 'onnx' ? 'Write the shapes into ONNX' : `Convert to ${formatNames[settings.format]}`}
+              {actionText(bench)}
             </button>
           )}
           <p className="hint">{hintText(bench)}</p>

@@ -1,7 +1,8 @@
 import { join } from 'shlex';
+import { editFields, editLists } from './edits.ts';
 import { fileName, resultName } from './files.ts';
 import { quantizeOptions, schemes } from './schemes.ts';
-import { defaultSettings, type Settings, shapeOptions } from './settings.ts';
+import { defaultSettings, type Fields, type Settings, shapeOptions } from './settings.ts';
 
 // A word that starts with a dash would be taken for an option.
 const path = (name: string) => name.replace(/^-/, './-');
@@ -22,6 +23,14 @@ function quantizeWords(settings: Settings, calibration: string[]): string[] {
   ];
 }
 
+function editWords(settings: Settings): string[] {
+  const pairs = (fields: Fields = new Map()) => [...fields].map(([name, text]) => (name ? `${name}=${text}` : text));
+  return [
+    ...editLists.flatMap(([key, setting]) => (settings[setting] ?? []).flatMap((name) => option(`--${key}`, name))),
+    ...editFields.flatMap(([key, setting]) => pairs(settings[setting]).flatMap((pair) => option(`--${key}`, pair))),
+  ];
+}
+
 /** The `circlet` command that does what the page is set to do, quoted for a POSIX shell. */
 export function commandLine(modelName: string, settings: Settings, calibration: string[] = []): string {
   const repeat = (name: string, values: object = {}) =>
@@ -38,6 +47,7 @@ export function commandLine(modelName: string, settings: Settings, calibration: 
     ...repeat('--input-shape', inputShapes),
     ...repeat('--dim', dims),
     ...repeat('--output-shape', outputShapes),
+    ...editWords(settings),
     ...(settings.format === 'onnx' ? [] : rewrites),
     ...quantizeWords(settings, calibration),
   ]);

@@ -1,7 +1,7 @@
 // Calibration samples as the user has them: pictures, sounds and NumPy files.
 import { type Decoding, defaultSampleRate, kindOf, normalizations } from './decoding.ts';
 import { type Files, stem } from './files.ts';
-import type { Settings } from './settings.ts';
+import type { QuantizeSettings, Settings } from './settings.ts';
 
 export interface SampleFiles {
   /** Tells one choice of files from the next. */
@@ -57,13 +57,16 @@ export function channelValues(text: string | undefined, otherwise: number[]): nu
 }
 
 /** A field that cannot be used is `null`. */
-export function typedNormalization({ calibrationMean, calibrationStd }: Settings) {
+export function typedNormalization({ calibrationMean, calibrationStd }: QuantizeSettings) {
   const std = channelValues(calibrationStd, normalizations.unit.std);
   return { mean: channelValues(calibrationMean, normalizations.unit.mean), std: std?.includes(0) ? null : std };
 }
 
+/** Whether an edit has the model normalize its pictures itself. */
+export const takesRawPictures = ({ inputMeans, inputStds }: Settings) => Boolean(inputMeans ?? inputStds);
+
 export function decodingOf(settings: Settings): Decoding | null {
-  const { mean, std } = typedNormalization(settings);
+  const { mean, std } = takesRawPictures(settings) ? normalizations.bytes : typedNormalization(settings);
   return mean && std && { normalization: { mean, std }, sampleRate: settings.calibrationRate ?? defaultSampleRate };
 }
 

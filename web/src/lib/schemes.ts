@@ -36,7 +36,7 @@ export function quantizeOptions(settings: Settings): OptimizeOptions {
     ...(granularity && { granularity }),
     ...(keepFloat?.length && { keepFloat: keepFloat.toSorted() }),
     ...(Number.isFinite(budget) && { minSnr: budget }),
-    ...(inputType && { inputTypes: { '': inputType } }),
-    ...(outputType && { outputTypes: { '': outputType } }),
+    ...(inputType && !settings.inputTypes?.has('') && { inputTypes: { '': inputType } }),
+    ...(outputType && !settings.outputTypes?.has('') && { outputTypes: { '': outputType } }),
   };
 }

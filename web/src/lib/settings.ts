@@ -1,6 +1,7 @@
 // Everything that the user can set, and the API requests that it stands for.
 import type { Format, OptimizeOptions, Scheme, ShapeOptions, TargetName } from '../../../wasm/src/index.ts';
 import { targetFormats } from '../../../wasm/src/target-formats.ts';
+import { noEdits } from './edits.ts';
 
 export const modes = ['graph', 'shapes', 'optimize', 'target', 'quantize', 'run', 'verify'] as const;
 export const themes = ['auto', 'light', 'dark'] as const;
@@ -44,7 +45,19 @@ export interface QuantizeSettings {
   calibrationRate?: number;
 }
 
-export interface Settings extends ShapeSettings, RewriteSettings, QuantizeSettings {
+/** Each is absent while it is empty. Names are the source's. */
+export interface EditSettings {
+  newInputs?: readonly string[];
+  newOutputs?: readonly string[];
+  freeze?: Fields;
+  rename?: Fields;
+  inputTypes?: Fields;
+  outputTypes?: Fields;
+  inputMeans?: Fields;
+  inputStds?: Fields;
+}
+
+export interface Settings extends ShapeSettings, EditSettings, RewriteSettings, QuantizeSettings {
   /** The model's URL, or `''` for a local file. */
   src: string;
   mode: Mode;
@@ -59,7 +72,7 @@ export type ChangeSettings = (changes: Changes) => void;
 export const noShapes: ShapeSettings = { inputShapes: new Map(), dims: new Map(), outputShapes: new Map() };
 
 /** Clears what goes by one model's names. */
-export const noNames: Partial<Settings> = { ...noShapes, keepFloat: undefined };
+export const noNames: Partial<Settings> = { ...noShapes, ...noEdits, keepFloat: undefined };
 
 export const defaultSettings: Settings = {
   ...noShapes,

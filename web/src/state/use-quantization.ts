@@ -11,6 +11,7 @@ import type {
   TensorInfo,
 } from '../../../wasm/src/index.ts';
 import type { DecodedSamples } from '../lib/decode-samples.ts';
+import { cutOptions, withEdits } from '../lib/edits.ts';
 import { decodingOf, type SampleFiles, sampleCount } from '../lib/samples.ts';
 import { decibelsIn, quantizeOptions, schemes } from '../lib/schemes.ts';
 import type { Settings } from '../lib/settings.ts';
@@ -88,9 +89,11 @@ export function useQuantization({ model, options, settings, samples }: Subject):
     if (obstacle) throw new Error(obstacle);
     if (result) return result.request;
     const { inputShapes, dims, outputShapes } = options;
-    const { inputs } = await model.inspect({ inputShapes, dims, outputShapes, tensors: false, signal });
+    const source = { inputShapes, dims, outputShapes, ...cutOptions(settings) };
+    const { inputs } = await model.inspect({ ...source, tensors: false, signal });
     const decoded = await decode(inputs, control);
-    const request = { ...options, ...wanted, calibration: [...samples.arrays.values(), ...(decoded?.files ?? [])] };
+    const calibration = [...samples.arrays.values(), ...(decoded?.files ?? [])];
+    const request = { ...withEdits(options, wanted), calibration };
     const report = await model.plan({ ...request, ...control });
     setLatest({ key, request, report, decoded });
     return request;

@@ -32,8 +32,7 @@ async function check(model: Model, options: OptimizeOptions, target: TargetName,
     if (!(error instanceof CircletError && error.kind === 'unsupported')) throw error;
     if (inputs.length > 0) return { status: 'needs-shapes', inputs };
     // A plan follows the user's level and flags, but only `inspect` gives the obstacles by node.
-    const { inputShapes, dims, outputShapes } = options;
-    const { target: report } = await model.inspect({ inputShapes, dims, outputShapes, target, tensors: false });
+    const { target: report } = await model.inspect({ ...options, target, tensors: false });
     if (!report?.obstacles.length) throw error;
     return { status: 'blocked', report };
   }

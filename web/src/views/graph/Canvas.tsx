@@ -8,27 +8,35 @@ import { adoptStyles } from '../../lib/styles.ts';
 import { type Box, detailOf } from './layout.ts';
 import { ancestorsOf, type ScopeTree } from './scopes.ts';
 import { useCamera } from './use-camera.ts';
+import type { Cut } from './use-cut.ts';
 import type { Explorer } from './use-graph.ts';
 import { Wires } from './Wires.tsx';
 
-type BoxNode = Node<{ box: Box; detail: string; isSelected: boolean; isFaulty: boolean; onPress(): void }>;
+type BoxNode = Node<{
+  box: Box;
+  detail: string;
+  isSelected: boolean;
+  isFaulty: boolean;
+  isCutOff: boolean;
+  onPress(): void;
+}>;
 
 /** Equal operators get equal colours, without a table of them. */
 function hueOf(text: string): number {
   return [...text].reduce((hue, letter) => (hue * 31 + letter.charCodeAt(0) * 7) % 360, 160);
 }
 
-function BoxView({ data: { box, detail, isSelected, isFaulty, onPress } }: NodeProps<BoxNode>) {
+function BoxView({ data: { box, detail, isSelected, isFaulty, isCutOff, onPress } }: NodeProps<BoxNode>) {
   const { item, isOpen } = box;
   const isGroup = item.kind === 'group';
   return (
     <div
-      className={`box ${item.kind}${isOpen ? ' open' : ''}${isFaulty ? ' faulty' : ''}`}
+      className={`box ${item.kind}${isOpen ? ' open' : ''}${isFaulty ? ' faulty' : ''}${isCutOff ? ' cut-off' : ''}`}
       style={{ '--hue': hueOf(item.label) } as CSSProperties}
     >
       <button
         type="button"
-        title={isGroup ? item.label : item.node.name}
+        title={(isGroup ? item.label : item.node.name) + (isCutOff ? ' (cut off)' : '')}
         aria-expanded={isGroup ? isOpen : undefined}
         aria-pressed={isGroup ? undefined : isSelected}
         onClick={onPress}
@@ -54,7 +62,15 @@ function faultyIds({ root }: ScopeTree, problems: Problem[]): Set<string> {
   return new Set(leaves.flatMap((leaf) => [leaf, ...ancestorsOf(leaf)]).map(({ id }) => id));
 }
 
-export function Canvas({ tree, explorer, problems }: { tree: ScopeTree; explorer: Explorer; problems: Problem[] }) {
+interface CanvasProps {
+  tree: ScopeTree;
+  explorer: Explorer;
+  problems: Problem[];
+  cut: Cut | undefined;
+}
+
+export function Canvas({ tree, explorer, problems, cut }: CanvasProps) {
+  const { keeps, keepsTensor } = cut ?? {};
   const { drawing, selected, sight, select, press, toggle } = explorer;
   const frame = useRef<HTMLElement>(null);
   const [isReady, setReady] = useState(false);
@@ -77,13 +93,18 @@ export function Canvas({ tree, explorer, problems }: { tree: ScopeTree; explorer
           detail: detailOf(item, tree.graph),
           isSelected: item === selected,
           isFaulty: faulty.has(item.id),
+          isCutOff: keeps !== undefined && !(item.kind === 'group' ? item.leaves : [item]).some(keeps),
           onPress: () => (item.kind === 'group' ? toggle(item) : press(item)),
         };
         // With its size and handles given, the canvas need not draw a box to know whether it is in sight.
         const size = { width, height, measured: { width, height }, handles: [] };
         return { id: item.id, type: 'box', position: { x, y }, zIndex: isOpen ? 0 : 2, data, ...size };
       }),
-    [drawing, tree, selected, faulty, press, toggle],
+    [drawing, tree, selected, faulty, keeps, press, toggle],
+  );
+  const faded = useMemo(
+    () => new Set(tree.graph.tensors.flatMap(({ name }, index) => (keepsTensor?.(name) === false ? index : []))),
+    [tree, keepsTensor],
   );
 
   return (
@@ -112,7 +133,7 @@ export function Canvas({ tree, explorer, problems }: { tree: ScopeTree; explorer
         multiSelectionKeyCode={null}
       >
         <ViewportPortal>
-          <Wires wires={drawing.wires} lit={lit} />
+          <Wires wires={drawing.wires} lit={lit} faded={faded} />
         </ViewportPortal>
       </ReactFlow>
       <div className="zoom">

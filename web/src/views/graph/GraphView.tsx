@@ -8,6 +8,7 @@ import { Canvas } from './Canvas.tsx';
 import { NodePanel } from './NodePanel.tsx';
 import { NodeSearch } from './NodeSearch.tsx';
 import type { ScopeTree } from './scopes.ts';
+import { useCut } from './use-cut.ts';
 import { type Stage, useExplorer, useScopeTree } from './use-graph.ts';
 
 const stages = [
@@ -17,16 +18,19 @@ const stages = [
 
 interface ExplorerProps {
   tree: ScopeTree;
+  stage: Stage;
   bench: Bench;
   status: ReactNode;
   /** Is told the name of the selected node, or of its main source node. */
   selection: RefObject<string | null>;
 }
 
-function Explorer({ tree, bench, status, selection }: ExplorerProps) {
+function Explorer({ tree, stage, bench, status, selection }: ExplorerProps) {
   const explorer = useExplorer(tree, bench.focus);
   const { selected, reveal, select } = explorer;
   const { problems } = bench.report;
+  const sourceCut = useCut(bench);
+  const cut = stage === 'source' ? sourceCut : undefined;
   useEffect(() => {
     selection.current = selected ? (selected.node.source ?? selected.node.name) : null;
   }, [selection, selected]);
@@ -38,10 +42,10 @@ function Explorer({ tree, bench, status, selection }: ExplorerProps) {
       </div>
       <div className="graph">
         <ReactFlowProvider>
-          <Canvas tree={tree} explorer={explorer} problems={problems} />
+          <Canvas {...{ tree, explorer, problems, cut }} />
         </ReactFlowProvider>
         {selected && (
-          <NodePanel leaf={selected} {...{ tree, problems }} onReveal={reveal} onClose={() => select(null)} />
+          <NodePanel leaf={selected} {...{ tree, problems, cut }} onReveal={reveal} onClose={() => select(null)} />
         )}
       </div>
     </>
@@ -73,7 +77,7 @@ export default function GraphView({ bench }: { bench: Bench }) {
     <div className="graph-view" aria-busy={busy}>
       {hasResult && <Segmented label="Stage" choices={stages} value={chosen} onChange={choose} />}
       {value && !failure ? (
-        <Explorer key={value.stage} tree={value.tree} bench={bench} status={status} selection={selection} />
+        <Explorer key={value.stage} {...value} {...{ bench, status, selection }} />
       ) : (
         <>
           <div className="toolbar" />

@@ -3,6 +3,7 @@ import { IconButton } from '../../components/controls.tsx';
 import { Notice } from '../../components/feedback.tsx';
 import { bytesText, numberText, shapeText } from '../../lib/text.ts';
 import type { Leaf, ScopeTree } from './scopes.ts';
+import type { Cut } from './use-cut.ts';
 
 const mostLinks = 8;
 
@@ -10,13 +11,32 @@ function firstOf(values: number[], total = values.length): string {
   return values.slice(0, 8).map(numberText).join(', ') + (total > Math.min(values.length, 8) ? ', …' : '');
 }
 
+function CutButtons({ tensor, cut }: { tensor: string; cut: Cut }) {
+  return (
+    <p className="cut-buttons">
+      {(['output', 'input'] as const).map((role) => (
+        <button
+          key={role}
+          type="button"
+          className="link"
+          aria-disabled={cut.is(role, tensor)}
+          onClick={() => !cut.is(role, tensor) && cut.make(role, tensor)}
+        >
+          {cut.is(role, tensor) ? `This is an ${role}` : `Make this an ${role}`}
+        </button>
+      ))}
+    </p>
+  );
+}
+
 interface TensorEntryProps {
+  cut: Cut | undefined;
   tensor: GraphTensor;
   neighbours: Leaf[];
   onReveal(leaf: Leaf): void;
 }
 
-function TensorEntry({ tensor, neighbours, onReveal }: TensorEntryProps) {
+function TensorEntry({ tensor, neighbours, cut, onReveal }: TensorEntryProps) {
   const { name, dtype, shape, bytes, preview, quantization } = tensor;
   const elements = shape?.reduce<number>((product, size) => product * Number(size), 1);
   return (
@@ -42,6 +62,7 @@ function TensorEntry({ tensor, neighbours, onReveal }: TensorEntryProps) {
         </button>
       ))}
       {neighbours.length > mostLinks && <span className="hint">and {neighbours.length - mostLinks} more</span>}
+      {cut && bytes === undefined && <CutButtons tensor={name} cut={cut} />}
     </li>
   );
 }
@@ -50,11 +71,13 @@ interface NodePanelProps {
   leaf: Leaf;
   tree: ScopeTree;
   problems: Problem[];
+  /** Absent in a graph that cannot be cut. */
+  cut: Cut | undefined;
   onReveal(leaf: Leaf): void;
   onClose(): void;
 }
 
-export function NodePanel({ leaf: { node }, tree, problems, onReveal, onClose }: NodePanelProps) {
+export function NodePanel({ leaf: { node }, tree, problems, cut, onReveal, onClose }: NodePanelProps) {
   const { tensors } = tree.graph;
   const isWeight = (index: number) => tensors[index]?.constant && !tree.producers.has(index);
   const from = (index: number) => [tree.producers.get(index) ?? []].flat();
@@ -106,7 +129,9 @@ export function NodePanel({ leaf: { node }, tree, problems, onReveal, onClose }:
               <ul>
                 {[...new Set(indices)].map((index) => {
                   const tensor = tensors[index];
-                  return tensor && <TensorEntry key={index} {...{ tensor, onReveal }} neighbours={neighbours(index)} />;
+                  return (
+                    tensor && <TensorEntry key={index} {...{ tensor, cut, onReveal }} neighbours={neighbours(index)} />
+                  );
                 })}
               </ul>
             </div>

@@ -16,18 +16,26 @@ function arrowhead({ points, arrives }: Wire): string {
 
 const pathOf = (wires: Wire[]) => wires.map((wire) => curve(wire.points) + arrowhead(wire)).join('');
 
-/** The wires that carry one of `lit` stand out. */
-export const Wires = memo(({ wires, lit }: { wires: Wire[]; lit: ReadonlySet<number> }) => {
+interface WiresProps {
+  wires: Wire[];
+  /** The tensors whose wires stand out, and those whose wires recede. */
+  lit: ReadonlySet<number>;
+  faded: ReadonlySet<number>;
+}
+
+export const Wires = memo(({ wires, lit, faded }: WiresProps) => {
+  const isFaded = ({ tensors }: Wire) => tensors.every((tensor) => faded.has(tensor));
   const isLit = ({ tensors }: Wire) => tensors.some((tensor) => lit.has(tensor));
   return (
     <svg className="wires" aria-hidden="true">
-      <path d={pathOf(wires)} />
+      <path d={pathOf(wires.filter((wire) => !isFaded(wire)))} />
+      <path className="cut-off" d={pathOf(wires.filter(isFaded))} />
       <path className="lit" d={pathOf(wires.filter(isLit))} />
       {wires.map((wire) => {
         const { x, y, text } = wire.label ?? {};
         return (
           text && (
-            <text key={`${x} ${y}`} x={x} y={y} className={isLit(wire) ? 'lit' : undefined}>
+            <text key={`${x} ${y}`} x={x} y={y} className={isLit(wire) ? 'lit' : isFaded(wire) ? 'cut-off' : undefined}>
               {text}
             </text>
           )

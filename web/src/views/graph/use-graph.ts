@@ -1,5 +1,5 @@
 import { useCallback, useEffect, useEffectEvent, useMemo, useState } from 'react';
-import type { GraphOptions } from '../../../../wasm/src/index.ts';
+import type { GraphOptions, Report, ShapeOptions, TensorInfo } from '../../../../wasm/src/index.ts';
 import { useQuery } from '../../state/use-query.ts';
 import type { Bench } from '../../state/use-workbench.ts';
 import { draw } from './layout.ts';
@@ -13,8 +13,25 @@ export interface Sight {
   move: 'center' | 'uncover' | 'hold' | 'top';
 }
 
-export function useScopeTree({ model, shapes, options, quantization }: Bench, stage: Stage) {
-  const request = stage === 'source' ? shapes : (quantization.result?.request ?? options);
+/** The source's graph is drawn whole, so what is asked of the cut's own inputs and outputs does not apply to it. */
+function shapesOfWhole({ inputShapes = {}, dims = {}, outputShapes = {} }: ShapeOptions, whole: Report, cut: Report) {
+  const symbols = ({ inputs }: Report) => inputs.flatMap(({ shape }) => shape ?? []);
+  const isOwn = (name: string) => symbols(whole).includes(name) || !symbols(cut).includes(name);
+  const isAmong = (ports: TensorInfo[]) => (name: string) => name === '' || ports.some((port) => port.name === name);
+  const only = <T>(given: Record<string, T>, keeps: (name: string) => boolean) =>
+    Object.fromEntries(Object.entries(given).filter(([name]) => keeps(name)));
+  return {
+    inputShapes: only(inputShapes, isAmong(whole.inputs)),
+    dims: only(dims, isOwn),
+    outputShapes: only(outputShapes, isAmong(whole.outputs)),
+  };
+}
+
+export function useScopeTree({ model, shapes, whole, declared, options, quantization }: Bench, stage: Stage) {
+  // As text, so that a cut alone does not draw the graph again.
+  const ownShapes = JSON.stringify(declared === whole ? shapes : shapesOfWhole(shapes, whole, declared));
+  const source = useMemo((): ShapeOptions => JSON.parse(ownShapes), [ownShapes]);
+  const request = stage === 'source' ? source : (quantization.result?.request ?? options);
   return useQuery(
     useCallback(
       async () => ({ stage, tree: buildScopeTree(await model.graph({ ...request, stage })) }),

@@ -3,7 +3,7 @@ import { Notice } from '../../components/feedback.tsx';
 import { Icon } from '../../components/Icon.tsx';
 import { LimitedList } from '../../components/LimitedList.tsx';
 import { kindOf } from '../../lib/decoding.ts';
-import { hasSamples, type SampleFiles, sampleCount } from '../../lib/samples.ts';
+import { hasSamples, type SampleFiles, sampleCount, takesRawPictures } from '../../lib/samples.ts';
 import { count, shapeText } from '../../lib/text.ts';
 import type { Bench } from '../../state/use-workbench.ts';
 import { NormalizationFields, SampleRateField } from './DecodingFields.tsx';
@@ -101,7 +101,9 @@ export function CalibrationCard({ bench }: { bench: Bench }) {
       </div>
       {isEmpty && <Invitation bench={bench} />}
       {pictures.length > 0 && <Thumbnails key={samples.id} pictures={pictures} />}
-      {pictures.length > 0 && !takesBytes && <NormalizationFields settings={settings} change={change} />}
+      {pictures.length > 0 && !takesBytes && !takesRawPictures(settings) && (
+        <NormalizationFields settings={settings} change={change} />
+      )}
       {pictures.length > 0 && hasOpenSide && (
         <p className="hint">An open side follows each picture, up to 512. Set the input’s shape to choose the size.</p>
       )}

@@ -1,6 +1,7 @@
 import type { TensorInfo } from '../../../../wasm/src/index.ts';
 import { FileButton, IconButton } from '../../components/controls.tsx';
 import { defaultSampleRate, kindOf, type NormalizationName, normalizations, sampleRates } from '../../lib/decoding.ts';
+import { builtInNormalization } from '../../lib/edits.ts';
 import type { Files } from '../../lib/files.ts';
 import { shapeText } from '../../lib/text.ts';
 import { useDrop } from '../../state/use-drop.ts';
@@ -12,9 +13,11 @@ interface InputRowProps {
   choice: InputChoice | undefined;
   onChoose(choice: InputChoice | null): void;
   otherwise: string;
+  /** Whether an edit says how its pictures are normalized. */
+  isNormalized: boolean;
 }
 
-function InputRow({ input: { name, dtype, shape }, choice, onChoose, otherwise }: InputRowProps) {
+function InputRow({ input: { name, dtype, shape }, choice, onChoose, otherwise, isNormalized }: InputRowProps) {
   const take = ([entry]: Files) =>
     entry && onChoose({ normalization: 'unit', sampleRate: defaultSampleRate, ...choice, file: entry[1] });
   const drop = useDrop(take);
@@ -26,7 +29,7 @@ function InputRow({ input: { name, dtype, shape }, choice, onChoose, otherwise }
         <p className="mono">{shapeText(shape)}</p>
       </div>
       <span className={choice ? '' : 'hint'}>{choice?.file.name ?? otherwise}</span>
-      {choice && kind === 'image' && dtype.startsWith('float') && (
+      {choice && kind === 'image' && dtype.startsWith('float') && !isNormalized && (
         <select
           aria-label={`Normalization of ${name}`}
           value={choice.normalization}
@@ -60,7 +63,7 @@ function InputRow({ input: { name, dtype, shape }, choice, onChoose, otherwise }
   );
 }
 
-export function InputsCard({ bench: { report, inputs } }: { bench: Bench }) {
+export function InputsCard({ bench: { report, inputs, settings } }: { bench: Bench }) {
   const { seed, choices } = inputs.given;
   const archive = [...choices.values()].find(({ file }) => /\.npz$/i.test(file.name));
   return (
@@ -86,6 +89,7 @@ export function InputsCard({ bench: { report, inputs } }: { bench: Bench }) {
             input={input}
             choice={choices.get(input.name)}
             onChoose={(choice) => inputs.choose(input.name, choice)}
+            isNormalized={builtInNormalization(settings, input.name) !== undefined}
             otherwise={archive ? `From ${archive.file.name}, or else random` : 'Random'}
           />
         ))}

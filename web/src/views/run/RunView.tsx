@@ -1,5 +1,5 @@
 import { useState } from 'react';
-import type { RunResult } from '../../../../wasm/src/index.ts';
+import type { Control, InputOptions, RunResult } from '../../../../wasm/src/index.ts';
 import { Bar, Segmented } from '../../components/controls.tsx';
 import { durationText, shapeText } from '../../lib/text.ts';
 import type { Bench } from '../../state/use-workbench.ts';
@@ -44,15 +44,16 @@ function Timing({ result: { operators, milliseconds, inputs } }: { result: RunRe
 
 export default function RunView({ bench }: { bench: Bench }) {
   const [stage, setStage] = useState<'source' | 'converted'>('converted');
-  const { model, shapes, settings, quantization } = bench;
+  const { model, options, sourceOptions, quantization } = bench;
   const isQuantized = stage === 'converted' && quantization.scheme !== undefined;
   // The inputs are those that the page lists, so they keep the source's layout. The core gives them the type
   // and the axis that a target needs.
-  const rewrites = { level: settings.level, flags: [...settings.flags], target: settings.target };
-  const trial = useTrial(bench, [stage, isQuantized && quantization.key], async (given) => {
-    const request = isQuantized ? await quantization.prepare(given) : { ...shapes, ...rewrites };
+  const converted = { ...options, format: undefined };
+  const run = async (given: InputOptions & Control) => {
+    const request = isQuantized ? await quantization.prepare(given) : stage === 'source' ? sourceOptions : converted;
     return model.run({ ...request, ioLayout: undefined, ...given, stage });
-  });
+  };
+  const trial = useTrial(bench, [stage, isQuantized && quantization.key], run, { takesRaw: stage === 'converted' });
   const stages = [
     ['source', 'As it is'],
     ['converted', quantization.scheme ? 'Quantized' : 'Optimized'],

@@ -56,7 +56,7 @@ export default function VerifyView({ bench }: { bench: Bench }) {
   const trial = useTrial(bench, [sourceOn, resultOn, file, expected, quantize], async (given) => {
     // An ONNX result is the source's own graph, so what there is to verify is the conversion to Circle.
     const format = bench.settings.format === 'onnx' ? 'circle' : bench.settings.format;
-    const request = { ...bench.shapes, ...rewriteOptions({ ...bench.settings, format }), ...given };
+    const request = { ...bench.options, ...rewriteOptions({ ...bench.settings, format }), ...given };
     const [reference, runtime] = [sourceOn, resultOn].map((key) => key && new WorkerRuntime(key));
     try {
       const expect = expected && { '': expected };
