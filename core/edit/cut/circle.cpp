@@ -17,6 +17,11 @@ void add_companions(const File& file, Outline& outline) {
   const auto is_resource = [](const FileTensor& tensor) { return tensor.declared.dtype == DType::RESOURCE; };
   const auto has_resources = [&](const FileGraph& each) { return std::ranges::any_of(each.tensors, is_resource); };
   if (std::ranges::none_of(file.graphs, has_resources)) return;
+  // One that calls further subgraphs is not looked into.
+  const auto may_touch_variables = [&](int64_t index) {
+    const auto calls = [](const FileOperator& entry) { return !entry.subgraphs.empty(); };
+    return has_resources(file.graphs[index]) || std::ranges::any_of(file.graphs[index].operators, calls);
+  };
 
   std::map<int32_t, size_t> openers;  // By handle.
   std::vector<size_t> callers;        // Their subgraphs may touch any variable.
@@ -24,7 +29,7 @@ void add_companions(const File& file, Outline& outline) {
   for (size_t i = 0; i < graph.operators.size(); ++i) {
     const FileOperator& entry = graph.operators[i];
     if (!entry.outputs.empty() && is_resource(graph.tensors[entry.outputs[0]])) openers[entry.outputs[0]] = i;
-    if (!entry.subgraphs.empty())
+    if (std::ranges::any_of(entry.subgraphs, may_touch_variables))
       callers.push_back(i);
     else if (entry.outputs.empty() && !entry.inputs.empty())
       writers.push_back(i);

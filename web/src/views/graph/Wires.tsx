@@ -34,8 +34,9 @@ export const Wires = memo(({ wires, lit, faded }: WiresProps) => {
       {wires.map((wire) => {
         const { x, y, text } = wire.label ?? {};
         return (
-          text && (
-            <text key={`${x} ${y}`} x={x} y={y} className={isLit(wire) ? 'lit' : isFaded(wire) ? 'cut-off' : undefined}>
+          text &&
+          (isLit(wire) || !isFaded(wire)) && (
+            <text key={`${x} ${y}`} x={x} y={y} className={isLit(wire) ? 'lit' : undefined}>
               {text}
             </text>
           )
