@@ -14,6 +14,8 @@ list(FILTER sources EXCLUDE REGEX "/core/cli/")
 add_library(circlet_core OBJECT ${sources} ${generated}/enums_generated.h)
 compile_by_folder(circlet_core)
 target_precompile_headers(circlet_core PRIVATE ${common_headers})
+# It includes itself, once for each instruction set.
+set_source_files_properties(kernels/loops/dispatch.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(circlet_core PUBLIC .)
 target_include_directories(circlet_core SYSTEM PUBLIC ${generated} ${libraries})
 if(NOT EMSCRIPTEN)

@@ -20,8 +20,12 @@ const COMPILERS = [
 ];
 // Emscripten's package pins Binaryen 117, on which every optimized link fails.
 const BINARYEN = ['binaryen=121'];
-// For its inflater, which is header-only and so builds under Emscripten too. Compressed .npz files need one.
-const BOOST = ['libboost-headers=1.91.0'];
+// Only their headers are used, so they build under Emscripten too. By the folder that each has them in.
+const HEADERS = {
+  // For its inflater, which compressed .npz files need.
+  boost: ['libboost-headers=1.91.0'],
+  hwy: ['libhwy=1.4.0'],
+};
 
 export const cacheFolder =
   process.env.CIRCLET_CACHE ?? join(process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'), 'circlet');
@@ -67,9 +71,10 @@ export function condaPrefix(name, packages) {
  */
 export function toolchain() {
   const prefix = condaPrefix('compilers', COMPILERS);
-  const boost = join(prefix, 'include', 'boost');
-  const boostHeaders = join(condaPrefix('boost', BOOST), 'include', 'boost');
-  if (!existsSync(boost)) symlinkSync(boostHeaders, boost);
+  for (const [name, packages] of Object.entries(HEADERS)) {
+    const [link, headers] = [prefix, condaPrefix(name, packages)].map((folder) => join(folder, 'include', name));
+    if (!existsSync(link)) symlinkSync(headers, link);
+  }
   const env = {
     ...process.env,
     PATH: join(prefix, 'bin') + delimiter + process.env.PATH,

@@ -21,7 +21,7 @@ endforeach()
 
 # The download must stay small, so only the loops over elements are compiled for speed.
 set(core ${PROJECT_SOURCE_DIR}/core)
-file(GLOB hot_sources CONFIGURE_DEPENDS ${core}/kernels/*.cpp ${core}/ir/constants/recipe*.cpp)
+file(GLOB hot_sources CONFIGURE_DEPENDS ${core}/kernels/*.cpp ${core}/kernels/loops/*.cpp ${core}/ir/constants/recipe*.cpp)
 list(APPEND hot_sources ${core}/ops/activation.cpp)
 foreach(family binary conv matmul normalize pool reduce resize unary)
   list(APPEND hot_sources ${core}/ops/families/${family}.cpp)

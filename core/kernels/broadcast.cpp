@@ -9,6 +9,7 @@
 #include <array>
 #include <cstring>
 
+#include "kernels/parallel.h"
 #include "kernels/strided_copy.h"
 
 namespace circlet {
@@ -121,6 +122,57 @@ void broadcast_pairs(PairLoop loop, BroadcastOperand a, BroadcastOperand b, size
       step = 1;
     }
   }
+}
+
+Pairing::Pairing(PairKind kind, const Dims& a, const Dims& b, const Dims& out, Clamp clamp,
+                 std::optional<BytePairing> bytes)
+    : kind_(kind), clamp_(clamp), bytes_(bytes) {
+  Axes axes = merged_axes(out, {broadcast_strides(a, out.size()), broadcast_strides(b, out.size())});
+  if (axes.dims.size() == 1) {
+    axes.dims.insert(axes.dims.begin(), 1);
+    for (Dims& side : axes.strides) side.insert(side.begin(), 0);
+  }
+  dims_ = std::move(axes.dims);
+  strides_ = std::move(axes.strides);
+}
+
+void Pairing::operator()(const std::byte* a, const std::byte* b, std::byte* out) const {
+  const ptrdiff_t width = bytes_ ? 1 : sizeof(float);
+  const size_t row_axis = dims_.size() - 2;
+  const auto length = static_cast<ptrdiff_t>(dims_.back());
+  const auto rows = static_cast<ptrdiff_t>(element_count(std::span(dims_).first(row_axis + 1)));
+  const auto pair_up = [&](ptrdiff_t row, ptrdiff_t count, ptrdiff_t first, ptrdiff_t part) {
+    PairRows task{.rows = count,
+                  .length = part,
+                  .out = out + (row * length + first) * width,
+                  .clamp = clamp_,
+                  .bytes = bytes_ ? &*bytes_ : nullptr};
+    for (const int side : {0, 1}) {
+      const Dims& strides = strides_[side];
+      int64_t offset = first * strides.back();
+      int64_t rest = row;
+      for (auto axis = static_cast<ptrdiff_t>(row_axis); axis >= 0; --axis) {
+        offset += rest % dims_[axis] * strides[axis];
+        rest /= dims_[axis];
+      }
+      task.sides[side] = {.data = (side == 0 ? a : b) + offset * width,
+                          .row_stride = static_cast<ptrdiff_t>(strides[row_axis] * width),
+                          .repeats = strides.back() == 0};
+    }
+    loops().pair_up(kind_, task);
+  };
+  const double cycles = bytes_ ? 1 : 0.25;
+  if (rows == 1) {
+    parallel_for(length, cycles, [&](ptrdiff_t begin, ptrdiff_t end) { pair_up(0, 1, begin, end - begin); });
+    return;
+  }
+  parallel_for(rows, cycles * static_cast<double>(length), [&](ptrdiff_t begin, ptrdiff_t end) {
+    while (begin < end) {
+      const auto count = static_cast<ptrdiff_t>(std::min<int64_t>(end - begin, dims_[row_axis] - begin % dims_[row_axis]));
+      pair_up(begin, count, 0, length);
+      begin += count;
+    }
+  });
 }
 
 }  // namespace circlet

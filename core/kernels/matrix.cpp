@@ -2,37 +2,41 @@
 
 #include <algorithm>
 
-#include "kernels/eigen.h"
-#include "kernels/vector_math.h"
-#include "kernels/wide_matrix.h"
+#include "kernels/convolution.h"
+#include "kernels/parallel.h"
 
 namespace circlet {
 namespace {
 
-void add_product(const Product& product, const float* left, const float* right, float* out, ptrdiff_t out_stride) {
-  using Matrix = Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
-  Eigen::Map<Matrix, 0, Eigen::OuterStride<>> result(out, product.rows, product.columns,
-                                                     Eigen::OuterStride<>(out_stride));
-  const Eigen::Map<const Matrix> a(left, product.rows, product.depth);
-  if (product.right_transposed)
-    result.noalias() += a * Eigen::Map<const Matrix>(right, product.columns, product.depth).transpose();
-  else
-    result.noalias() += a * Eigen::Map<const Matrix>(right, product.depth, product.columns);
+// So few rows would not pay for packing the right matrix.
+void multiply_by_dots(const Product& product, const float* left, const float* right, float* out) {
+  const auto& [rows, columns, depth, right_transposed, bias] = product;
+  parallel_for(columns, static_cast<double>(rows * depth) / 8, [&](ptrdiff_t begin, ptrdiff_t end) {
+    for (ptrdiff_t row = 0; row < rows; ++row) {
+      float* to = out + row * columns + begin;
+      if (bias)
+        std::copy(bias + begin, bias + end, to);
+      else
+        std::fill_n(to, end - begin, 0.0F);
+      loops().add_dot_products(left + row * depth, right + begin * depth, depth, end - begin, to);
+    }
+  });
 }
 
 }  // namespace
 
-void multiply(const Product& product, const float* left, const float* right, float* out, ptrdiff_t out_stride) {
-  const auto& [rows, columns, depth, right_transposed, bias, clamp] = product;
-  for (ptrdiff_t row = 0; row < rows; ++row) {
-    if (bias)
-      std::copy_n(bias, columns, out + row * out_stride);
-    else
-      std::fill_n(out + row * out_stride, columns, 0.0F);
+void multiply(const Product& product, const float* left, const float* right, float* out) {
+  constexpr ptrdiff_t kFewRows = 4;
+  if (product.right_transposed && product.rows < kFewRows) {
+    multiply_by_dots(product, left, right, out);
+    return;
   }
-  if (!add_wide_product(product, left, right, out, out_stride)) add_product(product, left, right, out, out_stride);
-  if (clamp == Clamp()) return;
-  for (ptrdiff_t row = 0; row < rows; ++row) map_clamp(out + row * out_stride, out + row * out_stride, columns, clamp);
+  Convolution layer(rows_as_image(product.rows, product.depth), product.columns);
+  if (product.right_transposed)
+    layer.set_filters(0, product.columns, right, product.bias);
+  else
+    layer.set_matrix(right);
+  layer(left, out);
 }
 
 }  // namespace circlet

@@ -1,7 +1,7 @@
-// Matrix products on row-major floats.
+// A single product of row-major floats. For weights that serve again, see convolution.h.
 #pragma once
 
-#include "kernels/simd.h"
+#include <cstddef>
 
 namespace circlet {
 
@@ -9,15 +9,10 @@ struct Product {
   ptrdiff_t rows, columns, depth;
   // Whether the right matrix is stored as [columns, depth], as weights are, and not as [depth, columns].
   bool right_transposed = true;
-  const float* bias = nullptr;  // One for each column.
-  Clamp clamp;
+  const float* bias = nullptr;  // One for each column, and only beside a transposed matrix.
 };
 
-// out = clamp(left * right + bias). The rows of `out` lie `out_stride` apart.
-void multiply(const Product& product, const float* left, const float* right, float* out, ptrdiff_t out_stride);
-
-inline void multiply(const Product& product, const float* left, const float* right, float* out) {
-  multiply(product, left, right, out, product.columns);
-}
+// out = left * right + bias
+void multiply(const Product& product, const float* left, const float* right, float* out);
 
 }  // namespace circlet

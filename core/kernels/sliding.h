@@ -1,4 +1,4 @@
-// Convolution and pooling: windows that slide over float images of [batch, depth, height, width, channels]. A plain
+// Convolution and pooling: windows that slide over images of [batch, depth, height, width, channels]. A plain
 // image has depth 1.
 //
 // A *step* is one position of the window, and gives one pixel of the result. A *tap* is one element of the window. With
@@ -49,16 +49,8 @@ struct Filter {
   Clamp clamp;
 };
 
-// The weights are [outputs, taps, channels / groups].
-void convolve(const Sliding& sliding, const float* image, const Filter& filter, int64_t groups, float* out);
-// The adjoint: `sliding` runs over `out`, and `image` has a pixel of `inputs` channels for each step. The weights are
+// The adjoint of a convolution: `sliding` runs over `out`, and `image` has a pixel of `inputs` channels for each step. The weights are
 // [taps, outputs, inputs].
 void convolve_transposed(const Sliding& sliding, const float* image, int64_t inputs, const Filter& filter, float* out);
-// The weights are [taps, channels].
-void convolve_depthwise(const Sliding& sliding, const float* image, const Filter& filter, float* out);
-
-// The mean is that of the places within the image.
-enum class Pooling : uint8_t { Max, Mean };
-void pool(const Sliding& sliding, const float* image, Pooling pooling, float* out);
 
 }  // namespace circlet

@@ -6,6 +6,7 @@
 #include <array>
 #include <cstring>
 
+#include "kernels/parallel.h"
 #include "kernels/transpose_words.h"
 #include "support/error.h"
 
@@ -100,7 +101,22 @@ void walk(const std::byte* from, std::byte* to, std::span<const Axis> axes, Plan
     walk(from + i * axes[0].from, to + i * axes[0].to, axes.subspan(1), copy);
 }
 
+// Threads share the axis along which the destination takes its longest steps.
+void walk_in_parallel(const std::byte* from, std::byte* to, const std::vector<Axis>& axes, PlaneCopy copy, double cycles) {
+  const auto cut = std::ranges::max_element(axes, {}, [](const Axis& axis) { return axis.count > 1 ? axis.to : 0; });
+  parallel_for(cut->count, cycles / static_cast<double>(cut->count), [&](ptrdiff_t begin, ptrdiff_t end) {
+    std::vector<Axis> part = axes;
+    part[cut - axes.begin()].count = end - begin;
+    walk(from + begin * cut->from, to + begin * cut->to, part, copy);
+  });
+}
+
 }  // namespace
+
+void transpose_matrix(const std::byte* from, ptrdiff_t from_stride, std::byte* to, ptrdiff_t to_stride, ptrdiff_t rows,
+                      ptrdiff_t columns) {
+  transpose_plane<4>(from, to, {.count = columns, .from = 4, .to = to_stride}, {.count = rows, .from = from_stride, .to = 4});
+}
 
 void strided_copy(const std::byte* from, const Dims& from_strides, std::byte* to, const Dims& to_strides,
                   const Dims& dims, size_t width) {
@@ -109,8 +125,9 @@ void strided_copy(const std::byte* from, const Dims& from_strides, std::byte* to
   std::vector<Axis> axes = merged_axes(dims, from_strides, to_strides, step);
   while (axes.size() < 2) axes.insert(axes.begin(), {.count = 1, .from = step, .to = step});
   const Axis inner = axes.back();
+  const auto count = static_cast<double>(element_count(dims));
   if (width > 0 && inner.from == step && inner.to == step) {
-    walk(from, to, axes, copy_rows);
+    walk_in_parallel(from, to, axes, copy_rows, count * static_cast<double>(width) / 16);
     return;
   }
   // If another axis is contiguous in the source, it moves next to the last, and the plane is a transpose.
@@ -118,7 +135,7 @@ void strided_copy(const std::byte* from, const Dims& from_strides, std::byte* to
   const auto contiguous = std::ranges::find(axes.begin(), last, step, &Axis::from);
   const bool transposes = inner.to == step && contiguous != last && contiguous->count > 1;
   if (transposes) std::rotate(contiguous, contiguous + 1, last);
-  walk(from, to, axes, plane_copy(width, transposes));
+  walk_in_parallel(from, to, axes, plane_copy(width, transposes), count);
 }
 
 }  // namespace circlet

@@ -17,4 +17,8 @@ inline void strided_copy(const std::byte* from, const Dims& from_strides, std::b
   strided_copy(from, from_strides, to, strides_of(dims), dims, width);
 }
 
+// For [rows, columns] of 32-bit words. The strides between rows are in bytes.
+void transpose_matrix(const std::byte* from, ptrdiff_t from_stride, std::byte* to, ptrdiff_t to_stride, ptrdiff_t rows,
+                      ptrdiff_t columns);
+
 }  // namespace circlet

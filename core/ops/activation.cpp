@@ -23,7 +23,7 @@ bool is_clamp(Activation activation) { return activation >= Activation::NONE && 
 
 void activate(float* values, int64_t count, Activation activation) {
   if (activation == Activation::TANH)
-    map_tanh(values, values, static_cast<ptrdiff_t>(count));
+    map_floats<MapKind::Tanh>(values, values, static_cast<ptrdiff_t>(count));
   else if (!is_clamp(activation))
     unsupported("cannot run the fused activation ", static_cast<int>(activation));
   else if (activation != Activation::NONE)

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "kernels/parallel.h"
 #include "ops/kernel_call.h"
 
 namespace circlet {
@@ -110,8 +111,37 @@ Constant dequantized(const Constant& stored, const Type& type) {
   return stored.scaled(quantization.axis, Array::of(quantization.scales), Array::of(shifts));
 }
 
+bool has_plain_bytes(const Type& type) {
+  if (!type.is_quantized() || type.is_per_axis() || (type.dtype != DType::INT8 && type.dtype != DType::UINT8)) return false;
+  const std::vector<int64_t>& zero = type.quantization->zero_points;
+  return zero.empty() || (zero[0] >= stored_range(type.dtype).low && zero[0] <= stored_range(type.dtype).high);
+}
+
+ByteForm byte_form(const Type& type) {
+  return {.is_signed = type.dtype == DType::INT8, .zero_point = static_cast<int32_t>(zero_point(*type.quantization, 0))};
+}
+
+Array real_array(const Constant& stored, const Type& type) {
+  if (!has_plain_bytes(type)) return dequantized(stored, type).load();
+  const Array bytes = stored.load();
+  Array reals(DType::FLOAT32, bytes.dims());
+  parallel_for(static_cast<ptrdiff_t>(reals.count()), /*cycles=*/0.25, [&](ptrdiff_t begin, ptrdiff_t end) {
+    loops().dequantize(&bytes.bytes()[begin], reals.data<float>() + begin, end - begin, type.quantization->scales[0],
+                       byte_form(type));
+  });
+  return reals;
+}
+
 Array quantized(const Array& reals, const Type& type) {
   if (!type.is_quantized()) return reals.cast(type.dtype);
+  if (has_plain_bytes(type)) {
+    Array bytes(type.dtype, reals.dims());
+    const float* from = reals.data<float>();
+    parallel_for(static_cast<ptrdiff_t>(reals.count()), /*cycles=*/0.5, [&](ptrdiff_t begin, ptrdiff_t end) {
+      loops().quantize(from + begin, &bytes.bytes()[begin], end - begin, type.quantization->scales[0], byte_form(type));
+    });
+    return bytes;
+  }
   const auto [outer, channels, inner] = around_channels(reals.dims(), type);
   const Interval range = stored_range(type.dtype);
   const auto low = static_cast<float>(range.low);

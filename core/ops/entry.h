@@ -48,6 +48,9 @@ struct Evaluator {
   Stream stream = nullptr;
   // Follows LiteRT's arithmetic on quantized operands; no results where `compute` serves.
   Kernel quantized = nullptr;
+  // For the common types of the operators that a run spends its time in. It comes before `quantized` and `compute`.
+  Prepare prepare = nullptr;
+  std::optional<Positions> takes;  // The operands that may differ from run to run; by default the data inputs.
   // Whether `compute` takes these operands, where the domain alone does not tell.
   bool (*accepts)(const KernelCall&) = nullptr;
   Activates activates = Activates::Never;
@@ -64,6 +67,14 @@ inline Evaluator numbers(Kernel kernel, Kernel quantized = nullptr) {
   return {.domain = Domain::Numbers, .compute = kernel, .quantized = quantized};
 }
 inline Evaluator stored(Kernel kernel) { return {.compute = kernel}; }
+
+inline Evaluator with_prepare(Evaluator evaluator, Prepare prepare) {
+  evaluator.prepare = prepare;
+  return evaluator;
+}
+
+// Runs a Prepared kernel on the operands that it was made for.
+Array run_once(const Prepared& kernel, const KernelCall& op, Positions operands);
 
 constexpr QuantizationTraits kMaySelect{.optional_kernel = Selects};
 constexpr QuantizationTraits kMayRescale{.optional_kernel = Rescales};

@@ -84,6 +84,11 @@ Multiplier Multiplier::divided(int64_t count) const {
   return result;
 }
 
+std::optional<FixedFactor> Multiplier::scaling_down() const {
+  if (shift_ > 0) return std::nullopt;
+  return FixedFactor{.fraction = static_cast<int32_t>(fraction_), .shift = -shift_};
+}
+
 PerTensor::PerTensor(const Type& type)
     : scale(type.quantization->scales[0]),
       zero_point(type.quantization->zero_points.empty() ? 0 : type.quantization->zero_points[0]) {
@@ -105,6 +110,14 @@ Array to_stored_result(const KernelCall& op, Array steps) {
   const StoredRange range(op);
   for (int64_t& step : std::span(steps.data<int64_t>(), steps.count())) step = range.stored(step);
   return steps.cast(op.results[0].dtype);
+}
+
+std::optional<ByteResult> byte_result(const KernelCall& op) {
+  if (!has_plain_bytes(op.results[0]) || !is_clamp(op.activation())) return std::nullopt;
+  const StoredRange range(op);
+  return ByteResult{.form = byte_form(op.results[0]),
+                    .low = static_cast<int32_t>(range.stored(INT16_MIN)),
+                    .high = static_cast<int32_t>(range.stored(INT16_MAX))};
 }
 
 Arrays run_on_integers(const KernelCall& op, const LayerKernel& layer) {
@@ -147,18 +160,20 @@ Arrays run_on_integers(const KernelCall& op, const LayerKernel& layer) {
   return result;
 }
 
-Array dynamically_quantized(const KernelCall& op, size_t weights, const Array& data, int64_t row_length,
-                            bool asymmetric) {
+DynamicRounding::DynamicRounding(const KernelCall& op, size_t weights, int64_t row_length, bool asymmetric)
+    : row_length_(row_length) {
   const Type& type = op.stored[weights].type();
-  const bool has_block_size = type.is_blockwise() && type.quantization->blocks->block_size > 0;
-  const bool is_hybrid = (type.is_quantized() || type.is_blockwise()) && !op.results[0].is_quantized();
-  if (!is_hybrid || data.count() == 0) return data;
+  if ((!type.is_quantized() && !type.is_blockwise()) || op.results[0].is_quantized()) return;
   // The kernel for a block_size does not look at the option. That for a block_shape does.
-  const auto round_row = asymmetric || has_block_size ? round_asymmetrically : round_symmetrically;
+  const bool has_block_size = type.is_blockwise() && type.quantization->blocks->block_size > 0;
+  round_row_ = asymmetric || has_block_size ? round_asymmetrically : round_symmetrically;
+}
+
+Array DynamicRounding::operator()(const Array& data) const {
+  if (!round_row_ || data.count() == 0) return data;
   Array rounded = copy_of(data);
-  for (int64_t first = 0; first < data.count(); first += row_length) {
-    round_row(std::span(rounded.data<float>() + first, row_length));
-  }
+  for (int64_t first = 0; first < data.count(); first += row_length_)
+    round_row_(std::span(rounded.data<float>() + first, row_length_));
   return rounded;
 }
 

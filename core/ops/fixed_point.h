@@ -6,10 +6,11 @@
 //   2. steps = sum * (x's scale * w's scale / the result's scale)               Multiplier
 //   3. result = steps + the result's zero point, clamped                        to_stored_result()
 //
-// Step 1 reuses the float kernel, which is exact while the sums stay within 24 bits. Step 2 is where rounding differs
-// from floating point, so it follows LiteRT bit for bit.
+// Step 2 is where rounding differs from floating point, so it follows LiteRT bit for bit. Layers on 8 bits do all three
+// in one integer loop; see layers.h. For the others, step 1 reuses the float kernel, which is exact within 24 bits.
 #pragma once
 
+#include "kernels/loops.h"
 #include "ops/entry.h"
 
 namespace circlet::ops {
@@ -26,6 +27,8 @@ class Multiplier {
   void apply(std::span<int64_t> values, int64_t factor) const;
   // This factor divided by `count`, for a mean. The fraction is truncated, as in LiteRT.
   Multiplier divided(int64_t count) const;
+  // For the integer loops, which take only a factor below 1.
+  std::optional<FixedFactor> scaling_down() const;
 
  private:
   int64_t fraction_ = 0;
@@ -47,6 +50,8 @@ bool is_per_tensor(const Type& type);
 Array without_zero_point(const KernelCall& op, size_t index);
 // Adds the result's zero point to int64 `steps`, and clamps them to its type and to the fused activation.
 Array to_stored_result(const KernelCall& op, Array steps);
+// The same for the integer loops. Absent unless the result has plain bytes, and the activation only clamps.
+std::optional<ByteResult> byte_result(const KernelCall& op);
 
 // A convolution or a matrix product.
 struct LayerKernel {
@@ -70,8 +75,16 @@ Entry layer(Entry entry) {
 }
 
 // Dynamic-range quantization: given float data and quantized weights, LiteRT first quantizes each row of the data to
-// 8 bits, with a scale of its own. Returns `data` with that rounding error, or as it is if input `weights` is float.
-Array dynamically_quantized(const KernelCall& op, size_t weights, const Array& data, int64_t row_length,
-                            bool asymmetric);
+// 8 bits, with a scale of its own.
+class DynamicRounding {
+ public:
+  DynamicRounding(const KernelCall& op, size_t weights, int64_t row_length, bool asymmetric);
+  // `data` with that rounding error, or as it is if input `weights` is float.
+  Array operator()(const Array& data) const;
+
+ private:
+  void (*round_row_)(std::span<float>) = nullptr;
+  int64_t row_length_;
+};
 
 }  // namespace circlet::ops

@@ -1,6 +1,7 @@
 // Constant folding that reads nothing. A TRANSPOSE of a filter becomes a view of it, which streams however large it is.
 // An operator without such a recipe becomes a deferred call of its kernel, made when the result is first read. That
 // needs whole operands and results in memory, so only small ones are folded.
+#include "kernels/loops.h"
 #include "ops/run_kernel.h"
 #include "support/limits.h"
 
@@ -36,7 +37,9 @@ Constants deferred(const Entry& entry, const KernelCall& op) {
         const OperandType& operand = operand_types[i];
         set_operand(operands, operand.position, arrays[i], operand.type, operand.sparsity.get());
       }
-      const Array array = run_kernel(entry, {operation, operands.values()}, types)[result];
+      const UsingLoops same_file_on_any_processor(portable_loops());
+      const Call call(operation, operands.values());
+      const Array array = run_kernel(entry, {call, result_types(entry, call, types)})[result];
       return array.reshaped(to_dims(*types[result].shape));
     };
     results.push_back(Constant::deferred(types[result].dtype, op.result_dims(result), constants, run));

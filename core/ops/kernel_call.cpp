@@ -18,6 +18,13 @@ Around::Around(const Dims& dims, int64_t axis) {
   inner = element_count(std::span(dims).subspan(position + 1));
 }
 
+Array room_for_result(std::span<const Array> operands, DType dtype, const Dims& dims) {
+  for (const Array& operand : operands) {
+    if (operand.is_sole_owner() && operand.dtype() == dtype && operand.dims() == dims) return operand;
+  }
+  return {dtype, dims};
+}
+
 Array zeros(DType dtype, Dims dims) {
   Array array(dtype, std::move(dims));
   std::ranges::fill(array.bytes(), std::byte{0});

@@ -31,9 +31,22 @@ class KernelCall : public Call {
   Dims result_dims(size_t index = 0) const { return to_dims(results[index].shape.value()); }
   Array allocate(DType dtype = DType::FLOAT32) const { return {dtype, result_dims()}; }
 
+  // Whether a Prepared kernel will get this very operand in every run.
+  bool is_fixed(size_t index) const { return ((fixed >> std::min<size_t>(index, 63)) & 1) != 0; }
+
+  uint64_t fixed = ~uint64_t{0};
   std::span<const Type> results;
   std::span<const Value> stored;  // The operands before they were converted to the kernel's domain.
 };
+
+// A kernel made ready for operands of certain shapes, with its options and constants taken in. It is handed the operands
+// that its Evaluator `takes`, apart from a layer's fixed weights.
+using Prepared = std::function<Array(std::span<Array>)>;
+// Null where the operands' types have no such kernel.
+using Prepare = Prepared (*)(const KernelCall&);
+
+// Where a result can go: over one of the operands, if nothing else needs that and it has the same form.
+Array room_for_result(std::span<const Array> operands, DType dtype, const Dims& dims);
 
 // An array seen as [outer, length, inner] around one of its axes.
 struct Around {

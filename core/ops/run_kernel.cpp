@@ -4,6 +4,8 @@
 #include <cmath>
 
 #include "kernels/cast.h"
+#include "kernels/loops.h"
+#include "kernels/parallel.h"
 #include "ops/activation.h"
 #include "ops/encoding.h"
 
@@ -38,7 +40,7 @@ Arrays compute_on_reals(const Entry& entry, const KernelCall& op) {
   Operands operands(op.inputs);
   for (size_t i = 0; i < op.inputs.size(); ++i) {
     if (op.has(i) && op.input(i).dtype() != DType::FLOAT32 && is_real(op.input(i).type())) {
-      operands.set(i, dequantized(op.constant(i), op.input(i).type()).load());
+      operands.set(i, real_array(op.constant(i), op.input(i).type()));
     }
   }
   KernelCall converted({op.operation, operands.values()}, op.results);
@@ -62,20 +64,44 @@ Arrays compute_on_reals(const Entry& entry, const KernelCall& op) {
   return results;
 }
 
-Arrays compute(const Entry& entry, const KernelCall& op) {
+bool gives_nothing(const KernelCall& op) {
+  return std::ranges::all_of(op.results, [](const Type& type) { return type.is_fixed() && product(*type.shape) == 0; });
+}
+
+Arrays compute_unprepared(const Entry& entry, const KernelCall& op) {
   const Evaluator& evaluator = entry.evaluator;
-  const auto is_empty = [](const Type& type) { return type.is_fixed() && product(*type.shape) == 0; };
-  if (std::ranges::all_of(op.results, is_empty)) {
-    Arrays empty;
-    for (size_t i = 0; i < op.results.size(); ++i) empty.emplace_back(op.results[i].dtype, op.result_dims(i));
-    return empty;
-  }
   if (evaluator.domain == Domain::Stored) return evaluator.compute ? evaluator.compute(op) : move_elements(entry, op);
   if (evaluator.domain == Domain::Bytes && !needs_rescaling(entry, op)) return move_elements(entry, op);
   if (evaluator.quantized) {
     if (Arrays results = evaluator.quantized(op); !results.empty()) return results;
   }
   return compute_on_reals(entry, op);
+}
+
+// A function of one 8-bit tensor has only 256 results, so they are computed once and looked up.
+Prepared by_table(const Entry& entry, const KernelCall& op) {
+  constexpr int64_t kEntries = 256;
+  const auto has_bytes = [](const Type& type) { return bit_width(type.dtype) == 8 && is_integer(type.dtype) && !type.is_per_axis(); };
+  if (entry.layout.effect != AxisEffect::Elementwise || op.results.size() != 1 || !has_bytes(op.results[0]) ||
+      !op.input().type().is_quantized() || !has_bytes(op.input().type()) || op.constant().count() < kEntries)
+    return nullptr;
+  Operands operands(op.inputs);
+  for (size_t i = 1; i < op.inputs.size(); ++i) {
+    if (!op.has(i) || !op.is_fixed(i) || op.constant(i).count() != 1) return nullptr;
+    operands.set(i, op.constant(i).reshaped({}), op.input(i).type().quantization);
+  }
+  Array all(op.input().dtype(), {kEntries});
+  for (int byte = 0; byte < kEntries; ++byte) all.bytes()[byte] = static_cast<std::byte>(byte);
+  operands.set(0, all, op.input().type().quantization);
+  const std::array types{op.results[0].with_shape(Shape{kEntries})};
+  const Array table = compute_unprepared(entry, {{op.operation, operands.values()}, types})[0];
+  return [table, dims = op.result_dims()](std::span<Array> given) {
+    Array result = room_for_result(given.first(1), table.dtype(), dims);
+    parallel_for(static_cast<ptrdiff_t>(result.count()), /*cycles=*/0.1, [&](ptrdiff_t begin, ptrdiff_t end) {
+      loops().look_up(&given[0].bytes()[begin], &result.bytes()[begin], end - begin, table.bytes().data());
+    });
+    return result;
+  };
 }
 
 }  // namespace
@@ -115,49 +141,46 @@ void ops::set_operand(Operands& operands, size_t index, const Constant& data, co
   operands.set(index, sparsity ? densified(data.load(), *sparsity, type) : data, type.quantization);
 }
 
-Arrays ops::run_kernel(const Entry& entry, const Call& call, std::span<const Type> declared) {
+std::vector<Type> ops::result_types(const Entry& entry, const Call& call, std::span<const Type> declared) {
   Conditions conditions;
   std::vector<Type> types;
   for (Inferred& result : infer_types(entry, call, declared, conditions)) types.push_back(std::move(result.type));
   if (types.size() != declared.size()) fail("it has ", declared.size(), " outputs, but gives ", types.size());
-  const KernelCall op(call, types);
-  if (const auto dtype = unsupported_dtype(entry, op))
+  if (const auto dtype = unsupported_dtype(entry, {call, types}))
     unsupported("cannot run ", call.operation.name(), " on ", *dtype);
-  return compute(entry, op);
+  return types;
+}
+
+Prepared ops::prepared_kernel(const Entry& entry, const KernelCall& op) {
+  if (gives_nothing(op) || (entry.evaluator.domain == Domain::Bytes && needs_rescaling(entry, op))) return nullptr;
+  if (Prepared kernel = by_table(entry, op)) return kernel;
+  return entry.evaluator.prepare ? entry.evaluator.prepare(op) : nullptr;
+}
+
+Array ops::run_once(const Prepared& kernel, const KernelCall& op, Positions operands) {
+  std::vector<Array> arrays(op.inputs.size());
+  for (size_t i = 0; i < arrays.size(); ++i) {
+    if (op.has(i) && operands.contains(i)) arrays[i] = op.array(i);
+  }
+  return kernel(arrays);
+}
+
+Arrays ops::run_kernel(const Entry& entry, const KernelCall& op) {
+  if (gives_nothing(op)) {
+    Arrays empty;
+    for (size_t i = 0; i < op.results.size(); ++i) empty.emplace_back(op.results[i].dtype, op.result_dims(i));
+    return empty;
+  }
+  KernelCall once = op;
+  once.fixed = kAllInputs.bits;
+  const Prepared kernel = prepared_kernel(entry, once);
+  return kernel ? run_once(kernel, once, entry.data_inputs) : compute_unprepared(entry, once);
 }
 
 Arrays ops::move_elements(const Entry& entry, const KernelCall& op) {
   if (entry.evaluator.compute) return entry.evaluator.compute(op);
   Arrays results;
   for (const Constant& result : entry.evaluator.stream(op)) results.push_back(result.load());
-  return results;
-}
-
-std::vector<Array> evaluate(const Node& node, std::span<const Array> inputs, StateUpdates* updates) {
-  if (!node.opaque_reason.empty()) unsupported(node.opaque_reason);
-  if (node.verbatim) unsupported("Circlet cannot run ", node.name(), " with this kind of quantization");
-  const Resolved resolved(node);
-  if (!has_kernel(resolved.entry())) unsupported("Circlet cannot run ", node.name());
-  Operands operands(std::vector<Value>(inputs.size()));
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    const Value x = node.input(i);
-    if (inputs[i])
-      set_operand(operands, i, inputs[i], x.type(), x.tensor().sparsity.get());
-    else if (x)
-      set_operand(operands, i, x.tensor().data.value(), x.type(), x.tensor().sparsity.get());
-  }
-  std::vector<Type> declared;
-  for (const Value output : node.outputs()) declared.push_back(output.type());
-  Arrays results = run_kernel(*resolved.entry(), {resolved.operation(), operands.values()}, declared);
-  if (updates) {
-    size_t next = declared.size();
-    for (size_t i = 0; i < inputs.size() && next < results.size(); ++i) {
-      if (!node.input(i) || !resolved.entry()->evaluator.state.contains(i)) continue;
-      updates->emplace_back(i, results[next]);
-      ++next;
-    }
-  }
-  results.resize(declared.size());
   return results;
 }
 

@@ -13,7 +13,10 @@ bool needs_rescaling(const Entry& entry, const KernelCall& op);
 
 // Sets an operand, expanded if it is sparse. `sparsity` may be null.
 void set_operand(Operands& operands, size_t index, const Constant& data, const Type& type, const Sparsity* sparsity);
-// Runs the shape rule on the actual operands, and then the kernel.
-Arrays run_kernel(const Entry& entry, const Call& call, std::span<const Type> declared);
+// Runs the shape rule on the actual operands. Throws if no kernel takes them.
+std::vector<Type> result_types(const Entry& entry, const Call& call, std::span<const Type> declared);
+// Null if the operator has none for these operands.
+Prepared prepared_kernel(const Entry& entry, const KernelCall& op);
+Arrays run_kernel(const Entry& entry, const KernelCall& op);
 
 }  // namespace circlet::ops

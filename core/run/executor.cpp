@@ -5,6 +5,7 @@
 #include "custom/spell_out.h"
 #include "ops/encoding.h"
 #include "ops/kernel_call.h"
+#include "ops/prepared_node.h"
 #include "run/inputs.h"
 #include "support/limits.h"
 
@@ -28,6 +29,13 @@ bool is_true(const Array& condition) {
   if (!condition || condition.count() != 1)
     fail("its condition has the shape ", condition.dims(), ", and not one element");
   return condition.cast(DType::BOOL).data<bool>()[0];
+}
+
+// A constant, or one as DEQUANTIZE or DENSIFY expands it.
+bool is_fixed_value(Value x) {
+  const Node* node = x ? x.producer() : nullptr;
+  if (!node) return !x || (x.tensor().data && !x.tensor().is_variable);
+  return (node->op == Op::DEQUANTIZE || node->op == Op::DENSIFY) && is_fixed_value(node->input(0));
 }
 
 // The value of a tensor that no node computes: a constant's data, or zeros for a variable.
@@ -69,6 +77,11 @@ struct Executor::Plan {
     const Node* node;
     std::vector<uint32_t> inputs;  // kNoSlot for what is omitted, constant or variable.
     std::vector<uint32_t> freed;   // The slots that no later step reads.
+    ops::Positions fixed{0};       // The inputs that are the same in every run.
+    bool gives_weights = false;    // It only expands a constant.
+    // Within the budget: the node as it is prepared, or the weights that it gives.
+    std::unique_ptr<PreparedNode> prepared;
+    Array weights;
   };
 
   explicit Plan(const Graph& graph) {
@@ -87,7 +100,12 @@ struct Executor::Plan {
     std::ranges::for_each(graph.inputs(), add);
     for (const Node* node : graph.schedule()) {
       Step step{node};
-      for (const Value x : node->inputs()) step.inputs.push_back(use(x));
+      for (const Value x : node->inputs()) {
+        // The last bit stands for all later inputs too.
+        if (is_fixed_value(x) && step.inputs.size() < 63) step.fixed.bits |= uint64_t{1} << step.inputs.size();
+        step.inputs.push_back(use(x));
+      }
+      step.gives_weights = !node->outputs().empty() && is_fixed_value(node->output());
       std::ranges::for_each(node->outputs(), add);
       steps.push_back(std::move(step));
     }
@@ -111,9 +129,9 @@ class Executor::Run {
     if (depth_ > limits::kNesting) fail("subgraphs are nested more than ", limits::kNesting, " deep");
     if (slots.size() != graph.inputs().size())
       fail("it passes ", slots.size(), " values to a subgraph that takes ", graph.inputs().size());
-    const Plan& plan = executor_.plan_of(graph);
+    Plan& plan = executor_.plan_of(graph);
     size_t done = 0;
-    for (const Plan::Step& step : plan.steps) {
+    for (Plan::Step& step : plan.steps) {
       std::vector<Array> results = timed(step, slots);
       if (hooks_.observe) hooks_.observe(*step.node, operands(step, slots), results);
       const bool goes_on = !hooks_.intercept || hooks_.intercept(*step.node, results);
@@ -138,28 +156,31 @@ class Executor::Run {
   }
 
   std::vector<Array> operands(const Plan::Step& step, const std::vector<Array>& slots) {
-    // evaluate() can read a constant by itself, so one that does not fit the cache is passed as an empty Array.
+    // A kernel reads a constant by itself, so that is passed as an empty Array.
     const bool reads_constants = step.node->subgraphs.empty() && !facts(step.node->op).stateful;
     std::vector<Array> arrays(step.inputs.size());
     for (size_t i = 0; i < arrays.size(); ++i) {
       const Value x = step.node->input(i);
       if (step.inputs[i] != kNoSlot)
         arrays[i] = slots[step.inputs[i]];
-      else if (x && x.tensor().data && !x.tensor().is_variable && reads_constants)
-        arrays[i] = executor_.cached(x.tensor());
-      else if (x)
+      else if (x && !(reads_constants && x.tensor().data && !x.tensor().is_variable))
         arrays[i] = held(x.tensor());
     }
     return arrays;
   }
 
-  std::vector<Array> timed(const Plan::Step& step, const std::vector<Array>& slots) {
+  std::vector<Array> timed(Plan::Step& step, std::vector<Array>& slots) {
     const Node& node = *step.node;
     const Clock::time_point start = hooks_.on_node ? Clock::now() : Clock::time_point();
     const Clock::duration before = accounted_;
     std::vector<Array> results;
     try {
-      results = perform(node, operands(step, slots));
+      std::vector<Array> arrays = operands(step, slots);
+      // The node is then the only owner of what it reads last.
+      for (const uint32_t slot : step.freed) {
+        if (slot < slots.size() && !hooks_.observe) slots[slot] = {};
+      }
+      results = perform(step, std::move(arrays));
       if (results.size() != node.outputs().size())
         fail("it has ", node.outputs().size(), " outputs, but gives ", results.size());
     } catch (const NodeError&) {
@@ -176,7 +197,8 @@ class Executor::Run {
     return results;
   }
 
-  std::vector<Array> perform(const Node& node, std::vector<Array> inputs) {
+  std::vector<Array> perform(Plan::Step& step, std::vector<Array> inputs) {
+    const Node& node = *step.node;
     switch (node.op) {
       case Op::IF: {
         const bool holds = is_true(inputs.at(0));
@@ -207,10 +229,26 @@ class Executor::Run {
     }
     if (can_spell_out(node)) return run_spelled_out(node, inputs);
     StateUpdates updates;
-    std::vector<Array> results = evaluate(node, inputs, &updates);
+    std::vector<Array> results = compute(step, inputs, updates);
     for (auto& [index, value] : updates) {
       if (node.input(index).tensor().is_variable) variables_[&node.input(index).tensor()] = std::move(value);
     }
+    return results;
+  }
+
+  std::vector<Array> compute(Plan::Step& step, std::span<Array> inputs, StateUpdates& updates) {
+    if (step.prepared) return step.prepared->run(inputs, &updates);
+    if (step.weights) return {step.weights};
+    const uint64_t bytes = PreparedNode::fixed_bytes(*step.node, step.fixed);
+    const bool is_kept = bytes <= executor_.limits_.cached_weight_bytes - executor_.cached_bytes_;
+    auto prepared = std::make_unique<PreparedNode>(*step.node, step.fixed, is_kept);
+    std::vector<Array> results = prepared->run(inputs, &updates);
+    if (!is_kept) return results;
+    executor_.cached_bytes_ += bytes;
+    if (step.gives_weights)
+      step.weights = results.at(0);
+    else
+      step.prepared = std::move(prepared);
     return results;
   }
 
@@ -250,19 +288,10 @@ Executor::Executor(Model& model, RunLimits limits) : model_(model), limits_(limi
 
 Executor::~Executor() = default;
 
-const Executor::Plan& Executor::plan_of(const Graph& graph) {
+Executor::Plan& Executor::plan_of(const Graph& graph) {
   std::unique_ptr<Plan>& plan = plans_[&graph];
   if (!plan) plan = std::make_unique<Plan>(graph);
   return *plan;
-}
-
-Array Executor::cached(const Tensor& tensor) {
-  if (const auto found = weights_.find(&tensor); found != weights_.end()) return found->second;
-  if (cached_bytes_ + tensor.data->byte_size() > limits_.cached_weight_bytes) return {};
-  const Array array = tensor.data->load();
-  cached_bytes_ += array.bytes().size();
-  weights_[&tensor] = array;
-  return array;
 }
 
 std::vector<Array> Executor::run(std::span<const Array> inputs, const RunHooks& hooks) {

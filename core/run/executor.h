@@ -1,8 +1,8 @@
 // Runs a model, node by node, with the evaluator that constant folding uses.
 //
 // Sizes come from the arrays, so a model with open sizes runs at any that are legal. An activation is freed after its
-// last use. Weights are read when their layer runs, and are kept for the next time only within a budget, so a model
-// larger than memory still runs.
+// last use, and an elementwise node writes over it. Weights are read when their layer first runs. The layer keeps them,
+// packed, only within a budget, so a model larger than memory still runs.
 #pragma once
 
 #include <functional>
@@ -28,7 +28,8 @@ struct RunHooks {
 };
 
 struct RunLimits {
-  uint64_t cached_weight_bytes = 256 << 20;
+  // A tab has less memory to spare than a command.
+  uint64_t cached_weight_bytes = sizeof(size_t) == 4 ? 512 << 20 : 1 << 30;
   // Over all loops of one run.
   int64_t loop_iterations = 10'000'000;
 
@@ -53,14 +54,11 @@ class Executor {
   struct Plan;
   class Run;
 
-  const Plan& plan_of(const Graph& graph);
-  // Empty if it does not fit the budget.
-  Array cached(const Tensor& tensor);
+  Plan& plan_of(const Graph& graph);
 
   Model& model_;
   RunLimits limits_;
   std::unordered_map<const Graph*, std::unique_ptr<Plan>> plans_;
-  std::unordered_map<const Tensor*, Array> weights_;
   uint64_t cached_bytes_ = 0;
 };
 

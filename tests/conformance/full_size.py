@@ -11,8 +11,9 @@ import json
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import batched
 from pathlib import Path
 from typing import Any
 
@@ -50,7 +51,24 @@ def speech(batch: int) -> Feed:
     return {"input_features": features} | {f"decoder_{name}": value for name, value in text(batch).items()}
 
 
-def export(module: Any, call: Callable[..., Any], feed: Feed, path: Path) -> None:
+def next_token(batch: int) -> Feed:
+    """One step of SmolLM2-135M, after 127 tokens."""
+    past = 127
+    cache = {f"past_{i}": rng.standard_normal((batch, 3, past, 64), np.float32) for i in range(60)}
+    return {
+        "input_ids": rng.integers(1000, 20000, (batch, 1)),
+        "attention_mask": np.ones((batch, past + 1), np.int64),
+        "position_ids": np.full((batch, 1), past),
+    } | cache
+
+
+def phonemes(batch: int) -> Feed:
+    """Without noise, so that a run can be repeated."""
+    ids = np.tile(rng.integers(3, 130, 50), (batch, 1))
+    return {"input": ids, "input_lengths": np.full(batch, 50), "scales": np.array([0, 1, 0], np.float32)}
+
+
+def export(module: Any, call: Callable[..., Any], feed: Feed, path: Path, outputs: Sequence[str] = ("logits",)) -> None:
     """The batch and the length of a sequence of tokens stay open."""
     import torch
 
@@ -63,8 +81,11 @@ def export(module: Any, call: Callable[..., Any], feed: Feed, path: Path) -> Non
             return call(**dict(zip(feed, inputs, strict=True)))
 
     axes = {name: {0: "batch", 1: "length"} if value.ndim == 2 else {0: "batch"} for name, value in feed.items()}
+    if "past_0" in feed:
+        axes |= {name: {0: "batch", 2: "past"} for name in feed if name.startswith("past_")}
+        axes["attention_mask"][1] = "total"
     example = tuple(map(torch.from_numpy, feed.values()))
-    names = {"input_names": list(feed), "output_names": ["logits"]}
+    names = {"input_names": list(feed), "output_names": list(outputs)}
     torch.onnx.export(Logits().eval(), example, path, **names, dynamic_axes=axes, opset_version=17, dynamo=False)
 
 
@@ -72,16 +93,37 @@ def pretrained(task: str, repository: str, output: str = "logits", **options: An
     def make(feed: Feed, path: Path) -> None:
         import transformers
 
-        module = getattr(transformers, task).from_pretrained(repository, attn_implementation="eager")
+        module = getattr(transformers, task).from_pretrained(repository)
         export(module, lambda **inputs: module(**inputs, **options)[output], feed, path)
 
     return make
 
 
-def fetch_minilm(_: Feed, path: Path) -> None:
-    from huggingface_hub import hf_hub_download
+def published(repository: str, file: str) -> Callable[[Feed, Path], None]:
+    def make(_: Feed, path: Path) -> None:
+        from huggingface_hub import hf_hub_download
 
-    shutil.copyfile(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"), path)
+        shutil.copyfile(hf_hub_download(repository, file), path)
+
+    return make
+
+
+def smollm2_with_cache(feed: Feed, path: Path) -> None:
+    import torch
+    import transformers
+
+    module = transformers.AutoModelForCausalLM.from_pretrained("HuggingFaceTB/SmolLM2-135M", dtype=torch.float32)
+    past = [name for name in feed if name.startswith("past_")]
+
+    def step(**inputs: Any) -> Any:
+        cache = transformers.DynamicCache([(inputs.pop(key), inputs.pop(value)) for key, value in batched(past, 2)])
+        logits = module(**inputs, past_key_values=cache).logits
+        return logits, *(part for layer in cache.layers for part in (layer.keys, layer.values))
+
+    # A longer example, or the exporter would leave the causal mask out.
+    longer = {name: np.repeat(feed[name], 2, axis=1) for name in ("input_ids", "position_ids")}
+    longer["attention_mask"] = np.pad(feed["attention_mask"], [(0, 0), (0, 1)], constant_values=1)
+    export(module, step, feed | longer, path, ["logits", *(name.replace("past", "present") for name in past)])
 
 
 def seeded_mobilenet(feed: Feed, path: Path) -> None:
@@ -102,7 +144,7 @@ class Subject:
 
 
 SUBJECTS = {
-    "minilm": Subject(fetch_minilm, segmented_text),
+    "minilm": Subject(published("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"), segmented_text),
     "resnet50": Subject(pretrained("AutoModelForImageClassification", "microsoft/resnet-50"), images),
     "mobilenetv3": Subject(seeded_mobilenet, images),
     "vit": Subject(pretrained("AutoModelForImageClassification", "google/vit-base-patch16-224"), images),
@@ -110,6 +152,8 @@ SUBJECTS = {
     "detr": Subject(pretrained("AutoModelForObjectDetection", "facebook/detr-resnet-50"), images),
     "distilgpt2": Subject(pretrained("AutoModelForCausalLM", "distilbert/distilgpt2", use_cache=False), text),
     "whisper_tiny": Subject(pretrained("AutoModelForSpeechSeq2Seq", "openai/whisper-tiny", use_cache=False), speech),
+    "smollm2": Subject(smollm2_with_cache, next_token),
+    "piper": Subject(published("rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"), phonemes),
 }
 
 

@@ -1,19 +1,27 @@
 #include "ir/constants/array.h"
 
+#include "kernels/buffer.h"
 #include "kernels/cast.h"
 #include "support/limits.h"
 
 namespace circlet {
 
-Array::Array(DType dtype, Dims dims) : Array(dtype, dims, packed_bytes(dtype, element_count(dims))) {}
+Array::Array(DType dtype, Dims dims) : dtype_(dtype), dims_(std::move(dims)), count_(element_count(dims_)) {
+  allocate(packed_bytes(dtype, count_));
+}
 
 Array::Array(DType dtype, Dims dims, uint64_t byte_size)
-    : dtype_(dtype), dims_(std::move(dims)), count_(element_count(dims_)), byte_size_(byte_size) {
+    : dtype_(dtype), dims_(std::move(dims)), count_(element_count(dims_)) {
+  allocate(byte_size);
+}
+
+void Array::allocate(uint64_t byte_size) {
   if (byte_size > limits::kArrayBytes) {
-    fail("a ", dtype, dims_, " tensor needs ", byte_count_text(byte_size), " of memory; the limit is ",
+    fail("a ", dtype_, dims_, " tensor needs ", byte_count_text(byte_size), " of memory; the limit is ",
          byte_count_text(limits::kArrayBytes));
   }
-  bytes_.reset(new std::byte[byte_size_]);
+  byte_size_ = byte_size;
+  bytes_ = make_buffer(byte_size_);
 }
 
 Array Array::cast(DType dtype) const {

@@ -32,6 +32,8 @@ class Array {
 
   // False for an omitted operand.
   explicit operator bool() const { return bytes_ != nullptr; }
+  // Whether no copy shares its bytes.
+  bool is_sole_owner() const { return bytes_.use_count() == 1; }
   DType dtype() const { return dtype_; }
   const Dims& dims() const { return dims_; }
   int64_t rank() const { return std::ssize(dims_); }
@@ -63,6 +65,7 @@ class Array {
   Array reshaped(Dims dims) const;
 
  private:
+  void allocate(uint64_t byte_size);
   void expect(DType dtype) const;
 
   DType dtype_ = DType::FLOAT32;

@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "ops/activation.h"
+#include "ops/encoding.h"
 #include "ops/families/elementwise.h"
 #include "ops/fixed_point.h"
 
@@ -50,15 +51,6 @@ void pair_loop(const void* a, const void* b, void* out, ptrdiff_t count) {
   for (ptrdiff_t i = 0; i < count; ++i) to[i] = function(x[i], y[i]);
 }
 
-// For a function that takes four floats at a time as well as one.
-template <auto function>
-void lanes_loop(const void* a, const void* b, void* out, ptrdiff_t count) {
-  for_lanes(count, [=]<class V>(ptrdiff_t i) {
-    store(static_cast<float*>(out) + i,
-          function(load<V>(static_cast<const float*>(a) + i), load<V>(static_cast<const float*>(b) + i)));
-  });
-}
-
 // Combines all operands from left to right.
 Arrays combined(const KernelCall& op, PairLoop on_floats, PairLoop on_integers, bool compares) {
   const DType dtype = op.input().dtype() == DType::FLOAT32 || !on_integers ? DType::FLOAT32 : DType::INT64;
@@ -76,9 +68,23 @@ Arrays kernel(const KernelCall& op) {
   return combined(op, on_floats, on_integers, compares);
 }
 
-// Kernels from a function on floats and one on integers. kFast is for a function that also takes four floats at once.
-template <auto on_floats, auto on_integers = on_floats>
-constexpr Kernel kFast = kernel<lanes_loop<on_floats>, pair_loop<int64_t, on_integers>>;
+Prepared pairing_of(const KernelCall& op, PairKind kind, Clamp clamp, const std::optional<BytePairing>& bytes = {}) {
+  const Dims dims = op.result_dims();
+  const DType dtype = bytes ? op.results[0].dtype : DType::FLOAT32;
+  return [pairing = Pairing(kind, op.dims(0), op.dims(1), dims, clamp, bytes), dtype, dims](std::span<Array> operands) {
+    Array result = room_for_result(operands, dtype, dims);
+    pairing(operands[0].bytes().data(), operands[1].bytes().data(), result.bytes().data());
+    return result;
+  };
+}
+
+// For an operator whose floats have a loop of their own.
+template <PairKind kind, PairLoop on_integers>
+Arrays fast_kernel(const KernelCall& op) {
+  if (op.input().dtype() != DType::FLOAT32 && on_integers != nullptr) return combined(op, nullptr, on_integers, /*compares=*/false);
+  return run_once(pairing_of(op, kind, {}), op, at(0, 1));
+}
+
 template <auto on_floats, auto on_integers>
 constexpr Kernel kPlain = kernel<pair_loop<float, on_floats>, pair_loop<int64_t, on_integers>>;
 
@@ -120,10 +126,8 @@ int64_t integer_power(int64_t base, int64_t exponent) {
 constexpr auto kPower = [](float a, float b) { return b == 2 ? a * a : std::pow(a, b); };
 constexpr auto kFloorQuotient = [](float a, float b) { return std::floor(a / b); };
 constexpr auto kAngle = [](float y, float x) { return std::atan2(y, x); };
-constexpr auto kSquaredDifference = [](auto a, auto b) { return (a - b) * (a - b); };
 constexpr auto kLarger = [](auto a, auto b) { return larger(a, b); };
 constexpr auto kSmaller = [](auto a, auto b) { return smaller(a, b); };
-constexpr auto kLeaky = []<class V>(V x, V slope) { return x < V{} ? x * slope : x; };
 constexpr auto kShift = [](int64_t a, int64_t bits) { return a >> std::clamp<int64_t>(bits, 0, 63); };
 
 bool has_fixed_point_form(const KernelCall& op) {
@@ -137,43 +141,72 @@ Array rescaled(Array steps, const Multiplier& multiplier, int64_t headroom = 1) 
   return steps;
 }
 
-// The same for an 8-bit operand less its zero point, by a table.
-Array rescaled_bytes(const KernelCall& op, size_t index, const Multiplier& multiplier, int64_t headroom) {
-  const Array stored = op.constant(index).load();
-  const int64_t zero_point = PerTensor(op.input(index).type()).zero_point;
-  std::array<int64_t, 256> table;
-  for (int byte = 0; byte < 256; ++byte)
-    table[byte] = (is_unsigned(stored.dtype()) ? byte : static_cast<int8_t>(byte)) - zero_point;
-  multiplier.apply(table, headroom);
-  Array result(DType::INT64, stored.dims());
-  std::ranges::transform(stored.bytes(), result.data<int64_t>(),
-                         [&](std::byte byte) { return table[std::to_integer<size_t>(byte)]; });
-  return result;
-}
-
 // Both operands are brought to a common scale with bits to spare, and their sum to the result's.
+struct SumScales {
+  explicit SumScales(const KernelCall& op)
+      : headroom(int64_t{1} << (bit_width(op.input().dtype()) == 8 ? kSumHeadroom : 15)),
+        common(2 * std::max(PerTensor(op.input(0).type()).scale, PerTensor(op.input(1).type()).scale)),
+        terms{Multiplier(PerTensor(op.input(0).type()).scale / common), Multiplier(PerTensor(op.input(1).type()).scale / common)},
+        result(common / (static_cast<double>(headroom) * PerTensor(op.results[0]).scale)) {}
+
+  int64_t headroom;
+  double common;
+  std::array<Multiplier, 2> terms;
+  Multiplier result;
+};
+
 Arrays quantized_sum(const KernelCall& op) {
   if (!has_fixed_point_form(op)) return {};
-  const int64_t headroom = int64_t{1} << (bit_width(op.input().dtype()) == 8 ? 20 : 15);
-  const double common = 2 * std::max(PerTensor(op.input(0).type()).scale, PerTensor(op.input(1).type()).scale);
+  const SumScales scales(op);
   const auto term = [&](size_t i) {
-    const Multiplier to_common(PerTensor(op.input(i).type()).scale / common);
-    if (bit_width(op.input(i).dtype()) == 8) return rescaled_bytes(op, i, to_common, headroom);
-    return rescaled(without_zero_point(op, i).cast(DType::INT64), to_common, headroom);
+    return rescaled(without_zero_point(op, i).cast(DType::INT64), scales.terms[i], scales.headroom);
   };
   const PairLoop loop = op.operation.op == Op::ADD ? pair_loop<int64_t, add> : pair_loop<int64_t, subtract>;
-  const Array sum = paired(loop, term(0), term(1), DType::INT64, op.result_dims());
-  const Multiplier to_result(common / (static_cast<double>(headroom) * PerTensor(op.results[0]).scale));
-  return to_stored_result(op, rescaled(sum, to_result));
+  return to_stored_result(op, rescaled(paired(loop, term(0), term(1), DType::INT64, op.result_dims()), scales.result));
+}
+
+Multiplier product_scale(const KernelCall& op) {
+  const auto scale = [](const Type& type) { return static_cast<float>(PerTensor(type).scale); };
+  return Multiplier(scale(op.input(0).type()) * scale(op.input(1).type()) / scale(op.results[0]));
 }
 
 Arrays quantized_product(const KernelCall& op) {
   if (!has_fixed_point_form(op)) return {};
-  const auto scale = [](const Type& type) { return static_cast<float>(PerTensor(type).scale); };
   const Array product = paired(pair_loop<int64_t, times>, without_zero_point(op, 0).cast(DType::INT64),
                                without_zero_point(op, 1).cast(DType::INT64), DType::INT64, op.result_dims());
-  const Multiplier to_result(scale(op.input(0).type()) * scale(op.input(1).type()) / scale(op.results[0]));
-  return to_stored_result(op, rescaled(product, to_result));
+  return to_stored_result(op, rescaled(product, product_scale(op)));
+}
+
+// The two above on 8 bits, in one loop.
+Prepared pairing_of_bytes(const KernelCall& op, PairKind kind) {
+  const std::optional<ByteResult> result = byte_result(op);
+  if (!result || !has_plain_bytes(op.input(0).type()) || !has_plain_bytes(op.input(1).type())) return nullptr;
+  BytePairing bytes{.forms = {byte_form(op.input(0).type()), byte_form(op.input(1).type())},
+                    .subtracts = kind == PairKind::Subtract,
+                    .result = *result};
+  const bool multiplies = kind == PairKind::Multiply;
+  const std::optional<FixedFactor> factor = (multiplies ? product_scale(op) : SumScales(op).result).scaling_down();
+  if (!factor) return nullptr;
+  bytes.factor = *factor;
+  for (size_t i = 0; i < 2 && !multiplies; ++i) bytes.factors[i] = SumScales(op).terms[i].scaling_down().value();
+  return pairing_of(op, multiplies ? PairKind::ByteMultiply : PairKind::ByteAdd, {}, bytes);
+}
+
+template <PairKind kind>
+Prepared prepare_pair(const KernelCall& op) {
+  const auto has_floats = [](Value x) { return x.dtype() == DType::FLOAT32; };
+  if (std::ranges::all_of(op.inputs, has_floats) && op.results[0].dtype == DType::FLOAT32 && is_clamp(op.activation()))
+    return pairing_of(op, kind, clamp_of(op.activation()));
+  return kind <= PairKind::Multiply ? pairing_of_bytes(op, kind) : nullptr;
+}
+
+template <PairKind kind, auto on_integers>
+Evaluator fast(Kernel quantized = nullptr, Stream stream = nullptr) {
+  return {.domain = Domain::Numbers,
+          .compute = fast_kernel<kind, pair_loop<int64_t, on_integers>>,
+          .stream = stream,
+          .quantized = quantized,
+          .prepare = prepare_pair<kind>};
 }
 
 // A float tensor times, or plus, a scalar or a vector along one axis.
@@ -193,7 +226,6 @@ Constants scaled(const KernelCall& op) {
 
 // ADD, SUB and MUL, which have 8-bit kernels of their own.
 Entry basic_arithmetic(Op op, Evaluator evaluator) {
-  evaluator.domain = Domain::Numbers;
   return elementwise({.op = op,
                       .shape = pair_shape,
                       .evaluator = evaluator,
@@ -201,8 +233,8 @@ Entry basic_arithmetic(Op op, Evaluator evaluator) {
                       .applies_activation = true});
 }
 
-Entry arithmetic(Op op, Kernel compute, QuantizationTraits quantization = {}) {
-  return elementwise({.op = op, .shape = pair_shape, .evaluator = numbers(compute), .quantization = quantization});
+Entry arithmetic(Op op, Evaluator evaluator, QuantizationTraits quantization = {}) {
+  return elementwise({.op = op, .shape = pair_shape, .evaluator = evaluator, .quantization = quantization});
 }
 
 template <auto function>
@@ -222,26 +254,23 @@ Entry bitwise(Op op) {
 }
 
 const Family kBinaryFamily{
-    basic_arithmetic(Op::ADD, {.compute = kFast<std::plus{}, add>, .stream = scaled, .quantized = quantized_sum}),
-    basic_arithmetic(Op::SUB, {.compute = kFast<std::minus{}, subtract>, .quantized = quantized_sum}),
-    basic_arithmetic(Op::MUL,
-                     {.compute = kFast<std::multiplies{}, times>, .stream = scaled, .quantized = quantized_product}),
+    basic_arithmetic(Op::ADD, fast<PairKind::Add, add>(quantized_sum, scaled)),
+    basic_arithmetic(Op::SUB, fast<PairKind::Subtract, subtract>(quantized_sum)),
+    basic_arithmetic(Op::MUL, fast<PairKind::Multiply, times>(quantized_product, scaled)),
     elementwise({.op = Op::DIV,
                  .shape = pair_shape,
-                 .evaluator = numbers(kFast<std::divides{}, divide>),
+                 .evaluator = fast<PairKind::Divide, divide>(),
                  .quantization = kMayRescale,
                  .applies_activation = true}),
-    arithmetic(Op::MAXIMUM, kFast<kLarger>, kMayKeepScale),
-    arithmetic(Op::MINIMUM, kFast<kSmaller>, kMayKeepScale),
-    arithmetic(Op::SQUARED_DIFFERENCE, kFast<kSquaredDifference, squared_difference>, kMayRescale),
-    arithmetic(Op::FLOOR_DIV, kPlain<kFloorQuotient, floor_quotient>),
-    arithmetic(Op::FLOOR_MOD, kPlain<floor_remainder<float>, floor_remainder<int64_t>>),
-    arithmetic(Op::POW, kPlain<kPower, integer_power>, kMayRescale),
-    elementwise({.op = Op::ADD_N, .shape = add_n_shape, .evaluator = numbers(kFast<std::plus{}, add>)}),
-    elementwise({.op = Op::PRELU,
-                 .shape = pair_shape,
-                 .evaluator = reals(kernel<lanes_loop<kLeaky>, nullptr>),
-                 .quantization = {.kernel = Rescales}}),
+    arithmetic(Op::MAXIMUM, fast<PairKind::Max, kLarger>(), kMayKeepScale),
+    arithmetic(Op::MINIMUM, fast<PairKind::Min, kSmaller>(), kMayKeepScale),
+    arithmetic(Op::SQUARED_DIFFERENCE, fast<PairKind::SquaredDifference, squared_difference>(), kMayRescale),
+    arithmetic(Op::FLOOR_DIV, numbers(kPlain<kFloorQuotient, floor_quotient>)),
+    arithmetic(Op::FLOOR_MOD, numbers(kPlain<floor_remainder<float>, floor_remainder<int64_t>>)),
+    arithmetic(Op::POW, numbers(kPlain<kPower, integer_power>), kMayRescale),
+    elementwise({.op = Op::ADD_N, .shape = add_n_shape, .evaluator = numbers(kPlain<std::plus{}, add>)}),
+    arithmetic(Op::PRELU, with_prepare(reals(fast_kernel<PairKind::Prelu, nullptr>), prepare_pair<PairKind::Prelu>),
+               {.kernel = Rescales}),
     elementwise({.op = Op::ATAN2, .shape = pair_shape, .evaluator = reals(kernel<pair_loop<float, kAngle>, nullptr>)}),
     comparison<std::equal_to{}>(Op::EQUAL),
     comparison<std::not_equal_to{}>(Op::NOT_EQUAL),

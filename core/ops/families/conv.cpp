@@ -1,7 +1,8 @@
 // Convolutions.
+#include "kernels/channelwise.h"
 #include "ops/activation.h"
 #include "ops/families/slide.h"
-#include "ops/fixed_point.h"
+#include "ops/layers.h"
 
 namespace circlet::ops {
 namespace {
@@ -71,73 +72,76 @@ Size weights_times_positions(Value weights, Value image) {
 Size conv_work(const Node& node) { return weights_times_positions(node.input(1), node.output()); }
 Size transposed_conv_work(const Node& node) { return weights_times_positions(node.input(1), node.input(2)); }
 
-Filter filter_of(const KernelCall& op, const Array& weights, const Array& bias) {
-  return {.weights = weights.data<float>(),
-          .outputs = op.result_dims().back(),
-          .bias = floats_or_null(bias),
-          .clamp = clamp_of(op.activation())};
+// Each image of the batch has its own scale.
+DynamicRounding rounding_of_images(const KernelCall& op, size_t index, bool asymmetric) {
+  return {op, /*weights=*/1, Around(op.dims(index), 0).inner, asymmetric};
 }
 
-// Input `index`, as the kernel sees it under dynamic quantization. Each image of the batch has its own scale.
-Array image_of(const KernelCall& op, size_t index, bool asymmetric) {
-  const Array image = op.floats(index);
-  return dynamically_quantized(op, /*weights=*/1, image, Around(image.dims(), 0).inner, asymmetric);
+Prepared convolution(const KernelCall& op, const std::optional<IntegerLayer>& integers) {
+  const Dims image = op.dims(0);
+  const Permutation order = image.size() == 4 ? Permutation{0, 1, 2, 3} : Permutation{4, 0, 1, 2, 3};
+  const Dims filters = permuted(op.dims(1), order);
+  const Shape taps(filters.begin() + 1, filters.end() - 1);
+  const int64_t groups = filters.back() == 0 ? 1 : image.back() / filters.back();
+  return prepared_convolution(
+      op, integers, sliding_over(image, slides_of(op, taps)), groups,
+      [&](const Constant& weights) { return weights.transposed(order); },
+      rounding_of_images(op, 0, /*asymmetric=*/op.stored[1].type().is_per_axis()));
 }
 
-Arrays convolved(const KernelCall& op) {
-  const Array image = image_of(op, 0, /*asymmetric=*/op.stored[1].type().is_per_axis());
-  const Constant filter = op.constant(1).cast(DType::FLOAT32);
-  const Array weights = (image.rank() == 4 ? filter : filter.transposed({4, 0, 1, 2, 3})).load();
-  const Array bias = op.floats(2);
-  const Shape taps(weights.dims().begin() + 1, weights.dims().end() - 1);
-  const int64_t groups = weights.dims().back() == 0 ? 1 : image.dims().back() / weights.dims().back();
-  Array result = op.allocate();
-  convolve(sliding_over(image.dims(), slides_of(op, taps)), image.data<float>(), filter_of(op, weights, bias), groups,
-           result.data<float>());
-  return result;
-}
-
-Arrays convolved_depthwise(const KernelCall& op) {
-  const Array weights = op.floats(1);
-  const Array bias = op.floats(2);
-  const Array given = image_of(op, 0, /*asymmetric=*/true);
+Prepared depthwise(const KernelCall& op, const std::optional<IntegerLayer>& integers) {
   // Each channel is repeated as often as it has filters, which leaves a depth multiplier of 1.
-  Dims dims = given.dims();
-  const int64_t multiplier = weights.dims()[3] / dims[3];
-  dims[3] *= multiplier;
-  const Array image = Constant(given.reshaped({given.count(), 1})).broadcast({given.count(), multiplier}).load();
-  Array result = op.allocate();
-  convolve_depthwise(sliding_over(dims, slides_of(op, std::span(op.input(1).shape()).subspan(1, 2))),
-                     image.data<float>(), filter_of(op, weights, bias), result.data<float>());
-  return result;
+  Dims repeated = op.dims(0);
+  const int64_t multiplier = op.dims(1)[3] / repeated[3];
+  repeated[3] *= multiplier;
+  const Sliding sliding = sliding_over(repeated, slides_of(op, std::span(op.input(1).shape()).subspan(1, 2)));
+  const Array weights = (integers ? integer_weights(op, 1) : real_weights(op, 1)).load();
+  const Channelwise layer =
+      integers ? Channelwise(sliding, weights.data<int16_t>(), integers->biases.data(), integers->factors.data(), integers->bytes)
+               : Channelwise(sliding, weights.data<float>(), floats_or_null(op.floats(2)), clamp_of(op.activation()));
+  const DynamicRounding rounding = rounding_of_images(op, 0, /*asymmetric=*/true);
+  const DType dtype = integers ? op.results[0].dtype : DType::FLOAT32;
+  return [layer, rounding, multiplier, dtype, dims = op.result_dims()](std::span<Array> operands) {
+    Array image = rounding(operands[0]);
+    if (multiplier > 1) image = Constant(image.reshaped({image.count(), 1})).broadcast({image.count(), multiplier}).load();
+    Array result(dtype, dims);
+    layer(image.bytes().data(), result.bytes().data());
+    return result;
+  };
 }
 
 Arrays convolved_transposed(const KernelCall& op) {
-  const Array image = image_of(op, 2, /*asymmetric=*/true);
+  const Array image = rounding_of_images(op, 2, /*asymmetric=*/true)(op.floats(2));
   const Constant filter = op.constant(1).cast(DType::FLOAT32);
   const Array weights = (image.rank() == 4 ? filter.transposed({1, 2, 0, 3}) : filter).load();
   const Array bias = op.floats(3);
   const Shape taps(weights.dims().begin(), weights.dims().end() - 2);
   Array result = op.allocate();
   convolve_transposed(sliding_over(result.dims(), slides_of(op, taps)), image.data<float>(), image.dims().back(),
-                      filter_of(op, weights, bias), result.data<float>());
+                      {.weights = weights.data<float>(),
+                       .outputs = result.dims().back(),
+                       .bias = floats_or_null(bias),
+                       .clamp = clamp_of(op.activation())},
+                      result.data<float>());
   return result;
 }
 
-constexpr LayerKernel kConv{.compute = convolved};
+constexpr LayerKernel kConv{.compute = on_floats<convolution>};
 constexpr LayerKernel kDepthwise{
-    .compute = convolved_depthwise, .inputs = {.output_axis = 3}, .unsigned_rounding = Rounding::HalfAwayFromZero};
+    .compute = on_floats<depthwise>, .inputs = {.output_axis = 3}, .unsigned_rounding = Rounding::HalfAwayFromZero};
 constexpr LayerKernel kTransposed{.compute = convolved_transposed, .inputs = {.data = 2, .bias = 3}};
 
 const Family kConvFamily{
     layer<kConv>({.op = Op::CONV_2D,
                   .shape = conv_shape,
+                  .evaluator = {.prepare = in_own_arithmetic<convolution, kConv>},
                   .quantization = {.kernel = Weighted},
                   .applies_activation = true,
                   .multiply_adds = conv_work}),
-    layer<kConv>({.op = Op::CONV_3D, .shape = conv_3d_shape, .multiply_adds = conv_work}),
+    layer<kConv>({.op = Op::CONV_3D, .shape = conv_3d_shape, .evaluator = {.prepare = in_own_arithmetic<convolution, kConv>}, .multiply_adds = conv_work}),
     layer<kDepthwise>({.op = Op::DEPTHWISE_CONV_2D,
                        .shape = depthwise_shape,
+ .evaluator = {.prepare = in_own_arithmetic<depthwise, kDepthwise>},
                        .quantization = {.kernel = Weighted},
                        .applies_activation = true,
                        .multiply_adds = conv_work}),

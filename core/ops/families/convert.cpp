@@ -58,6 +58,16 @@ Arrays requantized(const KernelCall& op) {
   return to_stored_result(op, steps);
 }
 
+Prepared prepare_quantize(const KernelCall& op) {
+  if (op.input().dtype() != DType::FLOAT32) return nullptr;
+  return [type = op.results[0]](std::span<Array> operands) { return quantized(operands[0], type); };
+}
+
+Prepared prepare_dequantize(const KernelCall& op) {
+  if (op.results[0].dtype != DType::FLOAT32) return nullptr;
+  return [type = op.input().type()](std::span<Array> operands) { return real_array(operands[0], type); };
+}
+
 Arrays complex_part(const KernelCall& op) {
   const Array x = op.array();
   const auto* from = reinterpret_cast<const std::complex<float>*>(x.bytes().data());
@@ -84,8 +94,8 @@ Entry of_complex(Op op) {
 const Family kConvertFamily{
     elementwise({.op = Op::CAST, .shape = cast_shape, .evaluator = {.stream = cast, .accepts = converts}}),
     elementwise(
-        {.op = Op::DEQUANTIZE, .shape = real_result_shape, .evaluator = {.stream = dequantize, .accepts = converts}}),
-    elementwise({.op = Op::QUANTIZE, .shape = same_as_input, .evaluator = reals(unchanged, requantized)}),
+        {.op = Op::DEQUANTIZE, .shape = real_result_shape, .evaluator = {.stream = dequantize, .prepare = prepare_dequantize, .accepts = converts}}),
+    elementwise({.op = Op::QUANTIZE, .shape = same_as_input, .evaluator = with_prepare(reals(unchanged, requantized), prepare_quantize)}),
     {.op = Op::BITCAST, .shape = bitcast_shape, .evaluator = stored(reinterpreted)},
     of_complex(Op::REAL),
     of_complex(Op::IMAG),

@@ -1,5 +1,6 @@
 // Operators that put tensors into a larger one.
 #include "kernels/strided_copy.h"
+#include "kernels/strided_copy.h"
 #include "ops/entry.h"
 
 namespace circlet::ops {
@@ -75,12 +76,33 @@ Dims leading_margins(const KernelCall& op) {
   return begin;
 }
 
-Arrays padded(const KernelCall& op) {
-  Array result =
-      filled_like(op.has(2) ? op.array(2, op.input().dtype()) : zero_of(op.input().type()), op.result_dims());
-  paste(op.array(), leading_margins(op), result);
-  return result;
+// Only the margins are filled: along each axis the two slabs, within what the axes before it leave.
+Prepared padding_of(const KernelCall& op) {
+  const Array value = op.has(2) ? op.array(2, op.input().dtype()) : zero_of(op.input().type());
+  return [value, begin = leading_margins(op), dims = op.result_dims()](std::span<Array> operands) {
+    const Dims& inner = operands[0].dims();
+    Array result(value.dtype(), dims);
+    const size_t width = byte_width(value.dtype());
+    const Dims strides = strides_of(dims);
+    Dims slab = dims;
+    int64_t corner = 0;
+    for (size_t axis = 0; axis < dims.size(); ++axis) {
+      for (const auto [first, end] : {std::pair<int64_t, int64_t>(0, begin[axis]), {begin[axis] + inner[axis], dims[axis]}}) {
+        slab[axis] = end - first;
+        if (element_count(slab) == 0) continue;
+        strided_copy(value.bytes().data(), Dims(dims.size()), &result.bytes()[(corner + first * strides[axis]) * width], strides, slab, width);
+      }
+      slab[axis] = inner[axis];
+      corner += begin[axis] * strides[axis];
+    }
+    paste(operands[0], begin, result);
+    return result;
+  };
 }
+
+Arrays padded(const KernelCall& op) { return run_once(padding_of(op), op, at(0)); }
+
+Prepared prepare_padding(const KernelCall& op) { return !op.has(2) || op.is_fixed(2) ? padding_of(op) : nullptr; }
 
 // One axis at a time, so that the corners mirror what is already mirrored.
 Arrays mirrored(const KernelCall& op) {
@@ -163,13 +185,13 @@ const Family kJoinFamily{
      .quantization = kMaySelect},
     {.op = Op::PAD,
      .shape = pad_shape,
-     .evaluator = moves(padded),
+     .evaluator = with_prepare(moves(padded), prepare_padding),
      .data_inputs = at(0, 2),
      .layout = {.roles = {Data, PerAxis, Other}},
      .quantization = {.kernel = Pads}},
     {.op = Op::PADV2,
      .shape = pad_shape,
-     .evaluator = moves(padded),
+     .evaluator = with_prepare(moves(padded), prepare_padding),
      .data_inputs = at(0, 2),
      .layout = {.roles = {Data, PerAxis, Other}},
      .quantization = {.kernel = Pads}},

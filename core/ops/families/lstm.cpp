@@ -87,7 +87,7 @@ class Gate {
       if (norm_) normalize(row);
     }
     if (activation_) return activated(values, *activation_);
-    map_logistic(values.data<float>(), values.data<float>(), static_cast<ptrdiff_t>(values.count()));
+    map_floats<MapKind::Logistic>(values.data<float>(), values.data<float>(), static_cast<ptrdiff_t>(values.count()));
     return values;
   }
 

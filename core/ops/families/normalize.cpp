@@ -1,6 +1,7 @@
 // Operators that scale each element by what its neighbours along an axis hold.
 #include <cmath>
 
+#include "kernels/parallel.h"
 #include "kernels/vector_math.h"
 #include "ops/entry.h"
 
@@ -9,13 +10,20 @@ namespace {
 
 void last_axis_shape(ShapeCall& op) { op.set_shape(op.shape_from_rank(0, 1)); }
 
-// Calls `row(from, to, length)` for each line along the last axis.
-template <class Row>
-Arrays by_rows(const KernelCall& op, Row row) {
-  const Array x = op.array();
+using RowLoop = std::function<void(const float* from, float* to, ptrdiff_t length)>;
+
+// Calls `row` for each line along the last axis.
+void for_rows(const Array& x, Array& result, const RowLoop& row) {
+  const Around around(x.dims(), -1);
+  parallel_for(around.outer, static_cast<double>(around.length), [&](ptrdiff_t begin, ptrdiff_t end) {
+    for (ptrdiff_t i = begin; i < end; ++i)
+      row(x.data<float>() + i * around.length, result.data<float>() + i * around.length, around.length);
+  });
+}
+
+Arrays by_rows(const KernelCall& op, const RowLoop& row) {
   Array result = op.allocate();
-  const auto [count, length, inner] = Around(x.dims(), -1);
-  for (ptrdiff_t i = 0; i < count; ++i) row(x.data<float>() + i * length, result.data<float>() + i * length, length);
+  for_rows(op.array(), result, row);
   return result;
 }
 
@@ -25,17 +33,26 @@ float sum_of_squares(const float* from, float* scratch, ptrdiff_t length) {
   return sum_of(scratch, length);
 }
 
-Arrays softmax_rows(const KernelCall& op) {
-  return by_rows(op, [beta = op.option<float>("beta")](const float* from, float* to, ptrdiff_t length) {
-    softmax(from, to, length, beta);
-  });
+RowLoop softmax_loop(const KernelCall& op) {
+  return [beta = op.option<float>("beta")](const float* from, float* to, ptrdiff_t length) { softmax(from, to, length, beta); };
+}
+
+Arrays softmax_rows(const KernelCall& op) { return by_rows(op, softmax_loop(op)); }
+
+Prepared prepare_softmax(const KernelCall& op) {
+  if (op.input().dtype() != DType::FLOAT32 || op.results[0].dtype != DType::FLOAT32) return nullptr;
+  return [row = softmax_loop(op)](std::span<Array> operands) {
+    Array result = room_for_result(operands, DType::FLOAT32, operands[0].dims());
+    for_rows(operands[0], result, row);
+    return result;
+  };
 }
 
 Arrays log_softmax(const KernelCall& op) {
   return by_rows(op, [](const float* from, float* to, ptrdiff_t length) {
     const float peak = largest_of(from, length);
     std::transform(from, from + length, to, [=](float x) { return x - peak; });
-    map_exp(to, to, length);
+    map_floats<MapKind::Exp>(to, to, length);
     const float total = std::log(sum_of(to, length));
     std::transform(from, from + length, to, [=](float x) { return x - peak - total; });
   });
@@ -142,7 +159,7 @@ const LayoutTraits kAlongLastAxis{.roles = {Data, Other}, .effect = AxisEffect::
 const Family kNormalizeFamily{
     {.op = Op::SOFTMAX,
      .shape = last_axis_shape,
-     .evaluator = reals(softmax_rows),
+     .evaluator = with_prepare(reals(softmax_rows), prepare_softmax),
      .layout = kAlongLastAxis,
      .quantization = {.kernel = FixedScale, .scale = 1.0F / 256, .zero_point = INT8_MIN}},
     {.op = Op::LOG_SOFTMAX,

@@ -1,7 +1,9 @@
 // Pooling.
 #include <cmath>
 
+#include "kernels/channelwise.h"
 #include "ops/activation.h"
+#include "ops/encoding.h"
 #include "ops/custom_options.h"
 #include "ops/families/slide.h"
 #include "ops/fixed_point.h"
@@ -33,10 +35,27 @@ void argmax_pool_shape(ShapeCall& op) {
   op.set_dtype(DType::INT64, 1);
 }
 
-Array pooled(const KernelCall& op, const Array& image, Pooling pooling) {
-  Array result = op.allocate();
-  pool(sliding_over(image.dims(), pool_slides(op)), image.data<float>(), pooling, result.data<float>());
-  return result;
+Prepared pool_of(const KernelCall& op, WindowKind kind, DType dtype, Clamp clamp, ByteResult stored = {}) {
+  const Channelwise layer(sliding_over(op.dims(), pool_slides(op)), kind, clamp, stored);
+  return [layer, dtype, dims = op.result_dims()](std::span<Array> operands) {
+    Array result(dtype, dims);
+    layer(operands[0].bytes().data(), result.bytes().data());
+    return result;
+  };
+}
+
+Array pooled(const KernelCall& op, Array image, WindowKind kind) {
+  return pool_of(op, kind, DType::FLOAT32, {})(std::span(&image, 1));
+}
+
+template <WindowKind kind>
+Prepared prepare_pool(const KernelCall& op) {
+  const Type& type = op.input().type();
+  if (!same_encoding(type, op.results[0]) || !is_clamp(op.activation())) return nullptr;
+  if (type.dtype == DType::FLOAT32) return pool_of(op, kind, type.dtype, clamp_of(op.activation()));
+  const std::optional<ByteResult> stored = kind == WindowKind::FloatMax ? byte_result(op) : std::nullopt;
+  if (!stored) return nullptr;
+  return pool_of(op, stored->form.is_signed ? WindowKind::SignedMax : WindowKind::UnsignedMax, type.dtype, {}, *stored);
 }
 
 Array transformed(const Array& array, float (*function)(float)) {
@@ -45,17 +64,17 @@ Array transformed(const Array& array, float (*function)(float)) {
   return result;
 }
 
-Arrays max_pool(const KernelCall& op) { return pooled(op, op.floats(0), Pooling::Max); }
+Arrays max_pool(const KernelCall& op) { return pooled(op, op.floats(0), WindowKind::FloatMax); }
 
 bool fits_in_floats(const KernelCall& op) {
   return is_float(op.input().dtype()) || bit_width(op.input().dtype()) <= 16;
 }
 
-Arrays average_pool(const KernelCall& op) { return pooled(op, op.array(), Pooling::Mean); }
+Arrays average_pool(const KernelCall& op) { return pooled(op, op.array(), WindowKind::FloatMean); }
 
 Arrays l2_pool(const KernelCall& op) {
   const Array squares = transformed(op.array(), [](float x) { return x * x; });
-  return transformed(pooled(op, squares, Pooling::Mean), [](float x) { return std::sqrt(x); });
+  return transformed(pooled(op, squares, WindowKind::FloatMean), [](float x) { return std::sqrt(x); });
 }
 
 // The stored values are averaged, so a half rounds away from the stored 0 and not from the real one.
@@ -63,7 +82,7 @@ Arrays quantized_average_pool(const KernelCall& op) {
   const Type& type = op.input().type();
   if (!is_per_tensor(type) || !same_encoding(type, op.results[0]) || !is_clamp(op.activation())) return {};
   Array steps =
-      transformed(pooled(op, op.floats(0), Pooling::Mean), [](float x) { return std::round(x); }).cast(DType::INT64);
+      transformed(pooled(op, op.floats(0), WindowKind::FloatMean), [](float x) { return std::round(x); }).cast(DType::INT64);
   const int64_t zero_point = PerTensor(type).zero_point;
   for (int64_t& step : std::span(steps.data<int64_t>(), steps.count())) step -= zero_point;
   return to_stored_result(op, steps);
@@ -107,12 +126,12 @@ Arrays argmax_pool(const KernelCall& op) {
 const Family kPoolFamily{
     {.op = Op::MAX_POOL_2D,
      .shape = pool_shape,
-     .evaluator = {.domain = Domain::Numbers, .compute = max_pool, .accepts = fits_in_floats},
+     .evaluator = {.domain = Domain::Numbers, .compute = max_pool, .prepare = prepare_pool<WindowKind::FloatMax>, .accepts = fits_in_floats},
      .quantization = {.kernel = Selects},
      .applies_activation = true},
     {.op = Op::AVERAGE_POOL_2D,
      .shape = pool_shape,
-     .evaluator = reals(average_pool, quantized_average_pool),
+     .evaluator = with_prepare(reals(average_pool, quantized_average_pool), prepare_pool<WindowKind::FloatMean>),
      .quantization = {.kernel = KeepsScale},
      .applies_activation = true},
     {.op = Op::L2_POOL_2D, .shape = pool_shape, .evaluator = reals(l2_pool), .applies_activation = true},

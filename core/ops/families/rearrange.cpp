@@ -1,4 +1,5 @@
 // Operators that reorder or repeat elements in a regular pattern.
+#include "kernels/strided_copy.h"
 #include "ops/entry.h"
 
 namespace circlet::ops {
@@ -21,6 +22,15 @@ void transpose_shape(ShapeCall& op) {
 }
 
 Constants transposed(const KernelCall& op) { return op.constant().transposed(permutation_of(op)); }
+
+Prepared prepare_transpose(const KernelCall& op) {
+  const Dims dims = op.result_dims();
+  return [dims, from = permuted(strides_of(op.dims()), permutation_of(op)), to = strides_of(dims)](std::span<Array> operands) {
+    Array result(operands[0].dtype(), dims);
+    strided_copy(operands[0].bytes().data(), from, result.bytes().data(), to, dims, byte_width(result.dtype()));
+    return result;
+  };
+}
 
 void reverse_shape(ShapeCall& op) {
   same_as_input(op);
@@ -181,7 +191,7 @@ Arrays space_to_batch(const KernelCall& op) {
 const Family kRearrangeFamily{
     {.op = Op::TRANSPOSE,
      .shape = transpose_shape,
-     .evaluator = views(transposed),
+     .evaluator = with_prepare(views(transposed), prepare_transpose),
      .layout = {.effect = AxisEffect::Transposed},
      .quantization = {.kernel = Selects, .folds_per_axis = true}},
     {.op = Op::REVERSE_V2,

@@ -20,7 +20,7 @@ Array Weights::operator()(const Array& rows, const Array& bias) const {
   constexpr std::string_view kAsymmetric = "asymmetric_quantize_inputs";
   const auto [count, features, one] = Around(rows.dims(), -1);
   const bool asymmetric = op_.operation.options.has(kAsymmetric) && op_.option<bool>(kAsymmetric);
-  const Array x = dynamically_quantized(op_, index_, rows, features, asymmetric);
+  const Array x = DynamicRounding(op_, index_, features, asymmetric)(rows);
   const auto outputs = static_cast<ptrdiff_t>(matrix_.dims()[0]);
   Array result(DType::FLOAT32, {count, outputs});
   multiply({.rows = count, .columns = outputs, .depth = features, .bias = floats_or_null(bias)}, x.data<float>(),
@@ -80,9 +80,9 @@ Arrays gru(const KernelCall& op) {
       float* candidate = gate + 2 * units;
       float* hidden = state.data<float>() + row * units;
       for (ptrdiff_t i = 0; i < 2 * units; ++i) gate[i] += memory[i];
-      map_logistic(gate, gate, 2 * units);
+      map_floats<MapKind::Logistic>(gate, gate, 2 * units);
       for (ptrdiff_t i = 0; i < units; ++i) candidate[i] += gate[units + i] * memory[2 * units + i];
-      map_tanh(candidate, candidate, units);
+      map_floats<MapKind::Tanh>(candidate, candidate, units);
       for (ptrdiff_t i = 0; i < units; ++i) hidden[i] = gate[i] * hidden[i] + (1 - gate[i]) * candidate[i];
     }
     paste(state, {step, 0, 0}, sequence);

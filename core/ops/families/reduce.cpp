@@ -1,8 +1,10 @@
 // Operators that sum up, or search, along axes.
 #include <cmath>
 
+#include "kernels/parallel.h"
 #include "kernels/vector_math.h"
 #include "ops/elements.h"
+#include "ops/encoding.h"
 #include "ops/entry.h"
 #include "ops/fixed_point.h"
 
@@ -148,13 +150,84 @@ Arrays reduced(const KernelCall& op) {
   });
 }
 
+Multiplier mean_scale(const KernelCall& op) {
+  return Multiplier(PerTensor(op.input().type()).scale / PerTensor(op.results[0]).scale).divided(terms_of(op));
+}
+
 Arrays quantized_mean(const KernelCall& op) {
   if (!is_per_tensor(op.input().type()) || !is_per_tensor(op.results[0]) || op.constant().count() == 0) return {};
   Array sums = reduce_axes(op, without_zero_point(op, 0).cast(DType::INT64));
-  const double ratio = PerTensor(op.input().type()).scale / PerTensor(op.results[0]).scale;
-  const Multiplier multiplier = Multiplier(ratio).divided(terms_of(op));
-  for (int64_t& sum : std::span(sums.data<int64_t>(), sums.count())) sum = multiplier(sum);
+  mean_scale(op).apply(std::span(sums.data<int64_t>(), sums.count()), 1);
   return to_stored_result(op, sums);
+}
+
+// The input around its reduced axes. Absent unless those are neighbours, and it has elements.
+std::optional<Around> around_reduced_axes(const KernelCall& op) {
+  const Dims dims = op.dims();
+  const Dims kept = kept_dims(op);
+  const auto first = std::ranges::mismatch(dims, kept).in1 - dims.begin();
+  if (first == std::ssize(dims) || op.constant().count() == 0) return std::nullopt;
+  auto end = first;
+  while (end < std::ssize(dims) && kept[end] == 1) ++end;
+  if (!std::equal(dims.begin() + end, dims.end(), kept.begin() + end)) return std::nullopt;
+  return Around({element_count(std::span(dims).first(first)), terms_of(op), element_count(std::span(dims).subspan(end))}, 1);
+}
+
+// Calls `sum(first, count, place)`: for `count` neighbouring results from `place` on, whose terms start at `first`.
+void for_sums(const Around& around, const std::function<void(ptrdiff_t, ptrdiff_t, ptrdiff_t)>& sum) {
+  constexpr ptrdiff_t kColumns = 64;
+  const auto [outer, length, inner] = around;
+  const ptrdiff_t parts = (inner + kColumns - 1) / kColumns;
+  parallel_for(outer * parts, static_cast<double>(length * std::min(inner, kColumns)) / 8, [&](ptrdiff_t begin, ptrdiff_t end) {
+    for (ptrdiff_t task = begin; task < end; ++task) {
+      const ptrdiff_t column = task % parts * kColumns;
+      sum(task / parts * length * inner + column, std::min(kColumns, inner - column), task / parts * inner + column);
+    }
+  });
+}
+
+Prepared float_sums(const KernelCall& op, Around around) {
+  const float terms = op.operation.op == Op::MEAN ? static_cast<float>(around.length) : 1;
+  return [around, terms, dims = op.result_dims()](std::span<Array> operands) {
+    Array result(DType::FLOAT32, dims);
+    const float* from = operands[0].data<float>();
+    float* to = result.data<float>();
+    for_sums(around, [&](ptrdiff_t first, ptrdiff_t count, ptrdiff_t place) {
+      if (around.inner == 1)
+        to[place] = sum_of(from + first, around.length);
+      else
+        loops().sum_columns(from + first, around.length, count, around.inner, to + place);
+      for (float& total : std::span(to + place, count)) total /= terms;
+    });
+    return result;
+  };
+}
+
+Prepared byte_means(const KernelCall& op, Around around, ByteResult stored) {
+  return [around, stored, form = byte_form(op.input().type()), scale = mean_scale(op), dtype = op.results[0].dtype,
+          dims = op.result_dims()](std::span<Array> operands) {
+    Array result(dtype, dims);
+    std::vector<int32_t> sums(result.count());
+    for_sums(around, [&](ptrdiff_t first, ptrdiff_t count, ptrdiff_t place) {
+      loops().sum_byte_columns(&operands[0].bytes()[first], form, around.length, count, around.inner, &sums[place]);
+    });
+    Dims steps(sums.begin(), sums.end());
+    scale.apply(steps, 1);
+    std::ranges::transform(steps, result.bytes().begin(), [&](int64_t step) {
+      return static_cast<std::byte>(std::clamp<int64_t>(step + stored.form.zero_point, stored.low, stored.high));
+    });
+    return result;
+  };
+}
+
+Prepared prepare_sum(const KernelCall& op) {
+  constexpr ptrdiff_t kMostBytesInASum = 1 << 23;
+  const std::optional<Around> around = around_reduced_axes(op);
+  if (!around) return nullptr;
+  if (op.input().dtype() == DType::FLOAT32 && op.results[0].dtype == DType::FLOAT32) return float_sums(op, *around);
+  const std::optional<ByteResult> stored = op.operation.op == Op::MEAN ? byte_result(op) : std::nullopt;
+  const bool has_bytes = stored && has_plain_bytes(op.input().type()) && around->length < kMostBytesInASum;
+  return has_bytes ? byte_means(op, *around, *stored) : nullptr;
 }
 
 // The first of equal extremes.
@@ -202,10 +275,10 @@ Arrays cumulative_sum(const KernelCall& op) {
 
 const LayoutTraits kReducesAxes{.roles = {Data, Axes}, .effect = AxisEffect::Reduced};
 
-Entry reduction(Op op, QuantizationTraits quantization = {}) {
+Entry reduction(Op op, QuantizationTraits quantization = {}, Prepare prepare = nullptr) {
   return {.op = op,
           .shape = reduce_shape,
-          .evaluator = numbers(reduced),
+          .evaluator = with_prepare(numbers(reduced), prepare),
           .elements = reduced_elements,
           .layout = kReducesAxes,
           .quantization = quantization};
@@ -220,7 +293,7 @@ Entry arg_reduction(Op op) {
 }
 
 const Family kReduceFamily{
-    reduction(Op::SUM, kMayRescale),
+    reduction(Op::SUM, kMayRescale, prepare_sum),
     reduction(Op::REDUCE_PROD),
     reduction(Op::REDUCE_MAX, kMayKeepScale),
     reduction(Op::REDUCE_MIN, kMayKeepScale),
@@ -228,7 +301,7 @@ const Family kReduceFamily{
     reduction(Op::REDUCE_ALL),
     {.op = Op::MEAN,
      .shape = reduce_shape,
-     .evaluator = numbers(reduced, quantized_mean),
+     .evaluator = with_prepare(numbers(reduced, quantized_mean), prepare_sum),
      .layout = kReducesAxes,
      .quantization = {.kernel = Rescales}},
     arg_reduction(Op::ARG_MAX),

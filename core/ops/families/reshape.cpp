@@ -149,24 +149,28 @@ Constants reshaped(const KernelCall& op) { return op.constant().reshaped(op.resu
 
 const LayoutTraits kReshapes{.roles = {Data, Other}, .effect = AxisEffect::Reshaped};
 
+Prepared prepare_reshape(const KernelCall& op) {
+  return [dims = op.result_dims()](std::span<Array> operands) { return std::exchange(operands[0], {}).reshaped(dims); };
+}
+
 const Family kReshapeFamily{
     {.op = Op::RESHAPE,
      .shape = reshape_shape,
-     .evaluator = views(reshaped),
+     .evaluator = with_prepare(views(reshaped), prepare_reshape),
      .layout = kReshapes,
      .quantization = {.kernel = Selects, .folds_per_axis = true}},
     {.op = Op::SQUEEZE,
      .shape = squeeze_shape,
-     .evaluator = views(reshaped),
+     .evaluator = with_prepare(views(reshaped), prepare_reshape),
      .layout = kReshapes,
      .quantization = {.kernel = Selects}},
     {.op = Op::EXPAND_DIMS,
      .shape = expand_dims_shape,
-     .evaluator = views(reshaped),
+     .evaluator = with_prepare(views(reshaped), prepare_reshape),
      .layout = kReshapes,
      .quantization = {.kernel = Selects}},
     // A sparse operand is expanded before any kernel sees it.
-    {.op = Op::DENSIFY, .shape = same_as_input, .evaluator = views(reshaped)},
+    {.op = Op::DENSIFY, .shape = same_as_input, .evaluator = with_prepare(views(reshaped), prepare_reshape)},
 };
 
 }  // namespace

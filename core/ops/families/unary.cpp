@@ -1,6 +1,7 @@
 // Functions of one tensor, element by element.
 #include <cmath>
 
+#include "kernels/parallel.h"
 #include "kernels/vector_math.h"
 #include "ops/families/elementwise.h"
 
@@ -9,12 +10,27 @@ namespace {
 
 using Loop = void (*)(const float*, float*, ptrdiff_t);
 
-template <class Body>
-Arrays mapped(const KernelCall& op, Body loop) {
-  const Array x = op.floats(0);
-  Array result = op.allocate();
-  loop(x.data<float>(), result.data<float>(), static_cast<ptrdiff_t>(x.count()));
-  return result;
+Prepared map_of(const KernelCall& op, const std::function<void(const float*, float*, ptrdiff_t)>& loop) {
+  return [loop, dims = op.result_dims()](std::span<Array> operands) {
+    Array result = room_for_result(operands, DType::FLOAT32, dims);
+    const float* from = operands[0].data<float>();
+    float* to = result.data<float>();
+    parallel_for(static_cast<ptrdiff_t>(result.count()), /*cycles=*/0.5,
+                 [&](ptrdiff_t begin, ptrdiff_t end) { loop(from + begin, to + begin, end - begin); });
+    return result;
+  };
+}
+
+Arrays mapped(const KernelCall& op, const std::function<void(const float*, float*, ptrdiff_t)>& loop) {
+  Array x = op.floats(0);
+  return map_of(op, loop)(std::span(&x, 1));
+}
+
+bool maps_floats(const KernelCall& op) { return op.input().dtype() == DType::FLOAT32 && op.results[0].dtype == DType::FLOAT32; }
+
+template <Loop loop>
+Prepared prepare_map(const KernelCall& op) {
+  return maps_floats(op) ? map_of(op, loop) : nullptr;
 }
 
 template <class Function>
@@ -44,23 +60,25 @@ Arrays either(const KernelCall& op, Loop on_floats, int64_t (*on_integers)(int64
 }
 
 // An operator on real numbers.
-Entry real(OpKey op, Kernel kernel, QuantizationTraits quantization = {}) {
-  return elementwise({.op = op, .shape = same_as_input, .evaluator = reals(kernel), .quantization = quantization});
+Entry real(OpKey op, Kernel kernel, QuantizationTraits quantization = {}, Prepare prepare = nullptr) {
+  return elementwise({.op = op, .shape = same_as_input, .evaluator = with_prepare(reals(kernel), prepare), .quantization = quantization});
 }
 
 template <Loop loop>
 Entry real(OpKey op, QuantizationTraits quantization = {}) {
-  return real(op, [](const KernelCall& call) { return mapped(call, loop); }, quantization);
+  return real(op, [](const KernelCall& call) { return mapped(call, loop); }, quantization, prepare_map<loop>);
 }
 
 // An operator that takes integers too.
 template <Loop on_floats, auto on_integers>
 Entry number(Op op, QuantizationTraits quantization = {}) {
   const Kernel kernel = [](const KernelCall& call) { return either(call, on_floats, on_integers); };
-  return elementwise({.op = op, .shape = same_as_input, .evaluator = numbers(kernel), .quantization = quantization});
+  return elementwise({.op = op, .shape = same_as_input, .evaluator = with_prepare(numbers(kernel), prepare_map<on_floats>), .quantization = quantization});
 }
 
-Arrays gelu(const KernelCall& op) { return mapped(op, op.option<bool>("approximate") ? map_tanh_gelu : map_gelu); }
+Loop gelu_loop(const KernelCall& op) { return loops().map(op.option<bool>("approximate") ? MapKind::TanhGelu : MapKind::Gelu); }
+Arrays gelu(const KernelCall& op) { return mapped(op, gelu_loop(op)); }
+Prepared prepare_gelu(const KernelCall& op) { return maps_floats(op) ? map_of(op, gelu_loop(op)) : nullptr; }
 
 Arrays leaky_relu(const KernelCall& op) {
   return each_float(op, [alpha = op.option<float>("alpha")](float x) { return x > 0 ? x : x * alpha; });
@@ -91,7 +109,7 @@ const Family kUnaryFamily{
     number<each<[](float x) { return -x; }>, [](int64_t x) { return wrapping_mul(x, int64_t{-1}); }>(Op::NEG,
                                                                                                      kMayRescale),
     number<each<kSign>, kSign>(Op::SIGN),
-    number<each<kSquare>, kSquare>(Op::SQUARE),
+    number<map_floats<MapKind::Square>, kSquare>(Op::SQUARE),
     number<each<kNot>, kNot>(Op::LOGICAL_NOT),
     number<each<[](float x) { return std::floor(x); }>, kSame>(Op::FLOOR),
     number<each<[](float x) { return std::ceil(x); }>, kSame>(Op::CEIL),
@@ -101,19 +119,19 @@ const Family kUnaryFamily{
     real<clamp_loop<0, 6>>(Op::RELU6, {.kernel = Clamps}),
     real<clamp_loop<0, 1>>(Op::RELU_0_TO_1, {.optional_kernel = Clamps}),
     real<clamp_loop<-1, 1>>(Op::RELU_N1_TO_1, {.optional_kernel = Clamps}),
-    real<each<[](float x) { return std::sqrt(x); }>>(Op::SQRT, kMayRescale),
-    real<each<[](float x) { return 1 / std::sqrt(x); }>>(Op::RSQRT, kMayRescale),
+    real<map_floats<MapKind::Sqrt>>(Op::SQRT, kMayRescale),
+    real<map_floats<MapKind::Rsqrt>>(Op::RSQRT, kMayRescale),
     real<each<[](float x) { return std::sin(x); }>>(Op::SIN, kMayRescale),
     real<each<[](float x) { return std::cos(x); }>>(Op::COS, kMayRescale),
     real<each<[](float x) { return std::log(x); }>>(Op::LOG, kMayRescale),
     real<each<[](float x) { return std::exp(x); }>>(Op::EXP, kMayRescale),
     real<each<[](float x) { return x < 0 ? std::expm1(x) : x; }>>(Op::ELU, kMayRescale),
-    real<map_tanh>(Op::TANH, {.kernel = FixedScale, .scale = 1.0F / 128, .zero_point = 0}),
-    real<map_logistic>(Op::LOGISTIC, {.kernel = FixedScale, .scale = 1.0F / 256, .zero_point = INT8_MIN}),
-    real<map_hard_swish>(Op::HARD_SWISH, kMayRescale),
-    real<map_erf>("Erf"),
-    real<map_erf>("FlexErf"),
-    real(Op::GELU, gelu, kMayRescale),
+    real<map_floats<MapKind::Tanh>>(Op::TANH, {.kernel = FixedScale, .scale = 1.0F / 128, .zero_point = 0}),
+    real<map_floats<MapKind::Logistic>>(Op::LOGISTIC, {.kernel = FixedScale, .scale = 1.0F / 256, .zero_point = INT8_MIN}),
+    real<map_floats<MapKind::HardSwish>>(Op::HARD_SWISH, kMayRescale),
+    real<map_floats<MapKind::Erf>>("Erf"),
+    real<map_floats<MapKind::Erf>>("FlexErf"),
+    real(Op::GELU, gelu, kMayRescale, prepare_gelu),
     real(Op::LEAKY_RELU, leaky_relu, {.kernel = Rescales}),
     real(Op::FAKE_QUANT, fake_quant),
 };

@@ -1,0 +1,17 @@
+// Sharing a loop among the processor's cores. In WASM there is one.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+
+namespace circlet {
+
+// Calls `work(begin, end)` on ranges that cover [0, count) once. `cycles` is a rough cost of one item, which decides
+// whether other threads are worth waking. What an item computes must not depend on the range that it comes in.
+void parallel_for(ptrdiff_t count, double cycles, const std::function<void(ptrdiff_t, ptrdiff_t)>& work);
+
+// By default one for each core that the process may use. Call it before any work.
+void set_thread_count(int count);
+int thread_count();
+
+}  // namespace circlet

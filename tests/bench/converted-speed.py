@@ -1,0 +1,53 @@
+"""Runs full-size models on ONNX Runtime, and their conversions on LiteRT, each on one thread. Arguments name models."""
+
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import onnxruntime
+from ai_edge_litert.interpreter import Interpreter
+from support.measure import CIRCLET, ROOT, cost, figure, model
+
+sys.path.append(str(ROOT / "tests/conformance"))
+from full_size import SUBJECTS, TOLERANCE, largest_error, shape_flags
+
+SECONDS = 3
+
+
+def fastest(*runs: Callable[[], object]) -> list[float]:
+    """In milliseconds. They take turns, a few runs at a time, so that each finds its weights in the cache."""
+    best = [float("inf")] * len(runs)
+    end = time.perf_counter() + SECONDS
+    while time.perf_counter() < end:
+        for index, run in enumerate(runs):
+            for _ in range(3):
+                start = time.perf_counter()
+                run()
+                best[index] = min(best[index], (time.perf_counter() - start) * 1000)
+    return best
+
+
+def compare(name: str, source: Path, result: Path) -> None:
+    feed = SUBJECTS[name].feed(1)
+    cost(CIRCLET, "convert", source, "-o", result, "--target=litert", *shape_flags(feed))
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(source, options)
+    litert = Interpreter(str(result), num_threads=1)
+    litert.allocate_tensors()
+    for port in litert.get_input_details():
+        litert.set_tensor(port["index"], feed[port["name"]])
+    theirs, ours = fastest(lambda: session.run(None, feed), litert.invoke)
+    outputs = [litert.get_tensor(port["index"]) for port in litert.get_output_details()]
+    figure(f"{name}: error", largest_error(outputs, session.run(None, feed)), "", at_most=TOLERANCE)
+    figure(f"{name}: ONNX Runtime", theirs, "ms")
+    figure(f"{name}: LiteRT", ours, "ms")
+    figure(f"{name}: LiteRT / ONNX Runtime", ours / theirs, "x", at_most=1.1)
+
+
+for name in sys.argv[1:] or SUBJECTS:
+    if source := model("CIRCLET_FULL_MODELS", f"{name}.onnx"):
+        with tempfile.TemporaryDirectory() as folder:
+            compare(name, source, Path(folder, "model.tflite"))
