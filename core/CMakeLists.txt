@@ -29,3 +29,13 @@ compile_by_folder(circlet)
 target_precompile_headers(circlet REUSE_FROM circlet_core)
 target_link_libraries(circlet PRIVATE circlet_core)
 set_target_properties(circlet PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})
+
+# A large graph spends half its time in glibc's malloc. Emscripten's package has the source of a faster one.
+if(NOT EMSCRIPTEN AND NOT CMAKE_CXX_FLAGS_RELEASE MATCHES "sanitize")
+  file(GLOB mimalloc ${CIRCLET_TOOLCHAIN}/lib/emscripten-*/system/lib/mimalloc)
+  add_library(mimalloc STATIC ${mimalloc}/src/static.c)
+  set_source_files_properties(${mimalloc}/src/static.c PROPERTIES LANGUAGE CXX COMPILE_OPTIONS -w)
+  target_include_directories(mimalloc SYSTEM PUBLIC ${mimalloc}/include)
+  set_source_files_properties(cli/main.cpp PROPERTIES COMPILE_DEFINITIONS CIRCLET_MIMALLOC SKIP_PRECOMPILE_HEADERS ON)
+  target_link_libraries(circlet PRIVATE mimalloc)
+endif()

@@ -11,10 +11,22 @@ target_link_libraries(command_host PRIVATE circlet_core)
 target_link_libraries(circlet PRIVATE command_host embind)
 target_link_options(circlet PRIVATE -sENVIRONMENT=node -sNODERAWFS -sEXIT_RUNTIME)
 
+add_library(relaxed_tiles OBJECT relaxed/tiles.cpp)
+target_link_libraries(relaxed_tiles PRIVATE circlet_core)
+target_compile_options(relaxed_tiles PRIVATE -O2 -mrelaxed-simd)
+add_custom_command(
+  OUTPUT relaxed.wasm
+  COMMAND ${CIRCLET_TOOLCHAIN}/bin/wasm-ld --no-entry --import-memory --strip-all $<TARGET_OBJECTS:relaxed_tiles> -o relaxed.wasm
+  DEPENDS relaxed_tiles $<TARGET_OBJECTS:relaxed_tiles>)
+add_library(relaxed_loader OBJECT relaxed/loader.cpp relaxed.wasm)
+target_link_libraries(relaxed_loader PRIVATE circlet_core)
+target_compile_options(relaxed_loader PRIVATE --embed-dir=${CMAKE_CURRENT_BINARY_DIR} -Wno-c23-extensions)
+
 # The stack lies first in memory, so that an overflow traps and cannot corrupt data.
 foreach(program core circlet)
+  target_link_libraries(${program} PRIVATE relaxed_loader)
   target_link_options(${program} PRIVATE -Oz -fwasm-exceptions -msimd128 -Wno-version-check -sDYNAMIC_EXECUTION=0
-                      -sALLOW_MEMORY_GROWTH -sMAXIMUM_MEMORY=4GB -sSTACK_SIZE=4MB
+                      -sALLOW_TABLE_GROWTH -sALLOW_MEMORY_GROWTH -sMAXIMUM_MEMORY=4GB -sSTACK_SIZE=4MB
                       -Wl,--stack-first)
   set_target_properties(${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR} SUFFIX .cjs)
 endforeach()
@@ -22,7 +34,7 @@ endforeach()
 # The download must stay small, so only the loops over elements are compiled for speed.
 set(core ${PROJECT_SOURCE_DIR}/core)
 file(GLOB hot_sources CONFIGURE_DEPENDS ${core}/kernels/*.cpp ${core}/kernels/loops/*.cpp ${core}/ir/constants/recipe*.cpp)
-list(APPEND hot_sources ${core}/ops/activation.cpp)
+list(APPEND hot_sources ${core}/ir/constants/product.cpp ${core}/ops/activation.cpp)
 foreach(family binary conv matmul normalize pool reduce resize unary)
   list(APPEND hot_sources ${core}/ops/families/${family}.cpp)
 endforeach()

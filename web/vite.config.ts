@@ -31,6 +31,7 @@ const offline = VitePWA({
     navigateFallback: null,
     inlineWorkboxRuntime: true,
     clientsClaim: true,
+    importScripts: ['download-worker.js'],
     runtimeCaching: [
       {
         urlPattern: /\/assets\/(ort|litert)[^/]*$/,
@@ -69,9 +70,9 @@ export default defineConfig({
     license: { fileName: 'licenses.md' },
     reportCompressedSize: false,
     rolldownOptions: {
-      input: { index: join(root, 'index.html'), element: join(root, 'src/element.ts') },
+      input: { index: join(root, 'index.html'), element: join(root, 'src/element.ts'), 'download-worker': join(root, 'src/download-worker.ts') },
       checks: { moduleLevelDirective: false, pluginTimings: false },
-      output: { entryFileNames: ({ name }) => (name === 'element' ? 'element.js' : 'assets/[name]-[hash].js') },
+      output: { entryFileNames: ({ name }) => (name === 'index' ? 'assets/[name]-[hash].js' : '[name].js') },
     },
   },
 });

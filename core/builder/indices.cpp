@@ -26,24 +26,44 @@ Value extreme_like(Value x, bool highest) {
   return x.graph().add_constant(extreme, x.type().quantization);
 }
 
-// Whether the operators that made the indices rule out negative ones.
-bool counts_from_start(Value indices) {
-  constexpr Op kKeepsValues[] = {Op::CAST,      Op::RESHAPE, Op::SQUEEZE,       Op::EXPAND_DIMS, Op::GATHER,
-                                 Op::TRANSPOSE, Op::SLICE,   Op::STRIDED_SLICE, Op::TILE,        Op::BROADCAST_TO};
-  constexpr int kFurthest = 16;
-  for (int step = 0; step < kFurthest; ++step) {
-    if (const auto fixed = indices.integers()) return std::ranges::all_of(*fixed, [](int64_t i) { return i >= 0; });
-    if (const Shape* elements = indices.elements())
-      return std::ranges::all_of(*elements, [](const Size& index) { return always_at_least(index, 0); });
-    const Node* node = indices.producer();
-    if (!node || (indices.dtype() != DType::INT32 && indices.dtype() != DType::INT64)) return false;
-    if (node->op == Op::ARG_MAX || node->op == Op::ARG_MIN || node->op == Op::WHERE) return true;
-    if (node->op == Op::TOPK_V2) return indices == node->output(1);
-    if (node->op == Op::RANGE) return node->input(0).scalar() >= 0 && node->input(2).scalar() > 0;
-    if (!std::ranges::contains(kKeepsValues, node->op)) return false;
-    indices = node->input(0);
+// Whether the operators that made the indices rule out negative ones. A sum that overflows is no valid index anyway.
+bool counts_from_start(Value indices, int& nodes_left) {
+  const DType dtype = indices.dtype();
+  if (dtype == DType::BOOL || dtype == DType::UINT8) return true;
+  if (const auto fixed = indices.integers()) return std::ranges::all_of(*fixed, [](int64_t i) { return i >= 0; });
+  const Shape* elements = indices.elements();
+  if (elements && std::ranges::all_of(*elements, [](const Size& index) { return always_at_least(index, 0); }))
+    return true;
+  const Node* node = indices.producer();
+  if (!node || (dtype != DType::INT32 && dtype != DType::INT64) || --nodes_left < 0) return false;
+  const auto holds_for = [&](Value x) { return counts_from_start(x, nodes_left); };
+  switch (node->op) {
+    using enum Op;
+    case ARG_MAX: case ARG_MIN: case WHERE: case ABS:
+      return true;
+    case TOPK_V2:
+      return indices == node->output(1);
+    case RANGE:
+      return node->input(2).scalar() > 0 && holds_for(node->input(0));
+    case FLOOR_MOD:
+      return holds_for(node->input(1));
+    case MAXIMUM:
+      return holds_for(node->input(1)) || holds_for(node->input(0));
+    case SELECT_V2:
+      return holds_for(node->input(1)) && holds_for(node->input(2));
+    case ADD: case MUL: case DIV: case FLOOR_DIV: case MINIMUM: case CONCATENATION: case PACK:
+      return std::ranges::all_of(node->inputs(), holds_for);
+    case CAST: case RESHAPE: case SQUEEZE: case EXPAND_DIMS: case GATHER: case TRANSPOSE: case SLICE: case STRIDED_SLICE:
+    case TILE: case BROADCAST_TO: case SUM: case CUMSUM: case REDUCE_MAX: case REDUCE_MIN:
+      return holds_for(node->input(0));
+    default:
+      return false;
   }
-  return false;
+}
+
+bool counts_from_start(Value indices) {
+  int nodes_left = 64;
+  return counts_from_start(indices, nodes_left);
 }
 
 Size only(const Shape& sizes, Value x) {

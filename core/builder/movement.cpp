@@ -79,7 +79,10 @@ Value transpose(Value x, const Permutation& permutation) {
   if (!is_permutation(permutation) || (x.has_rank() && x.rank() != std::ssize(permutation))) {
     fail(permutation, " is not an order of the axes of ", x.type());
   }
-  return is_identity(permutation) ? x : make(Op::TRANSPOSE, {x, integers(x.graph(), permutation)});
+  if (is_identity(permutation)) return x;
+  Value& order = x.graph().permutations[permutation];
+  if (!order) order = integers(x.graph(), permutation);
+  return make(Op::TRANSPOSE, {x, order});
 }
 
 Value move_axis(Value x, int64_t from, int64_t to) {

@@ -10,7 +10,6 @@
 #include <set>
 
 #include "support/limits.h"
-#include "support/window.h"
 
 namespace circlet::cli {
 namespace {
@@ -134,27 +133,14 @@ Bytes read_file(const std::string& path) {
   return bytes;
 }
 
-uint64_t copy_in_kernel([[maybe_unused]] const SourceRange& range, [[maybe_unused]] int destination) {
-  uint64_t done = 0;
-#ifdef __linux__
-  const auto* file = dynamic_cast<const FileSource*>(&unwindowed(*range.source));
-  for (auto at = static_cast<off_t>(range.offset); file && done < range.length;) {
-    const ssize_t count = copy_file_range(file->descriptor(), &at, destination, nullptr, range.length - done, 0);
-    if (count <= 0) break;
-    done += count;
-  }
-#endif
-  return done;
-}
-
 void require_files_unchanged() { std::ranges::for_each(FileSource::in_use(), &FileSource::require_unchanged); }
 
-// Symbolic links are followed, as a Hugging Face cache consists of them. The reader has refused `..` already.
 std::string read_text(const std::string& path) {
   const Bytes bytes = read_file(path);
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
+// Symbolic links are followed, as a Hugging Face cache consists of them. The reader has refused `..` already.
 Session open_model(const std::string& path) {
   const std::string folder = path.substr(0, path.find_last_of('/') + 1);
   return {open_file(path), [&](const std::string& location) { return open_data_file(folder + location, path); }};

@@ -12,8 +12,6 @@ std::string read_text(const std::string& path);
 // With its data files, which must lie in the model's folder.
 Session open_model(const std::string& path);
 
-// Has the kernel append the range to a file, as `cp` does. Returns how much of it went that way, which may be none.
-uint64_t copy_in_kernel(const SourceRange& range, int destination);
 // Throws if a file that is still in use was changed or replaced after it was opened.
 void require_files_unchanged();
 // Throws if one leads, by whatever name or link, to a data file of a model that has been opened.

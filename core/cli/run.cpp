@@ -88,10 +88,9 @@ int run(const Arguments& arguments) {
                            .keep = arguments.all("--keep"),
                            .repeat = whole_number_given(arguments, "--repeat").value_or(1)};
   if (arguments.has("--output-dir") && arguments.get("--output-dir").empty()) misuse("--output-dir takes a folder");
-  if (const std::optional<int64_t> threads = whole_number_given(arguments, "--threads")) {
-    if (*threads < 1) misuse("--threads is ", *threads, "; it must be at least 1");
-    set_thread_count(static_cast<int>(std::min<int64_t>(*threads, INT16_MAX)));
-  }
+  const int64_t threads = whole_number_given(arguments, "--threads").value_or(thread_count());
+  if (threads < 1) misuse("--threads is ", threads, "; it must be at least 1");
+  const ThreadLimit limit(threads);
   const NamedArrays given = arrays_given(arguments, "--input");
   RunResult result = open_model(arguments.get("MODEL")).run(request, given);
   for (const std::string& name : request.keep) {
@@ -116,7 +115,7 @@ const Registration kRun({
         {"--output-dir", Kind::Optional, "Write each output there as NAME.npy", "DIR"},
         {"--keep", Kind::Repeated, "An inner tensor to show and write as well", "NAME"},
         {"--repeat", Kind::Optional, "Run that often, and report the times of the fastest run", "COUNT"},
-        {"--threads", Kind::Optional, "How many cores to use; the default is all", "COUNT"},
+        {"--threads", Kind::Optional, "The most cores to use; the default is all", "COUNT"},
         {"--json", Kind::Switch, "Print the report as JSON"},
     }))),
     .run = run,

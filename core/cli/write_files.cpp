@@ -2,22 +2,20 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <array>
 #include <cerrno>
 #include <csignal>
 #include <cstring>
+#include <deque>
 #include <filesystem>
 #include <future>
 #include <list>
 
 #include "cli/files.h"
+#include "kernels/buffer.h"
+#include "kernels/parallel.h"
 
 namespace circlet::cli {
 namespace {
-
-constexpr uint64_t kChunkBytes = 32 << 20;
-// A shorter untouched range is not worth a call of its own.
-constexpr uint64_t kLeastCopyBytes = 1 << 20;
 
 // Where the symbolic links lead, even if no file is there yet. A rename would replace the link itself.
 std::string link_target(const std::string& path) {
@@ -61,7 +59,6 @@ class PendingFile {
       bytes = bytes.subspan(count);
     }
   }
-  uint64_t append_in_kernel(const SourceRange& range) const { return copy_in_kernel(range, descriptor_); }
   void finish() { check(close(std::exchange(descriptor_, -1)) == 0); }
   void publish() const { check(rename(partial_.c_str(), target_.c_str()) == 0); }
   void discard() const { unlink(partial_.c_str()); }
@@ -90,45 +87,44 @@ void discard_on(int signal) {
     std::signal(signal, discard_and_end);
 }
 
-// One chunk is written while the next is read and transformed. Under Node there is one thread, and they take turns.
-class PlanWriter {
- public:
-  PlanWriter(const WritePlan& plan, const PendingFile& file) : plan_(plan), file_(file) {}
-
-  void write() {
-    for (const auto& [offset, data] : plan_.pieces()) {
-      if (!data.range() || data.byte_size() < kLeastCopyBytes) continue;
-      write_until(offset);
-      offset_ += file_.append_in_kernel(*data.range());
-    }
-    write_until(plan_.size());
-  }
-
- private:
-  void write_until(uint64_t end) {
+// Writing to the page cache takes a core as long as reading and transforming does, so chunks are written while the next
+// ones are made. Under Node there is one thread, and they take turns.
+void write_plan(const WritePlan& plan, const PendingFile& file) {
 #ifdef __EMSCRIPTEN__
-    constexpr auto kPolicy = std::launch::deferred;
+  constexpr auto kPolicy = std::launch::deferred;
 #else
-    constexpr auto kPolicy = std::launch::async;
+  constexpr auto kPolicy = std::launch::async;
 #endif
-    std::future<void> writing;
-    for (size_t turn = 0; offset_ < end; ++turn) {
-      std::unique_ptr<std::byte[]>& buffer = buffers_[turn % 2];
-      if (!buffer) buffer.reset(new std::byte[std::min(kChunkBytes, plan_.size())]);
-      const std::span chunk(buffer.get(), std::min(plan_.chunk_end(offset_, kChunkBytes), end) - offset_);
-      plan_.read(offset_, chunk);
-      offset_ += chunk.size();
-      if (writing.valid()) writing.get();
-      writing = std::async(offset_ < end ? kPolicy : std::launch::deferred, [this, chunk] { file_.append(chunk); });
-    }
-    if (writing.valid()) writing.get();
+  struct Chunk {
+    Buffer bytes;
+    std::shared_future<void> written;
+  };
+  struct Ring {
+    uint64_t chunk_bytes;
+    std::deque<Chunk> chunks;
+  };
+  // Short chunks stay in the processor's cache. But a scattered tensor is read again for each of its chunks.
+  Ring short_chunks{2 << 20, std::deque<Chunk>(8)};
+  Ring long_chunks{16 << 20, std::deque<Chunk>(3)};
+  std::shared_future<void> latest;
+  const ThreadLimit leaves_a_core(thread_count() - 1);
+  for (uint64_t offset = 0; offset < plan.size();) {
+    const Constant& last = plan.data_at(std::min(offset + short_chunks.chunk_bytes, plan.size()) - 1);
+    auto& [budget, chunks] = last.is_scattered() ? long_chunks : short_chunks;
+    auto& [buffer, written] = chunks.emplace_back(std::move(chunks.front()));
+    chunks.pop_front();
+    if (written.valid()) written.get();
+    if (!buffer) buffer = make_buffer(std::min(budget, plan.size()));
+    const std::span bytes(buffer.get(), plan.chunk_end(offset, budget) - offset);
+    plan.read(offset, bytes);
+    offset += bytes.size();
+    latest = written = std::async(kPolicy, [&file, bytes, keep = buffer, before = latest] mutable {
+      if (before.valid()) std::exchange(before, {}).get();
+      file.append(bytes);
+    });
   }
-
-  const WritePlan& plan_;
-  const PendingFile& file_;
-  std::array<std::unique_ptr<std::byte[]>, 2> buffers_;
-  uint64_t offset_ = 0;
-};
+  if (latest.valid()) latest.get();
+}
 
 }  // namespace
 
@@ -141,7 +137,7 @@ void write_files(const std::vector<OutputFile>& files) {
   std::signal(SIGXFSZ, SIG_IGN);
   auto target = pending.begin();
   for (const OutputFile& file : files) {
-    PlanWriter(file.plan, *target).write();
+    write_plan(file.plan, *target);
     (target++)->finish();
   }
   require_files_unchanged();

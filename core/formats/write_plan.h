@@ -24,6 +24,7 @@ class WritePlan {
   void read(uint64_t offset, std::span<std::byte> out) const;
   // Where a part that starts at `offset` should end, at most `budget` bytes on, so that few tensors are cut in two.
   uint64_t chunk_end(uint64_t offset, uint64_t budget) const;
+  const Constant& data_at(uint64_t offset) const { return piece_at(offset)->data; }
   // The whole file, for small ones.
   Bytes bytes() const;
 

@@ -39,16 +39,16 @@ class Tensor {
   Node* producer = nullptr;
   std::optional<Constant> data;
   std::shared_ptr<const Sparsity> sparsity;  // If set, `data` holds the stored elements only.
-  bool is_variable = false;                  // State that operators update in place.
   std::shared_ptr<const std::vector<VariantSubtype>> variant_subtypes;  // Carried from file to file.
   std::vector<Use> uses;
-  int output_uses = 0;             // How many of the graph's outputs it is.
-  size_t first_output = SIZE_MAX;  // It is none of the outputs before this one.
   // The elements of a small tensor, as sizes. Booleans are 0 and 1; floats appear only if they are whole numbers.
   std::optional<Shape> elements;
-  bool elements_pending = false;  // A constant's are read on first use.
-  bool resized = false;           // It depends on an input whose declared shape the user has changed.
-  bool failed = false;            // It depends on a node with an error.
+  size_t first_output = SIZE_MAX;  // It is none of the outputs before this one.
+  int output_uses = 0;             // How many of the graph's outputs it is.
+  bool is_variable = false;        // State that operators update in place.
+  bool elements_pending = false;   // A constant's are read on first use.
+  bool resized = false;            // It depends on an input whose declared shape the user has changed.
+  bool failed = false;             // It depends on a node with an error.
 
  private:
   friend struct BuilderAccess;
@@ -217,6 +217,8 @@ class Graph {
   std::map<Size, TensorAxis, SizeOrder> size_sources;
   std::map<Size, Value, SizeOrder> computed_sizes;
   std::map<Value, Value> computed_shapes;
+  // One constant serves every TRANSPOSE in the same order.
+  std::map<Permutation, Value> permutations;
 
  private:
   friend struct BuilderAccess;

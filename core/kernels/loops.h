@@ -51,6 +51,11 @@ struct PanelProduct {
   ByteResult result;
 };
 
+// Leaves the sums of the rows that start at `starts` in `tile`.
+using TileLoop = void (*)(const PanelProduct&, const ptrdiff_t* starts, std::byte* tile);
+// Only in WASM, and null where the engine lacks relaxed SIMD. See wasm/relaxed.
+TileLoop fused_tile_loop(int rows, int vectors);
+
 enum class WindowKind : uint8_t { FloatSum, SignedSum, UnsignedSum, FloatMax, SignedMax, UnsignedMax, FloatMean };
 
 // Neighbouring pixels of a depthwise convolution or a pool.

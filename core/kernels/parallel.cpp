@@ -19,7 +19,8 @@ namespace circlet {
 void parallel_for(ptrdiff_t count, double /*cycles*/, const std::function<void(ptrdiff_t, ptrdiff_t)>& work) {
   if (count > 0) work(0, count);
 }
-void set_thread_count(int /*count*/) {}
+ThreadLimit::ThreadLimit(int64_t /*count*/) : before_(1) {}
+ThreadLimit::~ThreadLimit() { static_cast<void>(before_); }
 int thread_count() { return 1; }
 #else
 namespace {
@@ -29,8 +30,10 @@ constexpr int kMostThreads = 64;
 constexpr double kCyclesPerThread = 6000;
 constexpr ptrdiff_t kChunksPerThread = 4;
 
+int core_count() { return std::clamp(static_cast<int>(std::thread::hardware_concurrency()), 1, kMostThreads); }
+
 int& chosen_thread_count() {
-  static int count = std::clamp(static_cast<int>(std::thread::hardware_concurrency()), 1, kMostThreads);
+  static int count = core_count();
   return count;
 }
 
@@ -135,13 +138,16 @@ void parallel_for(ptrdiff_t count, double cycles, const std::function<void(ptrdi
   const auto threads = static_cast<int>(std::min({items * cycles / kCyclesPerThread, items, 1.0 * thread_count()}));
   if (threads > 1) {
     // Never destroyed, since its threads run until the process ends.
-    static auto* const kWorkers = new Workers(thread_count());
+    static auto* const kWorkers = new Workers(core_count());
     if (kWorkers->try_to_run(count, threads, work)) return;
   }
   if (count > 0) work(0, count);
 }
 
-void set_thread_count(int count) { chosen_thread_count() = std::clamp(count, 1, kMostThreads); }
+ThreadLimit::ThreadLimit(int64_t count) : before_(thread_count()) {
+  chosen_thread_count() = static_cast<int>(std::clamp<int64_t>(count, 1, before_));
+}
+ThreadLimit::~ThreadLimit() { chosen_thread_count() = before_; }
 int thread_count() { return chosen_thread_count(); }
 #endif
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 
 namespace circlet {
@@ -10,8 +11,19 @@ namespace circlet {
 // whether other threads are worth waking. What an item computes must not depend on the range that it comes in.
 void parallel_for(ptrdiff_t count, double cycles, const std::function<void(ptrdiff_t, ptrdiff_t)>& work);
 
-// By default one for each core that the process may use. Call it before any work.
-void set_thread_count(int count);
+// One for each core that the process may use, unless there is a ThreadLimit.
 int thread_count();
+
+class ThreadLimit {
+ public:
+  // One thread is always left.
+  explicit ThreadLimit(int64_t count);
+  ThreadLimit(const ThreadLimit&) = delete;
+  ThreadLimit& operator=(const ThreadLimit&) = delete;
+  ~ThreadLimit();
+
+ private:
+  int before_;
+};
 
 }  // namespace circlet

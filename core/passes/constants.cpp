@@ -1,6 +1,8 @@
 #include "passes/constants.h"
 
 #include <algorithm>
+#include <array>
+#include <unordered_map>
 
 namespace circlet::passes {
 namespace {
@@ -12,13 +14,14 @@ bool is_cheap_to_compare(const Constant& data) {
          (data.range() != nullptr || std::max(data.read_cost(), data.byte_size()) <= kCheapBytes);
 }
 
-// The last bytes, which tell most constants of one shape apart.
-Bytes sample_of(const Constant& data) {
+// Of the last bytes, which tell most constants of one shape apart.
+size_t hash_of_sample(const Constant& data) {
   constexpr uint64_t kSampleBytes = 256;
-  if (!is_cheap_to_compare(data)) return {};
-  Bytes sample(std::min(kSampleBytes, data.byte_size()));
-  data.read(data.byte_size() - sample.size(), sample);
-  return sample;
+  if (!is_cheap_to_compare(data)) return 0;
+  alignas(std::max_align_t) std::array<char, kSampleBytes> room;
+  const std::span sample = std::span(room).first(std::min(kSampleBytes, data.byte_size()));
+  data.read(data.byte_size() - sample.size(), std::as_writable_bytes(sample));
+  return std::hash<std::string_view>()(std::string_view(sample));
 }
 
 }  // namespace
@@ -44,9 +47,9 @@ int64_t merge_equal_constants(Graph& graph) {
   int64_t merged = 0;
   for (const auto& [type, values] : by_type) {
     if (values.size() == 1) continue;
-    std::map<Bytes, std::vector<Value>> by_sample;
+    std::unordered_map<size_t, std::vector<Value>> by_sample(values.size());
     for (const Value value : values) {
-      std::vector<Value>& candidates = by_sample[sample_of(*value.constant())];
+      std::vector<Value>& candidates = by_sample[hash_of_sample(*value.constant())];
       const auto equal = std::ranges::find_if(candidates, [&](Value other) { return same_constant(value, other); });
       if (equal != candidates.end()) {
         graph.redirect(value, *equal);

@@ -80,6 +80,22 @@ std::optional<Permutation> permutation_of(const Node* node) {
   return is_permutation(*order) ? order : std::nullopt;
 }
 
+Value before_swap(Value value) {
+  const bool is_reshaped = is_reshaping(maker(value));
+  const Node* node = maker(is_reshaped ? maker(value)->input(0) : value);
+  auto order = permutation_of(node);
+  if (!order || order->size() < 2) return {};
+  std::swap(order->back(), (*order)[order->size() - 2]);
+  if (!is_identity(*order)) return {};
+  const Value swapped = node->input(0);
+  if (!is_reshaped) return swapped;
+  const Value x = is_reshaping(maker(swapped)) ? maker(swapped)->input(0) : Value();
+  if (!x || x.rank() < 2) return {};
+  Shape shape = x.shape();
+  std::swap(shape.back(), shape[shape.size() - 2]);
+  return shape == value.shape() && x.size(-1) == swapped.size(-1) && x.size(-2) == swapped.size(-2) ? x : Value();
+}
+
 bool moves_data(const Shape& shape, const Permutation& permutation) {
   Permutation order = permutation;
   std::erase_if(order, [&](int64_t axis) { return shape.at(axis) == 1; });

@@ -1,5 +1,6 @@
 #include "passes/optimize.h"
 
+#include "passes/constant_chains.h"
 #include "passes/constants.h"
 #include "passes/layout.h"
 #include "passes/origins.h"
@@ -8,6 +9,11 @@ namespace circlet {
 namespace {
 
 using namespace passes;
+
+bool spares_a_fold(const RuleRequest& request) {
+  return std::ranges::any_of(request.switches,
+                             [](const auto& entry) { return !entry.second && entry.first.starts_with("fold_"); });
+}
 
 void optimize_graph(Graph& graph, const Selection& selection, Counts& firings) {
   Rewriter rewriter(graph, firings, selection.request().verifies);
@@ -27,6 +33,7 @@ void optimize_graph(Graph& graph, const Selection& selection, Counts& firings) {
   }
   run(Stage::AsRead, Stage::AsRead);
   run(Stage::Recognize, Stage::Recognize);
+  if (selection.has(kChainRule) && !spares_a_fold(selection.request())) fold_constant_chains(rewriter);
   if (selection.has(kLayoutRule)) assign_layout(rewriter, selection);
   run(Stage::Recognize, Stage::Fuse);
   run(Stage::Lower, Stage::Lower);

@@ -98,7 +98,7 @@ bool Rewriter::apply(Node& node, std::string_view name, const Matcher& matcher) 
            (is_new(value, first_new) || same_encoding(value.type(), old.type()));
   };
   if (values.empty() || !std::ranges::equal(values, node.outputs(), can_stand_for)) {
-    graph_.erase_unread(nodes_from(first_new));
+    if (graph_.all_nodes().size() > first_new) graph_.erase_unread(nodes_from(first_new));
     return false;
   }
   replace(node, values, first_new);

@@ -67,6 +67,7 @@ Rules slice_rules();
 Rules scale_shift_rules(const Setup& setup);
 Rules arithmetic_rules();
 Rules clamp_rules();
+Rules attention_rules();
 Rules matmul_rules();
 Rules convolution_rules();
 Rules quantization_rules();

@@ -14,7 +14,7 @@ Rules all_rules(const Setup& setup) {
                               reshape_rules(),       transpose_rules(setup),
                               slice_rules(),         scale_shift_rules(setup),
                               arithmetic_rules(),    clamp_rules(),
-                              matmul_rules(),        convolution_rules(),
+                              attention_rules(), matmul_rules(),        convolution_rules(),
                               quantization_rules(),  dynamic_quantization_rules(setup),
                               blockwise_rules(),     int16_rules(),
                               decomposition_rules(), recurrent_rules(),

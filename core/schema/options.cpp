@@ -3,7 +3,7 @@
 #include <flatbuffers/reflection.h>
 
 #include <algorithm>
-#include <map>
+#include <unordered_map>
 
 #include "options_bfbs_generated.h"
 #include "support/error.h"
@@ -62,6 +62,8 @@ std::vector<OptionsTable> load_tables() {
           table.fields.push_back(describe(*field));
       }
       std::ranges::sort(table.fields, {}, &OptionField::vtable_offset);
+      table.fallbacks = std::make_shared<std::vector<OptionValue>>();
+      for (const OptionField& field : table.fields) table.fallbacks->push_back(field.fallback);
       tables.push_back(std::move(table));
     }
   }
@@ -73,8 +75,8 @@ const std::vector<OptionsTable>& tables() {
   return all;
 }
 
-std::map<Op, OpFacts> load_facts() {
-  std::map<Op, OpFacts> all;
+std::unordered_map<Op, OpFacts> load_facts() {
+  std::unordered_map<Op, OpFacts> all;
   for (const auto* member : *schema().enums()->LookupByKey("circlet.Op")->values()) {
     OpFacts& entry = all[static_cast<Op>(member->value())];
     if (const char* name = attribute(*member, "options")) {
@@ -90,7 +92,7 @@ std::map<Op, OpFacts> load_facts() {
 }  // namespace
 
 const OpFacts& facts(Op op) {
-  static const std::map<Op, OpFacts> all = load_facts();
+  static const std::unordered_map<Op, OpFacts> all = load_facts();
   // An operator from a later schema may do anything.
   static const OpFacts unknown{.stateful = true};
   const auto found = all.find(op);
@@ -116,10 +118,10 @@ std::optional<Op> op_named(std::string_view name) {
   return std::nullopt;
 }
 
-Options::Options(const OptionsTable* table) : table_(table) {
-  if (!table) return;
-  values_.reserve(table->fields.size());
-  for (const OptionField& field : table->fields) values_.push_back(field.fallback);
+Options::Options(const OptionsTable* table) : table_(table), values_(table ? table->fallbacks : nullptr) {}
+
+bool Options::operator==(const Options& other) const {
+  return table_ == other.table_ && std::ranges::equal(values(), other.values());
 }
 
 bool Options::has(std::string_view name) const {
@@ -134,7 +136,9 @@ const OptionField& Options::field(std::string_view name) const {
   bug(table_ ? table_->name : "an operator without options", " has no field '", name, "'");
 }
 
-const OptionValue& Options::value(std::string_view name) const { return values_[&field(name) - table_->fields.data()]; }
+const OptionValue& Options::value(std::string_view name) const { 
+  const OptionField& wanted = field(name);
+  return (*values_)[&wanted - table_->fields.data()]; }
 
 void Options::set(const Option& option) {
   const OptionField& target = field(option.name);
@@ -144,18 +148,21 @@ void Options::set(const Option& option) {
   if (integer && target.width < 8 && (*integer < INT32_MIN || *integer > (target.is_signed ? INT32_MAX : UINT32_MAX))) {
     unsupported(option.name, " is ", *integer, ", which does not fit in 32 bits");
   }
-  values_[&target - table_->fields.data()] = option.value;
+  const ptrdiff_t index = &target - table_->fields.data();
+  if (integer && (*values_)[index] == option.value) return;
+  if (values_.use_count() > 1) values_ = std::make_shared<std::vector<OptionValue>>(*values_);
+  (*values_)[index] = option.value;
 }
 
 std::vector<std::pair<std::string, std::string>> Options::described() const {
   std::vector<std::pair<std::string, std::string>> result;
-  for (size_t i = 0; i < values_.size(); ++i) {
+  for (size_t i = 0; i < values().size(); ++i) {
     const OptionField& field = table_->fields[i];
     // SAME is the default only by accident of numbering, and a reader would miss it.
-    if (values_[i] == field.fallback && field.name != "padding") continue;
-    std::string text = std::visit([](const auto& value) { return to_text(value); }, values_[i]);
+    if (values()[i] == field.fallback && field.name != "padding") continue;
+    std::string text = std::visit([](const auto& value) { return to_text(value); }, values()[i]);
     for (const auto& [name, number] : field.enumerators) {
-      if (values_[i] == OptionValue(number)) text = name;
+      if (values()[i] == OptionValue(number)) text = name;
     }
     result.emplace_back(field.name, std::move(text));
   }

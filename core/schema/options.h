@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <initializer_list>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -35,6 +36,7 @@ struct OptionsTable {
   bool in_second_union;  // BuiltinOptions2, and not BuiltinOptions.
   uint8_t tag;           // Its number in that union.
   std::vector<OptionField> fields;
+  std::shared_ptr<std::vector<OptionValue>> fallbacks;
   std::vector<uint16_t> deprecated_slots;  // Old files fill these, and no runtime reads them.
 };
 
@@ -75,7 +77,7 @@ class Options {
 
   const OptionsTable* table() const { return table_; }
   // In the order of table()->fields.
-  std::span<const OptionValue> values() const { return values_; }
+  std::span<const OptionValue> values() const { return values_ ? *values_ : std::span<const OptionValue>(); }
 
   bool has(std::string_view name) const;
   // Naming a field that the table lacks is a bug, and throws.
@@ -93,13 +95,13 @@ class Options {
   // The fields that differ from their defaults, as name and readable value.
   std::vector<std::pair<std::string, std::string>> described() const;
 
-  bool operator==(const Options&) const = default;
+  bool operator==(const Options& other) const;
 
  private:
   const OptionValue& value(std::string_view name) const;
 
   const OptionsTable* table_ = nullptr;
-  std::vector<OptionValue> values_;
+  std::shared_ptr<std::vector<OptionValue>> values_;  // Copies share them, until one is set.
 };
 
 }  // namespace circlet

@@ -89,7 +89,7 @@ async function memoryFigures(label, page) {
   figure(`${label}: WASM heap`, await heapMegabytes(page), 'MB', 256);
 }
 
-async function againstCopy(name, paths) {
+async function againstCopy(name, paths, dims, limit) {
   await inBrowser('chromium', paths, async (page) => {
     const [copies, conversions] = [[], []];
     for (let round = 0; round < ROUNDS; round++) {
@@ -103,7 +103,7 @@ async function againstCopy(name, paths) {
     const [copy, conversion] = [copies, conversions].map((times) => times.toSorted((x, y) => x - y)[ROUNDS >> 1]);
     figure(`chromium, ${name}: copy, median of ${ROUNDS}`, copy, 's');
     figure(`chromium, ${name}: conversion, median of ${ROUNDS}`, conversion, 's');
-    figure(`chromium, ${name}: conversion / copy`, conversion / copy, 'x', 1.5);
+    figure(`chromium, ${name}: conversion / copy`, conversion / copy, 'x', limit);
   });
 }
 
@@ -137,17 +137,22 @@ const wanted = (...words) => process.argv.slice(2).every((word) => words.include
 for (const name of ['unet_4g', 'unet_10g']) {
   const paths = largeModel(name);
   if (!paths) continue;
-  if (wanted(name, 'chromium', 'speed')) await againstCopy(name, paths);
+  if (wanted(name, 'chromium', 'speed')) await againstCopy(name, paths, dims, 1.5);
   if (name === 'unet_10g' && wanted(name, 'chromium', 'quantize')) await toInt8Weights(name, paths);
   for (const browser of name === 'unet_4g' ? ['chromium', 'firefox'] : ['chromium']) {
     if (wanted(name, browser, 'download')) await againstNative(browser, name, paths, dims);
   }
 }
 for (const name of ['inline_2g', 'one_tensor', 'many_files']) {
-  if (!wanted(name, 'chromium', 'download')) continue;
+  const downloads = wanted(name, 'chromium', 'download');
+  const races = name === 'one_tensor' && wanted(name, 'chromium', 'speed');
+  if (!downloads && !races) continue;
   const folder = mkdtempSync(join(tmpdir(), 'circlet-bench-'));
-  execFileSync(python(), [join(import.meta.dirname, 'support/awkward_models.py'), name, folder]);
-  await againstNative('chromium', name, modelFiles(folder, name), {}).finally(() =>
-    rmSync(folder, { recursive: true }),
-  );
+  try {
+    execFileSync(python(), [join(import.meta.dirname, 'support/awkward_models.py'), name, folder]);
+    if (races) await againstCopy(name, modelFiles(folder, name), {}, 3);
+    if (downloads) await againstNative('chromium', name, modelFiles(folder, name), {});
+  } finally {
+    rmSync(folder, { recursive: true });
+  }
 }

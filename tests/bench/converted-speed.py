@@ -11,7 +11,7 @@ from ai_edge_litert.interpreter import Interpreter
 from support.measure import CIRCLET, ROOT, cost, figure, model
 
 sys.path.append(str(ROOT / "tests/conformance"))
-from full_size import SUBJECTS, TOLERANCE, largest_error, shape_flags
+from full_size import SUBJECTS, TOLERANCE, Array, largest_error, shape_flags
 
 SECONDS = 3
 
@@ -31,17 +31,23 @@ def fastest(*runs: Callable[[], object]) -> list[float]:
 
 def compare(name: str, source: Path, result: Path) -> None:
     feed = SUBJECTS[name].feed(1)
-    cost(CIRCLET, "convert", source, "-o", result, "--target=litert", *shape_flags(feed))
+    cost(CIRCLET, "convert", source, "-o", result, *shape_flags(feed))
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(source, options)
     litert = Interpreter(str(result), num_threads=1)
     litert.allocate_tensors()
-    for port in litert.get_input_details():
-        litert.set_tensor(port["index"], feed[port["name"]])
-    theirs, ours = fastest(lambda: session.run(None, feed), litert.invoke)
-    outputs = [litert.get_tensor(port["index"]) for port in litert.get_output_details()]
-    figure(f"{name}: error", largest_error(outputs, session.run(None, feed)), "", at_most=TOLERANCE)
+    inputs = {port["index"]: feed[port["name"]] for port in litert.get_input_details()}
+    outputs = [port["index"] for port in litert.get_output_details()]
+
+    def on_litert() -> list[Array]:
+        for index, value in inputs.items():
+            litert.set_tensor(index, value)
+        litert.invoke()
+        return [litert.get_tensor(index) for index in outputs]
+
+    theirs, ours = fastest(lambda: session.run(None, feed), on_litert)
+    figure(f"{name}: error", largest_error(on_litert(), session.run(None, feed)), "", at_most=TOLERANCE)
     figure(f"{name}: ONNX Runtime", theirs, "ms")
     figure(f"{name}: LiteRT", ours, "ms")
     figure(f"{name}: LiteRT / ONNX Runtime", ours / theirs, "x", at_most=1.1)

@@ -1,10 +1,13 @@
 """Converts chains of 15,000 and 150,000 ONNX nodes, natively and in WASM. Ten times the nodes should cost ten times."""
 
 import multiprocessing
+import subprocess
 import tempfile
 from pathlib import Path
 
-from support.measure import CIRCLET, NODE_CIRCLET, cost, figure
+from support.measure import CIRCLET, NODE_CIRCLET, ROOT, cost, figure
+
+FIRST_RELEASE = "4972f3f"
 
 
 def write_chain(path: Path, length: int) -> None:
@@ -36,3 +39,10 @@ if __name__ == "__main__":
             figure(f"150,000 nodes, {name}: peak RSS", long.megabytes, "MB")
             figure(f"150,000 / 15,000 nodes, {name}: time", long.seconds / short.seconds, "x", at_most=15)
             figure(f"150,000 / 15,000 nodes, {name}: peak RSS", long.megabytes / short.megabytes, "x", at_most=15)
+        first = subprocess.check_output(["node", ROOT / "tests/bench/support/released.mjs", FIRST_RELEASE], text=True)
+        words = ["convert", chains[1][0], "-o", Path(folder, "out.circle")]
+        rounds = [(cost(first.strip(), *words), cost(CIRCLET, *words)) for _ in range(3)]
+        then, now = map(min, zip(*rounds, strict=True))
+        figure(f"150,000 nodes, {FIRST_RELEASE}: time", then.seconds, "s")
+        figure(f"150,000 nodes, {FIRST_RELEASE} / now: time", then.seconds / now.seconds, "x", at_least=4)
+        figure(f"150,000 nodes, {FIRST_RELEASE} / now: peak RSS", then.megabytes / now.megabytes, "x", at_least=2)

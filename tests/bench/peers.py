@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from support.measure import CIRCLET, NODE_CIRCLET, ROOT, cost, figure, model
 
-VERSIONS = {"onnx2tf": "1.29.24", "onnxsim": "0.8.1"}
+VERSIONS = {"onnx2tf": "2.6.9", "onnxsim": "0.8.1"}
 # onnx2tf downloads this file unless the current folder has it. A plain conversion does not depend on its values.
 SAMPLE_IMAGES = "calibration_image_sample_data_20x128x128x3_float32.npy"
 # onnx2tf can take many minutes. It is stopped after this long, and its ratio is then a lower bound.

@@ -65,5 +65,5 @@ for (const name of process.argv.length > 2 ? process.argv.slice(2) : Object.keys
 }
 if (ratios.length > 0) {
   const mean = ratios.reduce((product, ratio) => product * ratio) ** (1 / ratios.length);
-  figure(`Circlet over onnxruntime-web, geometric mean of ${ratios.length}`, mean, 'x', 1.5);
+  figure(`Circlet over onnxruntime-web, geometric mean of ${ratios.length}`, mean, 'x', 0.8);
 }

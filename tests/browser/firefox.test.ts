@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { convert } from '../../wasm/src/index.ts';
 import { exampleModels } from '../../web/examples/models.ts';
 import { setUpSite } from './fixture.ts';
+import { expectStreamedDownload } from './large-model.ts';
 
 const fixture = setUpSite('firefox');
 
@@ -20,4 +21,8 @@ test('Firefox takes a drop and shapes, and downloads what the API makes', async 
 
   const { files } = await convert(new File([bytes], 'unet.onnx'), { inputShapes: { image: [1, 3, 16, 24] } });
   expect(await tab.download('Download', 'unet.circle')).toEqual(Buffer.from(await files[0].arrayBuffer()));
+});
+
+test('a large result streams into a download', async () => {
+  await expectStreamedDownload(fixture);
 });

@@ -1,19 +1,14 @@
-import { mkdirSync, truncateSync } from 'node:fs';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { run } from '../../wasm/src/index.ts';
 import { OnnxGraph } from '../../web/examples/onnx-writer.ts';
 import { setUpSite } from './fixture.ts';
+import { expectStreamedDownload, tableBytes, writeLargeModel } from './large-model.ts';
 
 const fixture = setUpSite();
-const tableBytes = 126_000 * 1000 * 4;
 
 /** A page with a model that is large enough to be saved straight to a file, and a dialog that picks one in storage. */
 async function tabWithLargeModel() {
-  const g = new OnnxGraph();
-  g.output(g.node('Gather', [g.floats('table', [126_000, 1000], [1, 2, 3]), g.input('ids', [1], 'int64')]), [1, 1000]);
-  const { model, dataFiles } = g.encodeExternal();
-  const table = fixture.browser.write('table', dataFiles.get('table'));
-  truncateSync(table, tableBytes);
   const tab = await fixture.open('mode=shapes');
   await tab.page.evaluate(async () => {
     const folder = await navigator.storage.getDirectory();
@@ -21,7 +16,7 @@ async function tabWithLargeModel() {
     window.stored = async () => Array.fromAsync(folder.keys());
     window.saved = async (name) => (await folder.getFileHandle(name)).getFile();
   });
-  await tab.choose('model', fixture.browser.write('large.onnx', model), table);
+  await tab.choose('model', ...writeLargeModel(fixture.browser));
   await tab.find('.shapes[aria-busy=false]');
   return tab;
 }
@@ -65,6 +60,35 @@ test('a full disk is named even when Chromium reports only its broken pipe', asy
   });
   await tab.click('Convert to Circle');
   await tab.find('.convert [role=alert]', 'is full');
+});
+
+test('without a save dialog, a large result streams into a download', async () => {
+  await expectStreamedDownload(fixture);
+});
+
+test.each([
+  ['with', undefined],
+  ['without', 1e6],
+])('a tensor that is too large to hold is transposed %s room in the storage', async (_, quotaSize) => {
+  const [rows, columns] = [5801, 5803];
+  const g = new OnnxGraph();
+  g.output(g.node('MatMul', [g.input('x', [1, rows]), g.floats('w', [rows, columns], [0])]), [1, columns]);
+  const weights = new Uint32Array(rows * columns).map((_, index) => index);
+  const data = `${fixture.browser.folder}/w`;
+  writeFileSync(data, weights);
+  const tab = await fixture.open('mode=shapes');
+  const session = await tab.page.createCDPSession();
+  await session.send('Storage.overrideQuotaForOrigin', { origin: fixture.site.origin, quotaSize });
+  await tab.choose('model', fixture.browser.write('wide.onnx', g.encodeExternal().model), data);
+  await tab.convert();
+  await session.send('Storage.overrideQuotaForOrigin', { origin: fixture.site.origin });
+  const left = await tab.page.evaluate(async () => Array.fromAsync((await navigator.storage.getDirectory()).keys()));
+  expect(left.filter((name) => name.startsWith('circlet-'))).toEqual([]);
+
+  const file = readFileSync(await tab.downloadPath('Download', 'wide.circle'));
+  const start = file.lastIndexOf(Buffer.from(new Uint32Array([0, columns, 2 * columns]).buffer));
+  const stored = new Uint32Array(file.buffer, file.byteOffset + start, weights.length);
+  expect(stored.findIndex((value, at) => value !== (at % rows) * columns + Math.floor(at / rows))).toBe(-1);
 });
 
 test('a dropped folder with a file for each of 300 tensors converts', async () => {

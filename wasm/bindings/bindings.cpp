@@ -41,6 +41,7 @@ val describe(const WritePlan::Piece& piece) {
   result.set("rows", static_cast<double>(rows == dims.end() ? 1 : *rows));
   result.set("untouched", piece.data.range() ? host_range(*piece.data.range()) : val::null());
   result.set("needs", needs);
+  result.set("isScattered", piece.data.is_scattered());
   return result;
 }
 

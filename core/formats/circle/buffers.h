@@ -8,6 +8,7 @@
 #pragma once
 
 #include <map>
+#include <unordered_map>
 
 #include "formats/write_plan.h"
 #include "model_generated.h"
@@ -38,7 +39,7 @@ class Buffers {
   std::vector<Payload> payloads_;
   std::map<const void*, uint32_t> by_recipe_;
   std::map<std::tuple<const Source*, uint64_t, uint64_t>, uint32_t> by_range_;
-  std::map<Bytes, uint32_t> by_content_;
+  std::unordered_map<std::string, uint32_t> by_content_;
 };
 
 }  // namespace circlet::circle

@@ -34,6 +34,15 @@ Constant::Constant(DType dtype, Dims dims, std::shared_ptr<const Recipe> recipe)
 
 Constant Constant::deferred(DType dtype, Dims dims, std::vector<Constant> inputs,
                             std::function<Array(std::span<const Array>)> compute) {
+  return summary(dtype, std::move(dims), std::move(inputs), [compute = std::move(compute)](auto operands) {
+    std::vector<Array> arrays;
+    for (const Constant& operand : operands) arrays.push_back(operand.load());
+    return compute(arrays);
+  });
+}
+
+Constant Constant::summary(DType dtype, Dims dims, std::vector<Constant> inputs,
+                           std::function<Array(std::span<const Constant>)> compute) {
   const uint64_t size = packed_bytes(dtype, element_count(dims));
   return {dtype, std::move(dims), deferred_recipe(size, std::move(inputs), std::move(compute))};
 }
@@ -146,6 +155,8 @@ Array Constant::load() const {
 
 const SourceRange* Constant::range() const { return recipe_->range(); }
 
+bool Constant::is_view() const { return recipe_->view() != nullptr; }
+
 std::optional<Constant> Constant::before_cast() const {
   if (recipe_->is_cast()) return recipe_->inputs[0].reshaped(dims_);
   const View* view = recipe_->view();
@@ -170,6 +181,8 @@ std::vector<SourceRange> Constant::stored_ranges() const {
 }
 
 bool Constant::is_available() const { return recipe_->is_available; }
+
+bool Constant::is_scattered() const { return recipe_->is_scattered; }
 
 uint64_t Constant::read_cost() const { return recipe_->read_cost; }
 

@@ -22,6 +22,9 @@ class Constant {
   // Computed whole, from whole inputs, when it is first read. For results within limits::kFoldedBytes.
   static Constant deferred(DType dtype, Dims dims, std::vector<Constant> inputs,
                            std::function<Array(std::span<const Array>)> compute);
+  // The same from inputs of any size, which `compute` reads piece by piece.
+  static Constant summary(DType dtype, Dims dims, std::vector<Constant> inputs,
+                          std::function<Array(std::span<const Constant>)> compute);
   // Streams. The result and each input are cut into `rows` rows of whole bytes. `compute` is given some of the inputs'
   // rows, as matrices, and returns the same rows of the result.
   static Constant by_rows(DType dtype, Dims dims, int64_t rows, std::vector<Constant> inputs,
@@ -54,6 +57,8 @@ class Constant {
 
   // Where the bytes lie, if they are in a source unchanged.
   const SourceRange* range() const;
+  // Whether it is a transpose, a slice or a broadcast of another constant.
+  bool is_view() const;
   // If it is a cast of another constant, or a view of one: the same elements before that cast.
   std::optional<Constant> before_cast() const;
   // The element type at the start of its recipe, following the first input of each step.
@@ -62,6 +67,8 @@ class Constant {
   std::vector<SourceRange> stored_ranges() const;
   // False if it draws on a data file that is missing or too short.
   bool is_available() const;
+  // Whether even a short part of it draws on all of a stored tensor, as the rows of a transposed matrix do.
+  bool is_scattered() const;
   // The bytes that reading it all takes from sources.
   uint64_t read_cost() const;
   // Whether both are the same recipe on the same data. Reads nothing.

@@ -48,16 +48,13 @@ class Stored final : public Recipe {
 
 class Deferred final : public Recipe {
  public:
-  Deferred(uint64_t size, std::vector<Constant> operands, std::function<Array(std::span<const Array>)> compute)
+  Deferred(uint64_t size, std::vector<Constant> operands, std::function<Array(std::span<const Constant>)> compute)
       : Recipe(size, std::move(operands)), compute_(std::move(compute)) {}
 
   // A large result is kept only until its last byte has been read.
   void read(uint64_t offset, std::span<std::byte> out) const override {
     if (!result_) {
-      std::vector<Array> operands;
-      operands.reserve(inputs.size());
-      for (const Constant& input : inputs) operands.push_back(input.load());
-      const Array result = compute_(operands);
+      const Array result = compute_(inputs);
       if (result.bytes().size() != byte_size) fail("a folded constant does not have the shape that the model declares");
       result_ = result;
     }
@@ -66,7 +63,7 @@ class Deferred final : public Recipe {
   }
 
  private:
-  std::function<Array(std::span<const Array>)> compute_;
+  std::function<Array(std::span<const Constant>)> compute_;
   mutable Array result_;
 };
 
@@ -192,6 +189,7 @@ Recipe::Recipe(uint64_t size, std::vector<Constant> operands) : byte_size(size),
   for (const Constant& input : inputs) {
     read_cost = std::min<uint64_t>(read_cost + input.recipe_->read_cost, INT64_MAX);
     is_available = is_available && input.recipe_->is_available;
+    is_scattered = is_scattered || (input.recipe_->is_scattered && input.byte_size() >= byte_size);
     depth = std::max(depth, input.recipe_->depth + 1);
   }
 }
@@ -201,7 +199,7 @@ RecipePtr owned_recipe(Array array) { return std::make_shared<Owned>(std::move(a
 RecipePtr stored_recipe(SourceRange range) { return std::make_shared<Stored>(std::move(range)); }
 
 RecipePtr deferred_recipe(uint64_t byte_size, std::vector<Constant> inputs,
-                          std::function<Array(std::span<const Array>)> compute) {
+                          std::function<Array(std::span<const Constant>)> compute) {
   return std::make_shared<Deferred>(byte_size, std::move(inputs), std::move(compute));
 }
 

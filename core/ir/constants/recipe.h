@@ -35,6 +35,7 @@ class Recipe {
   std::vector<Constant> inputs;
   uint64_t read_cost = 0;
   bool is_available = true;
+  bool is_scattered = false;
   int depth = 0;  // The longest chain of recipes beneath it.
 };
 
@@ -43,7 +44,7 @@ using RecipePtr = std::shared_ptr<const Recipe>;
 RecipePtr owned_recipe(Array array);
 RecipePtr stored_recipe(SourceRange range);
 RecipePtr deferred_recipe(uint64_t byte_size, std::vector<Constant> inputs,
-                          std::function<Array(std::span<const Array>)> compute);
+                          std::function<Array(std::span<const Constant>)> compute);
 RecipePtr row_recipe(uint64_t byte_size, int64_t rows, std::vector<Constant> inputs,
                      std::function<Array(std::span<const Array>)> compute);
 RecipePtr cast_recipe(const Constant& input, DType dtype);

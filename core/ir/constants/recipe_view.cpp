@@ -25,7 +25,11 @@ class ViewRecipe final : public Recipe {
       : Recipe(packed_bytes(input.dtype(), element_count(view.dims)), {input}),
         view_(std::move(view)),
         out_strides_(strides_of(view_.dims)),
-        width_(static_cast<int64_t>(byte_width(input.dtype()))) {}
+        width_(static_cast<int64_t>(byte_width(input.dtype()))) {
+    const auto outermost = std::ranges::find_if(view_.dims, [](int64_t size) { return size > 1; });
+    is_scattered |= outermost != view_.dims.end() && read_cost > 0 &&
+                    std::cmp_not_equal(span_of(view_).slice_axis, outermost - view_.dims.begin());
+  }
 
   void read(uint64_t offset, std::span<std::byte> out) const override {
     std::unique_ptr<std::byte[]> tile(new std::byte[std::min<uint64_t>(kTileBytes, inputs[0].byte_size())]);

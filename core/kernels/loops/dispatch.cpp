@@ -55,6 +55,26 @@ const Loops kLoops{.name = hwy::TargetName(HWY_TARGET),
 namespace circlet {
 namespace {
 
+#ifdef __EMSCRIPTEN__
+// Null where the engine lacks relaxed SIMD.
+const Loops* fused_loops() {
+  namespace plain = HWY_NAMESPACE;
+  static_assert(plain::kPanelVectors == 2);
+  static const std::array kWhole{fused_tile_loop(plain::kTileRows, 1), fused_tile_loop(plain::kTileRows, 2)};
+  static const std::array kSingle{fused_tile_loop(1, 1), fused_tile_loop(1, 2)};
+  static Loops fused = plain::kLoops;
+  fused.name = "WASM_RELAXED";
+  fused.multiply_panel = [](Words words, const PanelProduct& task) {
+    const ptrdiff_t index = plain::vectors_of(task) - 1;
+    if (words == Words::Floats)
+      plain::multiply_tiles<Words::Floats>(task, kWhole[index], kSingle[index]);
+    else
+      plain::multiply_panel(words, task);
+  };
+  return kWhole[0] ? &fused : nullptr;
+}
+#endif
+
 const Loops*& chosen_loops() {
   thread_local const Loops* chosen = available_loops().front();
   return chosen;
@@ -74,6 +94,8 @@ const std::vector<const Loops*>& available_loops() {
     if (has_avx512 && has_vnni) all.push_back(&N_AVX3_DL::kLoops);
     if (has_avx512) all.push_back(&N_AVX3::kLoops);
     if (has_avx2) all.push_back(&N_AVX2::kLoops);
+#elifdef __EMSCRIPTEN__
+    if (const Loops* fused = fused_loops()) all.push_back(fused);
 #endif
     all.push_back(&HWY_STATIC_DISPATCH(kLoops));
     return all;

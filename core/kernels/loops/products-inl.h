@@ -14,6 +14,9 @@ using WordTag = std::conditional_t<kWords == Words::Floats, FloatTag, IntTag>;
 
 template <Words kWords, class Vector>
 HWY_INLINE Vector add_products(Vector left, Vector right, Vector sum) {
+#ifdef __wasm_relaxed_simd__
+  if constexpr (kWords == Words::Floats) return Vector{wasm_f32x4_relaxed_madd(left.raw, right.raw, sum.raw)};
+#endif
   if constexpr (kWords == Words::Floats) return hn::MulAdd(left, right, sum);
   if constexpr (kWords == Words::Shorts) return add_short_products(left, right, sum);
   if constexpr (kWords == Words::Bytes) {
@@ -22,7 +25,6 @@ HWY_INLINE Vector add_products(Vector left, Vector right, Vector sum) {
   }
 }
 
-// Leaves the sums of the rows that start at `starts` in `tile`.
 template <Words kWords, ptrdiff_t kRows, ptrdiff_t kVectors>
 HWY_NOINLINE void sum_tile(const PanelProduct& task, const ptrdiff_t* starts, std::byte* tile) {
   using Word = hn::TFromD<WordTag<kWords>>;
@@ -58,8 +60,6 @@ HWY_NOINLINE void sum_tile(const PanelProduct& task, const ptrdiff_t* starts, st
   for (ptrdiff_t i = 0; i < kRows * kVectors; ++i) write(sums[i / kVectors][i % kVectors], tile + i * kWordLanes * 4);
 }
 
-using TileLoop = void (*)(const PanelProduct&, const ptrdiff_t*, std::byte*);
-
 template <Words kWords, ptrdiff_t kRows, ptrdiff_t kVectors = kPanelVectors>
 TileLoop tile_loop(ptrdiff_t vectors) {
   if constexpr (kVectors > 1) {
@@ -68,13 +68,12 @@ TileLoop tile_loop(ptrdiff_t vectors) {
   return sum_tile<kWords, kRows, kVectors>;
 }
 
+ptrdiff_t vectors_of(const PanelProduct& task) { return (task.columns + kWordLanes - 1) / kWordLanes; }
+
 template <Words kWords>
-void multiply_words(const PanelProduct& given) {
+void multiply_tiles(const PanelProduct& given, TileLoop sum_rows, TileLoop sum_row) {
   const PanelProduct task = given;  // Which no store can change.
-  const ptrdiff_t vectors = (task.columns + kWordLanes - 1) / kWordLanes;
-  const ptrdiff_t row_bytes = vectors * kWordLanes * 4;
-  const TileLoop sum_rows = tile_loop<kWords, kTileRows>(vectors);
-  const TileLoop sum_row = tile_loop<kWords, 1>(vectors);
+  const ptrdiff_t row_bytes = vectors_of(task) * kWordLanes * 4;
   const VectorClamp clamped(task.clamp);
   const ByteWriter store(task.result);
   HWY_ALIGN std::byte tile[kTileRows * kPanelVectors * kWordLanes * 4];
@@ -106,6 +105,11 @@ void multiply_words(const PanelProduct& given) {
     });
     first += rows;
   }
+}
+
+template <Words kWords>
+void multiply_words(const PanelProduct& task) {
+  multiply_tiles<kWords>(task, tile_loop<kWords, kTileRows>(vectors_of(task)), tile_loop<kWords, 1>(vectors_of(task)));
 }
 
 void multiply_panel(Words words, const PanelProduct& task) {

@@ -45,11 +45,27 @@ std::optional<double> one_plus(Value gate, Value core) {
   return line && line->size() == 2 && is_near((*line)[0], (*line)[1]) ? std::optional((*line)[0]) : std::nullopt;
 }
 
+// Whether a number on the way from `x` to `value` was stored as a float16.
+bool has_half_number(Value value, Value x, int depth = 0) {
+  constexpr int kFurthest = 6;
+  if (value.constant()) return value.constant()->stored_dtype() == DType::FLOAT16;
+  const auto has_one = [&](Value operand) { return operand && has_half_number(operand, x, depth + 1); };
+  return value != x && depth < kFurthest && maker(value) && std::ranges::any_of(maker(value)->inputs(), has_one);
+}
+
+// Whether the operand of the function that makes `core` is that polynomial in `x`, as nearly as its numbers can say.
+bool is_function_of(Value core, Value x, const Polynomial& wanted) {
+  constexpr double kTwoHalfRoundings = 0x1p-10;
+  const std::optional<Polynomial> found = polynomial_in(maker(core)->input(0), x);
+  const auto is_close = [](double a, double b) { return std::abs(a - b) <= kTwoHalfRoundings * std::abs(b); };
+  return is_near(found, wanted) || (found && std::ranges::equal(*found, wanted, is_close) && has_half_number(core, x));
+}
+
 // GELU(x) = x * (1 + erf(x / sqrt(2))) / 2
 std::optional<Gated> erf_gate(Value gate, Value x) {
   const Value core = without_numbers(gate);
   const auto scale = is_custom(maker(core), "Erf") ? one_plus(gate, core) : std::nullopt;
-  if (!scale || !is_near(polynomial_in(maker(core)->input(0), x), {0, 1 / std::numbers::sqrt2})) return std::nullopt;
+  if (!scale || !is_function_of(core, x, {0, 1 / std::numbers::sqrt2})) return std::nullopt;
   return Gated{.function = Op::GELU, .scale = 2 * *scale};
 }
 
@@ -58,7 +74,7 @@ std::optional<Gated> tanh_gate(Value gate, Value x) {
   const double slope = std::sqrt(2 / std::numbers::pi);
   const Value core = without_numbers(gate);
   const auto scale = made_by(core, Op::TANH) ? one_plus(gate, core) : std::nullopt;
-  if (!scale || !is_near(polynomial_in(maker(core)->input(0), x), {0, slope, 0, slope * 0.044715})) return std::nullopt;
+  if (!scale || !is_function_of(core, x, {0, slope, 0, slope * 0.044715})) return std::nullopt;
   return Gated{.function = {Op::GELU, {{"approximate", true}}}, .scale = 2 * *scale};
 }
 

@@ -44,6 +44,9 @@ class SeenNodes {
     constexpr size_t kMostCandidates = 16;
     // Nothing says that a custom operator gives the same answer twice.
     if (node.op == Op::CUSTOM && !is_custom(&node, "Erf")) return no_match;
+    // Most nodes are alone in reading some input. If one gains a twin later, the next sweep finds both.
+    if (std::ranges::any_of(node.inputs(), [](Value x) { return x && !x.constant() && x.uses().size() == 1; }))
+      return no_match;
     std::vector<const Node*>& candidates = (*seen_)[hash_of(node)];
     std::erase_if(candidates, [](const Node* other) { return other->is_erased(); });
     for (const Node* other : candidates) {

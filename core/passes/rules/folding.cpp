@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "ops/ops.h"
+#include "passes/constant_chains.h"
 #include "passes/match.h"
 
 namespace circlet::passes {
@@ -225,6 +226,9 @@ Rules folding_rules(const Setup& setup) {
        .level = 2,
        .stage = Stage::Recognize,
        .matcher = fold_any_node(setup)},
+      {.name = kChainRule,
+       .description = "Folds what follows from small constants alone, if the file grows by 5% at most",
+       .level = 2},
       {.name = "fold_reshape_target",
        .description = "Gives a RESHAPE with one open size a constant target",
        .level = 2,

@@ -10,15 +10,6 @@ bool has_plain_weights(const Node& layer) {
   return layer.option<WeightsFormat>("weights_format") == WeightsFormat::DEFAULT;
 }
 
-// The `x` of a TRANSPOSE that swaps the last two axes of x, or the empty value.
-Value before_swap(Value value) {
-  const Node* node = maker(value);
-  auto order = permutation_of(node);
-  if (!order || order->size() < 2) return {};
-  std::swap(order->back(), (*order)[order->size() - 2]);
-  return is_identity(*order) ? node->input(0) : Value();
-}
-
 // Weights that are only unpacked or rearranged at run time.
 bool comes_from_constant(Value weights) {
   for (int step = 0; step < 4; ++step) {

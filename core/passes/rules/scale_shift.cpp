@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ir/constants/product.h"
 #include "passes/algebra.h"
 
 namespace circlet::passes {
@@ -186,10 +187,11 @@ Rewrite absorb_input_shift(const Node& node) {
   const Value weights = node.input(1);
   Dims window = to_dims(weights.shape());
   const int64_t filters = std::exchange(window[0], 1);
-  const Value shift = node.graph().add_constant(affine->shift->broadcast(window).reshaped({1, element_count(window)}));
-  const Value matrix = reshape(weights, {filters, element_count(window)});
-  const Value bias = folded(reshape(fully_connected(shift, matrix, node.input(2)), {filters}));
-  return remake(node, {affine->x, weights, bias});
+  const Constant offsets = node.input(2) ? *node.input(2).constant() : number(0);
+  const Constant bias = matrix_times_vector(weights.constant()->reshaped({filters, element_count(window)}),
+                                            affine->shift->broadcast(window),
+                                            offsets.reshaped({offsets.count()}).broadcast({filters}));
+  return remake(node, {affine->x, weights, node.graph().add_constant(bias)});
 }
 
 // relu(x * scale + shift) -> relu(x + shift / scale) * scale for a positive scale, which the next layers absorb. The

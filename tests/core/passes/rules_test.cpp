@@ -14,7 +14,7 @@
 namespace circlet {
 namespace {
 
-const std::vector<std::string> kFiles{"activations", "arithmetic", "convolution", "folding",      "layout",
+const std::vector<std::string> kFiles{"activations", "arithmetic", "attention", "convolution", "folding",      "layout",
                                       "matmul",      "movement",   "norms",       "quantization", "scale_shift"};
 
 struct Case {

@@ -19,8 +19,12 @@ export async function openScratch(): Promise<Scratch | undefined> {
   const unlock = await new Promise<() => void>((locked, failed) => {
     navigator.locks.request(name, () => new Promise<void>(locked)).catch(failed);
   });
+  const folder = await root.getDirectoryHandle(name, { create: true }).catch((cause) => {
+    unlock();
+    throw cause;
+  });
   return {
-    folder: await root.getDirectoryHandle(name, { create: true }),
+    folder,
     // What cannot be removed now is swept up later.
     release: () => root.removeEntry(name, { recursive: true }).then(unlock, () => unlock()),
   };

@@ -1,6 +1,7 @@
 // The worker's entry in a browser.
 import type { RangeReply, RangeRequest } from '../http.ts';
 import { serve } from './service.ts';
+import { openSpool } from './spool.ts';
 
 declare const FileReaderSync: new () => { readAsArrayBuffer(blob: Blob): ArrayBuffer };
 
@@ -15,7 +16,8 @@ function request({ url, method, range }: RangeRequest): RangeReply {
   return { status: http.status, headers, body: http.response ?? new Blob() };
 }
 
-const handle = serve({ readBlob: (blob) => new FileReaderSync().readAsArrayBuffer(blob), request }, (reply, transfer) =>
+const readBlob = (blob: Blob) => new FileReaderSync().readAsArrayBuffer(blob);
+const handle = serve({ readBlob, request, openSpool }, (reply, transfer) =>
   self.postMessage(reply, { transfer }),
 );
 self.onmessage = ({ data }) => handle(data);

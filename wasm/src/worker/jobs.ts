@@ -16,6 +16,8 @@ export interface Piece {
   /** Where its bytes lie, if they need no change. */
   untouched: Range | null;
   needs: Range[];
+  /** Whether each part of it draws on all that it needs. */
+  isScattered: boolean;
 }
 
 export const CHUNK_BYTES = 8 << 20;

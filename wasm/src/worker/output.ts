@@ -2,17 +2,17 @@
 // the API's thread is writing the parts before it.
 import type { Part } from '../sinks/sink.ts';
 import { CHUNK_BYTES, chunksOf, merged, type Piece, type Range, totalLength } from './jobs.ts';
-import type { Reader, Segment } from './readers.ts';
+import type { Platform, Reader, Segment } from './readers.ts';
 
 const READ_AHEAD_BYTES = 32 << 20;
-// A job that needs more reads as it goes, in long chunks, since a transpose passes over its input once for each.
+// A job that needs more reads as it goes, in long chunks, since a transpose visits all of its input for each.
 const MAX_HELD_BYTES = 128 << 20;
 const LONG_CHUNK_BYTES = 64 << 20;
 
 type Step = { reads: Range[] } & (
   | { kind: 'slice'; blob: Blob }
   | { kind: 'copy' }
-  | { kind: 'compute'; offset: number; length: number; chunkBytes: number }
+  | { kind: 'compute'; offset: number; length: number; chunkBytes: number; toSpool: Range | undefined }
 );
 
 type Loaded = Segment & { reader: Reader };
@@ -32,7 +32,8 @@ function* stepsOf(job: Piece, slices: boolean): Generator<Step> {
     const rowBytes = length / job.rows;
     const wholeRows = length > budget && rowBytes <= budget && Number.isInteger(rowBytes);
     const chunkBytes = wholeRows ? budget - (budget % rowBytes) : budget;
-    yield { kind: 'compute', reads, offset, length, chunkBytes };
+    const toSpool = !fits && job.isScattered ? needs.find((range) => range.length > LONG_CHUNK_BYTES) : undefined;
+    yield { kind: 'compute', reads, offset, length, chunkBytes, toSpool };
   }
 }
 
@@ -40,10 +41,12 @@ export class Output {
   readonly #parts: AsyncGenerator<Part, null>;
   /** Buffers are reused, because fresh ones cost page faults and pile up until the collector runs. */
   readonly #spares: ArrayBuffer[] = [];
+  readonly #platform: Platform;
   #stopped = false;
 
   /** `compute` gives a range of the file, in memory that is valid until it is called again. */
-  constructor(jobs: Piece[], slices: boolean, compute: (offset: number, length: number) => Uint8Array) {
+  constructor(jobs: Piece[], slices: boolean, compute: (offset: number, length: number) => Uint8Array, platform: Platform) {
+    this.#platform = platform;
     const steps = jobs.flatMap((job) => [...stepsOf(job, slices)]);
     this.#parts = this.#produce(steps, compute);
   }
@@ -80,12 +83,15 @@ export class Output {
       else {
         try {
           for (const segment of loaded) segment.reader.segments.add(segment);
+          if (step.toSpool) await this.#spool(step.toSpool);
           for (const { offset, length } of chunksOf(step, step.chunkBytes)) {
+            if (this.#stopped) break;
             const part = this.#buffer(length);
             part.set(compute(offset, length));
             yield part;
           }
         } finally {
+          if (step.toSpool) await this.#unspool(step.toSpool);
           for (const segment of loaded) {
             segment.reader.segments.delete(segment);
             this.#recycle(segment.bytes.buffer);
@@ -94,6 +100,27 @@ export class Output {
       }
     }
     return null;
+  }
+
+  async #spool(range: Range): Promise<void> {
+    const spool = await this.#platform.openSpool?.(range.length);
+    if (!spool) return;
+    try {
+      for (const { reader, offset, length } of chunksOf(range, CHUNK_BYTES)) {
+        const bytes = await reader.readAhead(offset, this.#buffer(length));
+        if (this.#stopped || !spool.write(offset - range.offset, bytes)) return;
+        this.#recycle(bytes.buffer);
+      }
+      range.reader.spooled = { ...range, spool };
+    } finally {
+      if (range.reader.spooled?.spool !== spool) await spool.close();
+    }
+  }
+
+  async #unspool({ reader }: Range): Promise<void> {
+    const { spooled } = reader;
+    reader.spooled = undefined;
+    await spooled?.spool.close();
   }
 
   async #load(reads: Range[], previous: Promise<unknown> | undefined): Promise<Loaded[]> {

@@ -10,6 +10,15 @@ export interface Platform {
   openPath?(path: string, location?: string): Reader | null;
   /** A whole file, which is not kept open. */
   readPath?(path: string): Uint8Array;
+  openSpool?(size: number): Promise<Spool | undefined>;
+}
+
+/** A temporary file. */
+export interface Spool {
+  read(at: number, out: Uint8Array): void;
+  /** False if there is no room. */
+  write(at: number, bytes: Uint8Array): boolean;
+  close(): Promise<void>;
 }
 
 export interface Segment {
@@ -26,6 +35,8 @@ export abstract class Reader {
   readonly size: number;
   /** Bytes that were read ahead. The core's reads are served from these where they can be. */
   readonly segments = new Set<Segment>();
+  /** A range that has been copied to a spool. */
+  spooled: { offset: number; length: number; spool: Spool } | undefined;
   #latest: Segment | undefined;
 
   constructor(name: string, size: number) {
@@ -38,7 +49,7 @@ export abstract class Reader {
       const segment = this.#segmentAt(offset + done);
       if (!segment) {
         try {
-          this.readNow(offset + done, out.subarray(done));
+          this.#readUnheld(offset + done, out.subarray(done));
         } catch (cause) {
           throw this.explain(cause);
         }
@@ -73,6 +84,13 @@ export abstract class Reader {
 
   protected explain(cause: unknown): CircletError {
     return asError('read', `Cannot read '${this.name}'`, cause);
+  }
+
+  #readUnheld(offset: number, out: Uint8Array): void {
+    const { spooled } = this;
+    if (spooled && offset >= spooled.offset && offset + out.length <= spooled.offset + spooled.length)
+      spooled.spool.read(offset - spooled.offset, out);
+    else this.readNow(offset, out);
   }
 
   #segmentAt(offset: number): Segment | undefined {

@@ -102,7 +102,7 @@ class CoreService implements Service {
 
   beginOutput(index: number, slices: boolean) {
     const compute = (offset: number, length: number) => unwrap(this.#session.readOutput(index, offset, length));
-    this.#output = new Output(this.#jobs[index] ?? [], slices, compute);
+    this.#output = new Output(this.#jobs[index] ?? [], slices, compute, this.#platform);
   }
 
   async nextPart(spare?: ArrayBuffer): Promise<Part | null> {

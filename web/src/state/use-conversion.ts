@@ -1,5 +1,5 @@
 import { useEffect } from 'react';
-import type { Conversion, OptimizeOptions } from '../../../wasm/src/index.ts';
+import type { Conversion, OptimizeOptions, Progress } from '../../../wasm/src/index.ts';
 import { resultName } from '../lib/files.ts';
 import { useTask } from './use-task.ts';
 import type { Bench } from './use-workbench.ts';
@@ -22,15 +22,16 @@ export interface Converted extends Conversion {
   milliseconds: number;
 }
 
-/** From this size on, writing straight to the user's file is worth a dialog: it spares a copy in browser storage. */
+/** From this size on, writing straight to the user's file spares a copy in browser storage. */
 const directWriteBytes = 500e6;
 
-function pickDestination({ source, report, settings }: Bench, name: string): Promise<FileSystemFileHandle> | undefined {
+async function pickDestination({ source, report, settings }: Bench, name: string, size: () => number) {
   const modelBytes = typeof source.model === 'string' ? 0 : source.model.size;
   const bytes = report.dataFiles.reduce((sum, { needed }) => sum + needed, modelBytes);
   // An ONNX result may be two files, and a frame may not open the dialog.
   if (bytes < directWriteBytes || settings.format === 'onnx' || window !== window.top) return undefined;
-  return window.showSaveFilePicker?.({ suggestedName: name });
+  if (window.showSaveFilePicker) return window.showSaveFilePicker({ suggestedName: name });
+  return (await import('../lib/streamed-download.ts')).streamedDownload(name, size);
 }
 
 /** The dialog creates the file, which would stay behind empty. */
@@ -52,15 +53,20 @@ export function useConversion(bench: Bench) {
     start(async (control) => {
       const { model, options, source, settings, quantization } = bench;
       const name = resultName(source.path, settings.format);
-      const to = await pickDestination(bench, name);
+      let size = 0;
+      const to = await pickDestination(bench, name, () => size);
+      const onProgress = (progress: Progress) => {
+        if (progress.phase === 'write') size = progress.total;
+        control.onProgress(progress);
+      };
       const began = performance.now();
-      const write = async () => model.convert({ ...(await quantization.prepare(control)), ...control, name, to });
+      const write = async () => model.convert({ ...(await quantization.prepare(control)), ...control, onProgress, name, to });
       const conversion = await write().catch(async (error) => {
-        if (to) await removeIfEmpty(to).catch(() => {});
+        if (to && 'kind' in to) await removeIfEmpty(to).catch(() => {});
         throw error;
       });
       const milliseconds = performance.now() - began;
-      return { ...conversion, options, quantizationKey: quantization.key, savedAs: to?.name, milliseconds };
+      return { ...conversion, options, quantizationKey: quantization.key, savedAs: to && ('name' in to ? to.name : name), milliseconds };
     });
   return { state, convert, cancel };
 }
