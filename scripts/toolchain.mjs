@@ -72,7 +72,8 @@ export function condaPrefix(name, packages) {
 export function toolchain() {
   const prefix = condaPrefix('compilers', COMPILERS);
   for (const [name, packages] of Object.entries(HEADERS)) {
-    const [link, headers] = [prefix, condaPrefix(name, packages)].map((folder) => join(folder, 'include', name));
+    const headers = join(condaPrefix(name, packages), 'include', name);
+    const link = join(prefix, 'include', name);
     if (!existsSync(link)) symlinkSync(headers, link);
   }
   const env = {

@@ -70,7 +70,11 @@ export default defineConfig({
     license: { fileName: 'licenses.md' },
     reportCompressedSize: false,
     rolldownOptions: {
-      input: { index: join(root, 'index.html'), element: join(root, 'src/element.ts'), 'download-worker': join(root, 'src/download-worker.ts') },
+      input: {
+        index: join(root, 'index.html'),
+        element: join(root, 'src/element.ts'),
+        'download-worker': join(root, 'src/download-worker.ts'),
+      },
       checks: { moduleLevelDirective: false, pluginTimings: false },
       output: { entryFileNames: ({ name }) => (name === 'index' ? 'assets/[name]-[hash].js' : '[name].js') },
     },

@@ -39,7 +39,10 @@ bool counts_from_start(Value indices, int& nodes_left) {
   const auto holds_for = [&](Value x) { return counts_from_start(x, nodes_left); };
   switch (node->op) {
     using enum Op;
-    case ARG_MAX: case ARG_MIN: case WHERE: case ABS:
+    case ARG_MAX:
+    case ARG_MIN:
+    case WHERE:
+    case ABS:
       return true;
     case TOPK_V2:
       return indices == node->output(1);
@@ -51,10 +54,28 @@ bool counts_from_start(Value indices, int& nodes_left) {
       return holds_for(node->input(1)) || holds_for(node->input(0));
     case SELECT_V2:
       return holds_for(node->input(1)) && holds_for(node->input(2));
-    case ADD: case MUL: case DIV: case FLOOR_DIV: case MINIMUM: case CONCATENATION: case PACK:
+    case ADD:
+    case MUL:
+    case DIV:
+    case FLOOR_DIV:
+    case MINIMUM:
+    case CONCATENATION:
+    case PACK:
       return std::ranges::all_of(node->inputs(), holds_for);
-    case CAST: case RESHAPE: case SQUEEZE: case EXPAND_DIMS: case GATHER: case TRANSPOSE: case SLICE: case STRIDED_SLICE:
-    case TILE: case BROADCAST_TO: case SUM: case CUMSUM: case REDUCE_MAX: case REDUCE_MIN:
+    case CAST:
+    case RESHAPE:
+    case SQUEEZE:
+    case EXPAND_DIMS:
+    case GATHER:
+    case TRANSPOSE:
+    case SLICE:
+    case STRIDED_SLICE:
+    case TILE:
+    case BROADCAST_TO:
+    case SUM:
+    case CUMSUM:
+    case REDUCE_MAX:
+    case REDUCE_MIN:
       return holds_for(node->input(0));
     default:
       return false;

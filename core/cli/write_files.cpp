@@ -10,6 +10,7 @@
 #include <future>
 #include <list>
 
+#include "cli/background_jobs.h"
 #include "cli/files.h"
 #include "kernels/buffer.h"
 #include "kernels/parallel.h"
@@ -52,8 +53,10 @@ class PendingFile {
   }
 
   void append(std::span<const std::byte> bytes) const {
+    // The kernel clears a write's pages before it fills them, and these stay in the cache between the two.
+    constexpr size_t kLongestWrite = 256 << 10;
     while (!bytes.empty()) {
-      const ssize_t count = write(descriptor_, bytes.data(), bytes.size());
+      const ssize_t count = write(descriptor_, bytes.data(), std::min<size_t>(bytes.size(), kLongestWrite));
       if (count < 0 && errno == EINTR) continue;
       check(count > 0);
       bytes = bytes.subspan(count);
@@ -88,26 +91,21 @@ void discard_on(int signal) {
 }
 
 // Writing to the page cache takes a core as long as reading and transforming does, so chunks are written while the next
-// ones are made. Under Node there is one thread, and they take turns.
+// ones are made.
 void write_plan(const WritePlan& plan, const PendingFile& file) {
-#ifdef __EMSCRIPTEN__
-  constexpr auto kPolicy = std::launch::deferred;
-#else
-  constexpr auto kPolicy = std::launch::async;
-#endif
   struct Chunk {
     Buffer bytes;
-    std::shared_future<void> written;
+    std::future<void> written;
   };
   struct Ring {
     uint64_t chunk_bytes;
     std::deque<Chunk> chunks;
   };
   // Short chunks stay in the processor's cache. But a scattered tensor is read again for each of its chunks.
-  Ring short_chunks{2 << 20, std::deque<Chunk>(8)};
+  Ring short_chunks{512 << 10, std::deque<Chunk>(16)};
   Ring long_chunks{16 << 20, std::deque<Chunk>(3)};
-  std::shared_future<void> latest;
   const ThreadLimit leaves_a_core(thread_count() - 1);
+  BackgroundJobs writer;
   for (uint64_t offset = 0; offset < plan.size();) {
     const Constant& last = plan.data_at(std::min(offset + short_chunks.chunk_bytes, plan.size()) - 1);
     auto& [budget, chunks] = last.is_scattered() ? long_chunks : short_chunks;
@@ -118,12 +116,13 @@ void write_plan(const WritePlan& plan, const PendingFile& file) {
     const std::span bytes(buffer.get(), plan.chunk_end(offset, budget) - offset);
     plan.read(offset, bytes);
     offset += bytes.size();
-    latest = written = std::async(kPolicy, [&file, bytes, keep = buffer, before = latest] mutable {
-      if (before.valid()) std::exchange(before, {}).get();
-      file.append(bytes);
-    });
+    written = writer.add([&file, bytes] { file.append(bytes); });
   }
-  if (latest.valid()) latest.get();
+  for (Ring* ring : {&short_chunks, &long_chunks}) {
+    for (Chunk& chunk : ring->chunks) {
+      if (chunk.written.valid()) chunk.written.get();
+    }
+  }
 }
 
 }  // namespace

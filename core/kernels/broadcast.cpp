@@ -168,7 +168,8 @@ void Pairing::operator()(const std::byte* a, const std::byte* b, std::byte* out)
   }
   parallel_for(rows, cycles * static_cast<double>(length), [&](ptrdiff_t begin, ptrdiff_t end) {
     while (begin < end) {
-      const auto count = static_cast<ptrdiff_t>(std::min<int64_t>(end - begin, dims_[row_axis] - begin % dims_[row_axis]));
+      const auto count =
+          static_cast<ptrdiff_t>(std::min<int64_t>(end - begin, dims_[row_axis] - begin % dims_[row_axis]));
       pair_up(begin, count, 0, length);
       begin += count;
     }

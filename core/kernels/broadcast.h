@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstddef>
-
 #include <optional>
 
 #include "kernels/dims.h"
@@ -24,7 +23,8 @@ void broadcast_pairs(PairLoop loop, BroadcastOperand a, BroadcastOperand b, size
 // The same for the operators that have loops of their own, worked out once for two shapes.
 class Pairing {
  public:
-  Pairing(PairKind kind, const Dims& a, const Dims& b, const Dims& out, Clamp clamp, std::optional<BytePairing> bytes = {});
+  Pairing(PairKind kind, const Dims& a, const Dims& b, const Dims& out, Clamp clamp,
+          std::optional<BytePairing> bytes = {});
 
   // `out` may be an operand of its own shape.
   void operator()(const std::byte* a, const std::byte* b, std::byte* out) const;

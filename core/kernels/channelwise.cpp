@@ -8,7 +8,8 @@ Channelwise::Channelwise(const Sliding& sliding, const float* weights, const flo
     : Channelwise(sliding, WindowKind::FloatSum, clamp) {
   make_room_for_weights(Words::Floats, /*padding_byte=*/0);
   weights_.value().set_rows(weights);
-  for (ptrdiff_t channel = 0; biases && channel < sliding.channels; ++channel) weights_->set_bias(channel, biases + channel);
+  for (ptrdiff_t channel = 0; biases && channel < sliding.channels; ++channel)
+    weights_->set_bias(channel, biases + channel);
 }
 
 // The pixels are multiplied with their zero point in them, which the bias takes out again.
@@ -37,7 +38,8 @@ void Channelwise::make_room_for_weights(Words words, int padding_byte) {
 }
 
 ptrdiff_t Channelwise::pixel_bytes() const {
-  const bool has_floats = kind_ == WindowKind::FloatSum || kind_ == WindowKind::FloatMax || kind_ == WindowKind::FloatMean;
+  const bool has_floats =
+      kind_ == WindowKind::FloatSum || kind_ == WindowKind::FloatMax || kind_ == WindowKind::FloatMean;
   return static_cast<ptrdiff_t>(sliding_.channels) * (has_floats ? 4 : 1);
 }
 
@@ -62,11 +64,13 @@ void Channelwise::operator()(const void* image, void* out) const {
   const int64_t first_inner = (width.padding + width.stride - 1) / width.stride;
   const int64_t room = width.size + width.padding - (width.taps - 1) * width.dilation;
   const int64_t inner_end = std::min(room > 0 ? (room - 1) / width.stride + 1 : 0, width.steps);
-  const double cycles = static_cast<double>(width.steps * sliding_.channels) * (static_cast<double>(sliding_.taps()) + 8) / 16;
+  const double cycles =
+      static_cast<double>(width.steps * sliding_.channels) * (static_cast<double>(sliding_.taps()) + 8) / 16;
   parallel_for(static_cast<ptrdiff_t>(sliding_.batch * height.steps), cycles, [&](ptrdiff_t begin, ptrdiff_t end) {
     std::vector<const std::byte*> taps;
     for (int64_t line = begin; line < end; ++line) {
-      const std::byte* own = static_cast<const std::byte*>(image) + line / height.steps * height.size * width.size * bytes;
+      const std::byte* own =
+          static_cast<const std::byte*>(image) + line / height.steps * height.size * width.size * bytes;
       for (int64_t x = 0; x < width.steps;) {
         const auto pixels = static_cast<ptrdiff_t>(x >= first_inner && x < inner_end ? inner_end - x : 1);
         list_taps(own, line % height.steps, x, taps);

@@ -16,7 +16,9 @@ namespace {
 constexpr ptrdiff_t kMostBlockRows = 192;
 constexpr ptrdiff_t kBlockBytes = 256 << 10;
 
-int64_t extent_of(const Track& track) { return (track.steps - 1) * track.stride + (track.taps - 1) * track.dilation + 1; }
+int64_t extent_of(const Track& track) {
+  return (track.steps - 1) * track.stride + (track.taps - 1) * track.dilation + 1;
+}
 
 Words words_for(const std::optional<ByteLayer>& bytes) {
   if (!bytes) return Words::Floats;
@@ -42,7 +44,8 @@ Convolution::Convolution(const Sliding& sliding, int64_t outputs, int64_t groups
     padded.push_back(std::max(extent_of(track), track.padding + track.size));
     is_staged_ = is_staged_ || padded.back() != track.size;
   }
-  const uint64_t staged_bytes = element_count(Dims{sliding.batch, element_count(padded), sliding.channels}) * element_bytes_;
+  const uint64_t staged_bytes =
+      element_count(Dims{sliding.batch, element_count(padded), sliding.channels}) * element_bytes_;
   if (staged_bytes > limits::kArrayBytes) {
     fail("with its padding, its input needs ", byte_count_text(staged_bytes), " of memory; the limit is ",
          byte_count_text(limits::kArrayBytes));
@@ -62,7 +65,8 @@ Convolution::Convolution(const Sliding& sliding, int64_t outputs, int64_t groups
   }
   run_length_ = static_cast<ptrdiff_t>(taps_together * sliding.channels / groups);
   run_words_ = (run_length_ * element_bytes_ + 3) / 4;
-  for (int64_t group = 0; group < groups; ++group) groups_.emplace_back(words_, group_outputs_, run_words_ * std::ssize(runs_));
+  for (int64_t group = 0; group < groups; ++group)
+    groups_.emplace_back(words_, group_outputs_, run_words_ * std::ssize(runs_));
 }
 
 void Convolution::set_filters(ptrdiff_t first, ptrdiff_t count, const float* weights, const float* biases) {
@@ -158,8 +162,9 @@ void Convolution::list_rows(ptrdiff_t first, std::span<ptrdiff_t> starts) const 
     const int64_t line = (first + done) / width.steps;
     const int64_t x = (first + done) % width.steps;
     const int64_t plane = line / height.steps;
-    auto start = static_cast<ptrdiff_t>((plane / depth.steps * sizes_[0] + plane % depth.steps * depth.stride) * strides_[0] +
-                                        line % height.steps * height.stride * strides_[1] + x * step);
+    auto start =
+        static_cast<ptrdiff_t>((plane / depth.steps * sizes_[0] + plane % depth.steps * depth.stride) * strides_[0] +
+                               line % height.steps * height.stride * strides_[1] + x * step);
     const ptrdiff_t end = done + static_cast<ptrdiff_t>(std::min<int64_t>(std::ssize(starts) - done, width.steps - x));
     for (; done < end; ++done, start += step) starts[done] = start;
   }
@@ -179,7 +184,8 @@ void Convolution::operator()(const void* image, void* out) const {
   // Threads share the rows of a large image, and the panels of large weights. Either way each reads only its half.
   const bool shares_rows = steps * strides_[2] > groups * group_outputs_ * depth * 4 || panels < thread_count();
   const ptrdiff_t tiles = (steps + inner.tile_rows - 1) / inner.tile_rows;
-  const ptrdiff_t most_rows = std::clamp(kBlockBytes / std::max<ptrdiff_t>(strides_[2], 1), 8 * inner.tile_rows, kMostBlockRows);
+  const ptrdiff_t most_rows =
+      std::clamp(kBlockBytes / std::max<ptrdiff_t>(strides_[2], 1), 8 * inner.tile_rows, kMostBlockRows);
   ptrdiff_t blocks = (tiles - 1) / (most_rows / inner.tile_rows) + 1;
   if (shares_rows && thread_count() > 1) blocks = std::max(blocks, std::min<ptrdiff_t>(tiles, 4 * thread_count()));
 
@@ -200,16 +206,17 @@ void Convolution::operator()(const void* image, void* out) const {
       const ptrdiff_t group = index / groups_[0].count();
       const ptrdiff_t panel = index % groups_[0].count();
       const ptrdiff_t column = group * group_outputs_ + groups_[group].first_column(panel);
-      inner.multiply_panel(words_, {.left = left + group * (strides_[2] / groups),
-                                    .rows = rows,
-                                    .runs = runs_,
-                                    .words = run_words_,
-                                    .panel = groups_[group].data(panel),
-                                    .columns = groups_[group].columns_of(panel),
-                                    .out = static_cast<std::byte*>(out) + (first_row * groups * group_outputs_ + column) * result_bytes,
-                                    .out_stride = groups * group_outputs_ * result_bytes,
-                                    .clamp = clamp_,
-                                    .result = bytes_ ? bytes_->result : ByteResult()});
+      inner.multiply_panel(
+          words_, {.left = left + group * (strides_[2] / groups),
+                   .rows = rows,
+                   .runs = runs_,
+                   .words = run_words_,
+                   .panel = groups_[group].data(panel),
+                   .columns = groups_[group].columns_of(panel),
+                   .out = static_cast<std::byte*>(out) + (first_row * groups * group_outputs_ + column) * result_bytes,
+                   .out_stride = groups * group_outputs_ * result_bytes,
+                   .clamp = clamp_,
+                   .result = bytes_ ? bytes_->result : ByteResult()});
     }
   });
 }

@@ -1,7 +1,8 @@
 // A convolution or a matrix product, with its weights packed once for any number of runs.
 //
-// Each step of the window is a row of a matrix product, but no such row is ever copied out. In an image with its padding
-// put in, the lines under the window lie at the same offsets from every step's first pixel, so a row is a list of runs.
+// Each step of the window is a row of a matrix product, but no such row is ever copied out. In an image with its
+// padding put in, the lines under the window lie at the same offsets from every step's first pixel, so a row is a list
+// of runs.
 #pragma once
 
 #include <optional>

@@ -1,6 +1,6 @@
 // The innermost loops. They are written once with Highway under loops/, and compiled for each instruction set: natively
-// for several, of which the processor's best is chosen when the program runs. Their callers cut the work up and share it
-// among threads.
+// for several, of which the processor's best is chosen when the program runs. Their callers cut the work up and share
+// it among threads.
 #pragma once
 
 #include <array>
@@ -31,8 +31,8 @@ struct FixedFactor {
   int32_t shift = 0;  // To the right, from 0 to 31.
 };
 
-// What a product multiplies. Either side is read in *words* of 32 bits: a float, two int16, or four bytes. Of those, the
-// left one's are unsigned and the right one's signed.
+// What a product multiplies. Either side is read in *words* of 32 bits: a float, two int16, or four bytes. Of those,
+// the left one's are unsigned and the right one's signed.
 enum class Words : uint8_t { Floats, Shorts, Bytes };
 
 // Some rows of a product, by one *panel*: a few vectors' width of the right matrix. A panel has a row of biases, for
@@ -40,7 +40,8 @@ enum class Words : uint8_t { Floats, Shorts, Bytes };
 struct PanelProduct {
   const std::byte* left;
   std::span<const ptrdiff_t> rows;  // Where each starts in `left`, in bytes.
-  // A row is made of runs of `words` words, at these offsets from its start. In a convolution they are the window's lines.
+  // A row is made of runs of `words` words, at these offsets from its start. In a convolution they are the window's
+  // lines.
   std::span<const ptrdiff_t> runs;
   ptrdiff_t words;
   const std::byte* panel;
@@ -69,7 +70,18 @@ struct WindowRun {
   ByteResult result;
 };
 
-enum class PairKind : uint8_t { Add, Subtract, Multiply, Divide, Max, Min, SquaredDifference, Prelu, ByteAdd, ByteMultiply };
+enum class PairKind : uint8_t {
+  Add,
+  Subtract,
+  Multiply,
+  Divide,
+  Max,
+  Min,
+  SquaredDifference,
+  Prelu,
+  ByteAdd,
+  ByteMultiply
+};
 
 struct BytePairing {
   std::array<ByteForm, 2> forms;

@@ -17,7 +17,8 @@ Panels::Panels(Words words, ptrdiff_t columns, ptrdiff_t depth, ptrdiff_t width)
       header_(words == Words::Floats ? 1 : 3) {
   const uint64_t bytes = static_cast<uint64_t>((columns + lanes_ - 1) / lanes_ * lanes_) * (header_ + depth) * 4;
   if (bytes > limits::kArrayBytes)
-    fail("its weights need ", byte_count_text(bytes), " of memory; the limit is ", byte_count_text(limits::kArrayBytes));
+    fail("its weights need ", byte_count_text(bytes), " of memory; the limit is ",
+         byte_count_text(limits::kArrayBytes));
   bytes_ = make_buffer(bytes);
   for (ptrdiff_t panel = 0; panel < count(); ++panel) {
     const bool has_idle_lanes = row_words(panel) != columns_of(panel);

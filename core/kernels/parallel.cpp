@@ -1,6 +1,7 @@
 // A layer of a small network takes ten microseconds, and waking a thread takes longer. So workers spin for a while
-// before they sleep, which general thread pools do not. Each thread starts on its own part of the range, so that it meets
-// the rows that it wrote in the layer before, and then helps with the others'. Nobody waits for a worker that is late.
+// before they sleep, which general thread pools do not. Each thread starts on its own part of the range, so that it
+// meets the rows that it wrote in the layer before, and then helps with the others'. Nobody waits for a worker that is
+// late.
 #include "kernels/parallel.h"
 
 #include <algorithm>

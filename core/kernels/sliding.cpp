@@ -30,8 +30,8 @@ void add_window(const Sliding& sliding, int64_t step, const float* window, ptrdi
 
 }  // namespace
 
-// The product comes first, and gives a whole window for each pixel of `image`. These are then added up (col2im), a block
-// of pixels at a time, so that they are still in the cache.
+// The product comes first, and gives a whole window for each pixel of `image`. These are then added up (col2im), a
+// block of pixels at a time, so that they are still in the cache.
 void convolve_transposed(const Sliding& sliding, const float* image, int64_t inputs, const Filter& filter, float* out) {
   const auto outputs = static_cast<ptrdiff_t>(filter.outputs);
   const auto& [z, y, x] = sliding.tracks;

@@ -49,8 +49,8 @@ struct Filter {
   Clamp clamp;
 };
 
-// The adjoint of a convolution: `sliding` runs over `out`, and `image` has a pixel of `inputs` channels for each step. The weights are
-// [taps, outputs, inputs].
+// The adjoint of a convolution: `sliding` runs over `out`, and `image` has a pixel of `inputs` channels for each step.
+// The weights are [taps, outputs, inputs].
 void convolve_transposed(const Sliding& sliding, const float* image, int64_t inputs, const Filter& filter, float* out);
 
 }  // namespace circlet

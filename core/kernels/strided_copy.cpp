@@ -102,7 +102,8 @@ void walk(const std::byte* from, std::byte* to, std::span<const Axis> axes, Plan
 }
 
 // Threads share the axis along which the destination takes its longest steps.
-void walk_in_parallel(const std::byte* from, std::byte* to, const std::vector<Axis>& axes, PlaneCopy copy, double cycles) {
+void walk_in_parallel(const std::byte* from, std::byte* to, const std::vector<Axis>& axes, PlaneCopy copy,
+                      double cycles) {
   const auto cut = std::ranges::max_element(axes, {}, [](const Axis& axis) { return axis.count > 1 ? axis.to : 0; });
   parallel_for(cut->count, cycles / static_cast<double>(cut->count), [&](ptrdiff_t begin, ptrdiff_t end) {
     std::vector<Axis> part = axes;
@@ -115,7 +116,8 @@ void walk_in_parallel(const std::byte* from, std::byte* to, const std::vector<Ax
 
 void transpose_matrix(const std::byte* from, ptrdiff_t from_stride, std::byte* to, ptrdiff_t to_stride, ptrdiff_t rows,
                       ptrdiff_t columns) {
-  transpose_plane<4>(from, to, {.count = columns, .from = 4, .to = to_stride}, {.count = rows, .from = from_stride, .to = 4});
+  transpose_plane<4>(from, to, {.count = columns, .from = 4, .to = to_stride},
+                     {.count = rows, .from = from_stride, .to = 4});
 }
 
 void strided_copy(const std::byte* from, const Dims& from_strides, std::byte* to, const Dims& to_strides,

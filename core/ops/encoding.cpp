@@ -112,13 +112,15 @@ Constant dequantized(const Constant& stored, const Type& type) {
 }
 
 bool has_plain_bytes(const Type& type) {
-  if (!type.is_quantized() || type.is_per_axis() || (type.dtype != DType::INT8 && type.dtype != DType::UINT8)) return false;
+  if (!type.is_quantized() || type.is_per_axis() || (type.dtype != DType::INT8 && type.dtype != DType::UINT8))
+    return false;
   const std::vector<int64_t>& zero = type.quantization->zero_points;
   return zero.empty() || (zero[0] >= stored_range(type.dtype).low && zero[0] <= stored_range(type.dtype).high);
 }
 
 ByteForm byte_form(const Type& type) {
-  return {.is_signed = type.dtype == DType::INT8, .zero_point = static_cast<int32_t>(zero_point(*type.quantization, 0))};
+  return {.is_signed = type.dtype == DType::INT8,
+          .zero_point = static_cast<int32_t>(zero_point(*type.quantization, 0))};
 }
 
 Array real_array(const Constant& stored, const Type& type) {

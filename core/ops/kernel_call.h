@@ -39,8 +39,8 @@ class KernelCall : public Call {
   std::span<const Value> stored;  // The operands before they were converted to the kernel's domain.
 };
 
-// A kernel made ready for operands of certain shapes, with its options and constants taken in. It is handed the operands
-// that its Evaluator `takes`, apart from a layer's fixed weights.
+// A kernel made ready for operands of certain shapes, with its options and constants taken in. It is handed the
+// operands that its Evaluator `takes`, apart from a layer's fixed weights.
 using Prepared = std::function<Array(std::span<Array>)>;
 // Null where the operands' types have no such kernel.
 using Prepare = Prepared (*)(const KernelCall&);

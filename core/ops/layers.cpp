@@ -12,7 +12,8 @@ void for_parts(const Constant& filters, const std::function<void(ptrdiff_t, ptrd
   constexpr int64_t kWholePanels = 64;
   const int64_t count = filters.dims()[0];
   const int64_t depth = count == 0 ? 0 : filters.count() / count;
-  const int64_t together = std::max<int64_t>(kPartElements / std::max<int64_t>(depth, 1) / kWholePanels, 1) * kWholePanels;
+  const int64_t together =
+      std::max<int64_t>(kPartElements / std::max<int64_t>(depth, 1) / kWholePanels, 1) * kWholePanels;
   if (together >= count) {
     pack(0, static_cast<ptrdiff_t>(count), filters.load());
     return;
@@ -41,10 +42,12 @@ std::optional<IntegerLayer> integer_layer(const KernelCall& op, const LayerKerne
   if (!std::ranges::all_of(quantization.zero_points, is_stored_value)) return {};
 
   const auto leaves_bytes = [&](int64_t zero) { return range.low - zero >= INT8_MIN && range.high - zero <= INT8_MAX; };
-  const bool fits = quantization.zero_points.empty() ? leaves_bytes(0) : std::ranges::all_of(quantization.zero_points, leaves_bytes);
+  const bool fits =
+      quantization.zero_points.empty() ? leaves_bytes(0) : std::ranges::all_of(quantization.zero_points, leaves_bytes);
   IntegerLayer integers{.bytes = {.data = byte_form(data), .result = *result, .weights_fit_bytes = fits}};
   integers.bytes.result.rounds_away = is_unsigned(data.dtype) && layer.unsigned_rounding == Rounding::HalfAwayFromZero;
-  integers.biases = op.has(inputs.bias) ? op.constant(inputs.bias).to_vector<int32_t>() : std::vector<int32_t>(channels);
+  integers.biases =
+      op.has(inputs.bias) ? op.constant(inputs.bias).to_vector<int32_t>() : std::vector<int32_t>(channels);
   for (int64_t channel = 0; channel < channels; ++channel) {
     const double scale = PerTensor(data).scale * quantization.scales[channel % quantization.scales.size()];
     const std::optional<FixedFactor> factor = Multiplier(scale / PerTensor(op.results[0]).scale).scaling_down();
@@ -61,7 +64,9 @@ bool computes_on_floats(const KernelCall& op, const LayerInputs& inputs) {
          is_clamp(op.activation()) && (!op.has(inputs.bias) || op.input(inputs.bias).dtype() == DType::FLOAT32);
 }
 
-Constant real_weights(const KernelCall& op, size_t index) { return dequantized(op.constant(index), op.input(index).type()); }
+Constant real_weights(const KernelCall& op, size_t index) {
+  return dequantized(op.constant(index), op.input(index).type());
+}
 
 Constant integer_weights(const KernelCall& op, size_t index) {
   Type type = op.input(index).type();

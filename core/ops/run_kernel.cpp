@@ -81,7 +81,9 @@ Arrays compute_unprepared(const Entry& entry, const KernelCall& op) {
 // A function of one 8-bit tensor has only 256 results, so they are computed once and looked up.
 Prepared by_table(const Entry& entry, const KernelCall& op) {
   constexpr int64_t kEntries = 256;
-  const auto has_bytes = [](const Type& type) { return bit_width(type.dtype) == 8 && is_integer(type.dtype) && !type.is_per_axis(); };
+  const auto has_bytes = [](const Type& type) {
+    return bit_width(type.dtype) == 8 && is_integer(type.dtype) && !type.is_per_axis();
+  };
   if (entry.layout.effect != AxisEffect::Elementwise || op.results.size() != 1 || !has_bytes(op.results[0]) ||
       !op.input().type().is_quantized() || !has_bytes(op.input().type()) || op.constant().count() < kEntries)
     return nullptr;

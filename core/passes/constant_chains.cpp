@@ -69,7 +69,9 @@ class ChainEvaluator {
 };
 
 // Running it costs no more than reading its result would, though a delegate may lack it.
-bool only_repeats(const Node& node) { return node.op == Op::FILL || node.op == Op::BROADCAST_TO || node.op == Op::TILE; }
+bool only_repeats(const Node& node) {
+  return node.op == Op::FILL || node.op == Op::BROADCAST_TO || node.op == Op::TILE;
+}
 
 }  // namespace
 

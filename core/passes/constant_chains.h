@@ -1,5 +1,6 @@
 // Folding a node at a time stops at the first result that is much larger than its operands. A position encoding starts
-// with a picture-sized mask of ones, and yet ends small. So whole *chains* of nodes on constants are judged by their ends.
+// with a picture-sized mask of ones, and yet ends small. So whole *chains* of nodes on constants are judged by their
+// ends.
 #pragma once
 
 #include "passes/rewriter.h"

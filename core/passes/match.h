@@ -51,7 +51,8 @@ bool can_replace(Value constant);
 bool is_reshaping(const Node* node);
 // Of a TRANSPOSE with a constant order.
 std::optional<Permutation> permutation_of(const Node* node);
-// The `x` of a TRANSPOSE that swaps the last two axes of x, or the empty value. Reshapes may merge the other axes for it.
+// The `x` of a TRANSPOSE that swaps the last two axes of x, or the empty value. Reshapes may merge the other axes for
+// it.
 Value before_swap(Value value);
 // Whether transposing a tensor of this shape changes the order of its elements.
 bool moves_data(const Shape& shape, const Permutation& permutation);

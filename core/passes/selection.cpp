@@ -8,16 +8,27 @@ namespace circlet::passes {
 
 Rules all_rules(const Setup& setup) {
   Rules rules;
-  for (const Rules& family : {folding_rules(setup),  duplicate_rules(),
-                              custom_rules(),        activation_rules(),
-                              norm_rules(),          rope_rules(),
-                              reshape_rules(),       transpose_rules(setup),
-                              slice_rules(),         scale_shift_rules(setup),
-                              arithmetic_rules(),    clamp_rules(),
-                              attention_rules(), matmul_rules(),        convolution_rules(),
-                              quantization_rules(),  dynamic_quantization_rules(setup),
-                              blockwise_rules(),     int16_rules(),
-                              decomposition_rules(), recurrent_rules(),
+  for (const Rules& family : {folding_rules(setup),
+                              duplicate_rules(),
+                              custom_rules(),
+                              activation_rules(),
+                              norm_rules(),
+                              rope_rules(),
+                              reshape_rules(),
+                              transpose_rules(setup),
+                              slice_rules(),
+                              scale_shift_rules(setup),
+                              arithmetic_rules(),
+                              clamp_rules(),
+                              attention_rules(),
+                              matmul_rules(),
+                              convolution_rules(),
+                              quantization_rules(),
+                              dynamic_quantization_rules(setup),
+                              blockwise_rules(),
+                              int16_rules(),
+                              decomposition_rules(),
+                              recurrent_rules(),
                               layout_rules()}) {
     rules.append_range(family);
   }

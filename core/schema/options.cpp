@@ -136,9 +136,10 @@ const OptionField& Options::field(std::string_view name) const {
   bug(table_ ? table_->name : "an operator without options", " has no field '", name, "'");
 }
 
-const OptionValue& Options::value(std::string_view name) const { 
+const OptionValue& Options::value(std::string_view name) const {
   const OptionField& wanted = field(name);
-  return (*values_)[&wanted - table_->fields.data()]; }
+  return (*values_)[&wanted - table_->fields.data()];
+}
 
 void Options::set(const Option& option) {
   const OptionField& target = field(option.name);

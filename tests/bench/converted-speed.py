@@ -2,31 +2,14 @@
 
 import sys
 import tempfile
-import time
-from collections.abc import Callable
 from pathlib import Path
 
 import onnxruntime
 from ai_edge_litert.interpreter import Interpreter
-from support.measure import CIRCLET, ROOT, cost, figure, model
+from support.measure import CIRCLET, ROOT, cost, fastest, figure, model
 
 sys.path.append(str(ROOT / "tests/conformance"))
 from full_size import SUBJECTS, TOLERANCE, Array, largest_error, shape_flags
-
-SECONDS = 3
-
-
-def fastest(*runs: Callable[[], object]) -> list[float]:
-    """In milliseconds. They take turns, a few runs at a time, so that each finds its weights in the cache."""
-    best = [float("inf")] * len(runs)
-    end = time.perf_counter() + SECONDS
-    while time.perf_counter() < end:
-        for index, run in enumerate(runs):
-            for _ in range(3):
-                start = time.perf_counter()
-                run()
-                best[index] = min(best[index], (time.perf_counter() - start) * 1000)
-    return best
 
 
 def compare(name: str, source: Path, result: Path) -> None:

@@ -4,17 +4,17 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
-from support.measure import CIRCLET, NODE_CIRCLET, ROOT, cost, figure, model
+from ai_edge_litert.interpreter import Interpreter
+from support.measure import CIRCLET, NODE_CIRCLET, ROOT, cost, fastest, figure, model
 
 VERSIONS = {"onnx2tf": "2.6.9", "onnxsim": "0.8.1"}
-# onnx2tf downloads this file unless the current folder has it. A plain conversion does not depend on its values.
-SAMPLE_IMAGES = "calibration_image_sample_data_20x128x128x3_float32.npy"
-# onnx2tf can take many minutes. It is stopped after this long, and its ratio is then a lower bound.
-PATIENCE_SECONDS = float(os.environ.get("CIRCLET_PEER_SECONDS", "60"))
+SHAPES = {
+    "resnet50": {"pixel_values": "1,3,224,224"},
+    "minilm": dict.fromkeys(("input_ids", "attention_mask", "token_type_ids"), "1,128"),
+}
 
 
 def peer(name: str) -> Path:
@@ -27,34 +27,48 @@ def peer(name: str) -> Path:
     return folder / "bin" / name
 
 
-def patiently(*words: object, cwd: Path) -> tuple[float, str]:
-    """The seconds that a command ran for, and a remark if it had not finished."""
-    start = time.perf_counter()
+def best_seconds(*words: object, rounds: int, cwd: Path | None = None) -> float:
+    return min(cost(*words, cwd=cwd) for _ in range(rounds)).seconds
+
+
+def loaded(path: Path) -> Interpreter:
+    runner = Interpreter(str(path), num_threads=1)
+    runner.allocate_tensors()
+    for port in runner.get_input_details():
+        runner.set_tensor(port["index"], np.ones(port["shape"], port["dtype"]))
+    return runner
+
+
+def compare(name: str, source: Path, folder: Path) -> None:
+    # A copy, because onnx2tf simplifies its input in place.
+    (copy := folder / source.name).write_bytes(source.read_bytes())
+    sizes = [f"{key}:{shape}" for key, shape in SHAPES[name].items()]
     try:
-        subprocess.run(list(map(str, words)), cwd=cwd, capture_output=True, check=True, timeout=PATIENCE_SECONDS)
-    except subprocess.TimeoutExpired:
-        return PATIENCE_SECONDS, ", stopped unfinished"
-    return time.perf_counter() - start, ""
+        words = [source, folder / "simple.onnx", "--overwrite-input-shape", *sizes]
+        onnxsim = best_seconds(peer("onnxsim"), *words, rounds=2)
+        figure(f"{name}: onnxsim", onnxsim, "s")
+    except RuntimeError as error:
+        onnxsim = None
+        print(f"{name}: {error}")
+    onnx2tf = best_seconds(peer("onnx2tf"), "-i", copy, "-o", folder, "-ois", *sizes, rounds=2, cwd=folder)
+    figure(f"{name}: onnx2tf", onnx2tf, "s")
+
+    # onnx2tf's pictures have their channels last too.
+    flags = ["--io-layout=nhwc", *(f"--input-shape={key}={shape}" for key, shape in SHAPES[name].items())]
+    result = folder / "out.tflite"
+    for build, command in (("native", [CIRCLET]), ("WASM", NODE_CIRCLET)):
+        own = best_seconds(*command, "convert", source, "-o", result, *flags, rounds=3)
+        figure(f"{name}: circlet, {build}", own, "s")
+        figure(f"{name}: onnx2tf / circlet, {build}", onnx2tf / own, "x", at_least=20)
+        if onnxsim:
+            figure(f"{name}: onnxsim / circlet, {build}", onnxsim / own, "x", at_least=1)
+    theirs, ours = fastest(loaded(folder / f"{name}_float32.tflite").invoke, loaded(result).invoke)
+    figure(f"{name}: onnx2tf's result on LiteRT", theirs, "ms")
+    figure(f"{name}: Circlet's result on LiteRT", ours, "ms")
+    figure(f"{name}: Circlet's / onnx2tf's", ours / theirs, "x", at_most=1.1)
 
 
-for name in ("resnet50", "minilm"):
+for name in SHAPES:
     if source := model("CIRCLET_FULL_MODELS", f"{name}.onnx"):
         with tempfile.TemporaryDirectory() as temporary:
-            folder = Path(temporary)
-            np.save(folder / SAMPLE_IMAGES, np.random.default_rng(0).random([20, 128, 128, 3], np.float32))
-            # A copy, because onnx2tf simplifies its input in place.
-            (copy := folder / source.name).write_bytes(source.read_bytes())
-            try:
-                onnxsim = min(cost(peer("onnxsim"), source, folder / "simple.onnx") for _ in range(2)).seconds
-                figure(f"{name}: onnxsim", onnxsim, "s")
-            except RuntimeError as error:
-                onnxsim = None
-                print(f"{name}: {error}")
-            onnx2tf, remark = patiently(peer("onnx2tf"), "-i", copy, "-o", folder / "tf", cwd=folder)
-            figure(f"{name}: onnx2tf{remark}", onnx2tf, "s")
-            for build, command in (("native", [CIRCLET]), ("WASM", NODE_CIRCLET)):
-                own = min(cost(*command, "convert", source, "-o", folder / "out.tflite") for _ in range(3)).seconds
-                figure(f"{name}: circlet, {build}", own, "s")
-                figure(f"{name}: onnx2tf / circlet, {build}", onnx2tf / own, "x", at_least=20)
-                if onnxsim:
-                    figure(f"{name}: onnxsim / circlet, {build}", onnxsim / own, "x", at_least=1)
+            compare(name, source, Path(temporary))

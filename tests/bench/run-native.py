@@ -1,4 +1,4 @@
-"""Runs full-size models with the native command and on LiteRT. Both get the same .tflite file. Arguments name models."""
+"""Runs the same .tflite files of full-size models with the native command and on LiteRT. Arguments name models."""
 
 import json
 import statistics

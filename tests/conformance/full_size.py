@@ -153,7 +153,9 @@ SUBJECTS = {
     "distilgpt2": Subject(pretrained("AutoModelForCausalLM", "distilbert/distilgpt2", use_cache=False), text),
     "whisper_tiny": Subject(pretrained("AutoModelForSpeechSeq2Seq", "openai/whisper-tiny", use_cache=False), speech),
     "smollm2": Subject(smollm2_with_cache, next_token),
-    "piper": Subject(published("rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"), phonemes),
+    "piper": Subject(
+        published("rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"), phonemes
+    ),
 }
 
 

@@ -1,5 +1,5 @@
-// The float products' innermost loops again, with relaxed SIMD's fused multiply-add. An engine that lacks it refuses any
-// module that has it, so they are a module of their own, which works on the core's memory.
+// The float products' innermost loops again, with relaxed SIMD's fused multiply-add. An engine that lacks it refuses
+// any module that has it, so they are a module of their own, which works on the core's memory.
 #include <algorithm>
 #include <cstring>
 
@@ -17,10 +17,10 @@ namespace circlet::HWY_NAMESPACE {
 
 static_assert(kTileRows == 4 && kPanelVectors == 2);
 
-#define EXPORT_TILE(rows, vectors)                                                                        \
-  [[clang::export_name(#rows "x" #vectors)]] void tile_##rows##_##vectors(const PanelProduct& task,       \
-                                                                         const ptrdiff_t* starts, std::byte* tile) { \
-    sum_tile<Words::Floats, rows, vectors>(task, starts, tile);                                           \
+#define EXPORT_TILE(rows, vectors)                                                                                    \
+  [[clang::export_name(#rows "x" #vectors)]] void tile_##rows##_##vectors(const PanelProduct& task,                   \
+                                                                          const ptrdiff_t* starts, std::byte* tile) { \
+    sum_tile<Words::Floats, rows, vectors>(task, starts, tile);                                                       \
   }
 EXPORT_TILE(1, 1)
 EXPORT_TILE(1, 2)

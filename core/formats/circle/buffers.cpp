@@ -18,7 +18,8 @@ uint32_t Buffers::add(const Constant& data, bool must_be_inline) {
   if (data.byte_size() <= kLargestEmbedded) {
     Bytes bytes(data.byte_size());
     data.read(0, bytes);
-    const auto [entry, is_new] = by_content_.try_emplace({reinterpret_cast<const char*>(bytes.data()), bytes.size()}, next);
+    const auto [entry, is_new] =
+        by_content_.try_emplace({reinterpret_cast<const char*>(bytes.data()), bytes.size()}, next);
     if (!is_new) return entry->second;
     builder_.ForceVectorAlignment(bytes.size(), 1, kAlignment);
     const auto vector = builder_.CreateVector(reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size());

@@ -16,7 +16,8 @@ Array streamed_product(std::span<const Constant> operands) {
   const int64_t part_elements = stored.range() ? 1 << 16 : 1 << 21;
   const int64_t rows = stored.dims()[0];
   const auto length = static_cast<ptrdiff_t>(stored.dims()[1]);
-  const int64_t together = std::clamp<int64_t>(part_elements / std::max<ptrdiff_t>(length, 1), 1, std::max<int64_t>(rows, 1));
+  const int64_t together =
+      std::clamp<int64_t>(part_elements / std::max<ptrdiff_t>(length, 1), 1, std::max<int64_t>(rows, 1));
   Array part(DType::FLOAT32, {together, length});
   const float* weights = part.data<float>();
   for (int64_t first = 0; first < rows; first += together) {

@@ -1,11 +1,11 @@
 // Highway includes this file again for each instruction set. The choice among them is made here, so that its library
 // need not be linked.
-#include "kernels/loops.h"
-
 #include <algorithm>
 #include <cmath>
 #include <numbers>
 #include <utility>
+
+#include "kernels/loops.h"
 
 #define HWY_HEADER_ONLY
 #define HWY_DISABLED_TARGETS \
@@ -89,8 +89,8 @@ const std::vector<const Loops*>& available_loops() {
     // Every processor with these has the older extensions that Highway counts in too.
     const bool has_avx2 = __builtin_cpu_supports("x86-64-v3") && __builtin_cpu_supports("aes");
     const bool has_avx512 = has_avx2 && __builtin_cpu_supports("x86-64-v4");
-    const bool has_vnni = __builtin_cpu_supports("avx512vnni") && __builtin_cpu_supports("avx512vbmi2") &&
-                          __builtin_cpu_supports("gfni");
+    const bool has_vnni =
+        __builtin_cpu_supports("avx512vnni") && __builtin_cpu_supports("avx512vbmi2") && __builtin_cpu_supports("gfni");
     if (has_avx512 && has_vnni) all.push_back(&N_AVX3_DL::kLoops);
     if (has_avx512) all.push_back(&N_AVX3::kLoops);
     if (has_avx2) all.push_back(&N_AVX2::kLoops);

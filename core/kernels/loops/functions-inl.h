@@ -44,7 +44,8 @@ HWY_INLINE FloatVector erfc_of_size(FloatVector x) {
 }
 
 HWY_INLINE FloatVector erf_of(FloatVector x) {
-  const FloatVector series = polynomial(hn::Mul(x, x), -1.0F / 1320, 1.0F / 216, -1.0F / 42, 1.0F / 10, -1.0F / 3, 1.0F);
+  const FloatVector series =
+      polynomial(hn::Mul(x, x), -1.0F / 1320, 1.0F / 216, -1.0F / 42, 1.0F / 10, -1.0F / 3, 1.0F);
   const FloatVector near = hn::Mul(hn::Mul(x, all(2 * std::numbers::inv_sqrtpi_v<float>)), series);
   return hn::IfThenElse(hn::Lt(hn::Abs(x), all(0.5F)), near, hn::CopySign(hn::Sub(all(1), erfc_of_size(x)), x));
 }
@@ -92,7 +93,8 @@ MapLoop map_loop(MapKind kind) {
 
 void clamp_all(const float* from, float* to, ptrdiff_t count, Clamp clamp) {
   const VectorClamp clamped(clamp);
-  for_vectors(count, [&](ptrdiff_t i, auto lanes) HWY_ATTR { write(clamped(read(kFloats, from + i, lanes)), to + i, lanes); });
+  for_vectors(count,
+              [&](ptrdiff_t i, auto lanes) HWY_ATTR { write(clamped(read(kFloats, from + i, lanes)), to + i, lanes); });
 }
 
 // Short runs are summed as floats, which is fast, and their sums as a double, which keeps the error from growing.
@@ -127,7 +129,8 @@ void softmax_row(const float* from, float* to, ptrdiff_t count, float beta) {
     write(hn::IfThenZeroElse(hn::Lt(x, all(kNegligible)), exp_of(at_least(x, all(kNegligible)))), to + i, lanes);
   });
   const FloatVector scale = all(1 / sum_all(to, count));
-  for_vectors(count, [&](ptrdiff_t i, auto lanes) HWY_ATTR { write(hn::Mul(read(kFloats, to + i, lanes), scale), to + i, lanes); });
+  for_vectors(count, [&](ptrdiff_t i, auto lanes)
+                         HWY_ATTR { write(hn::Mul(read(kFloats, to + i, lanes), scale), to + i, lanes); });
 }
 
 // In blocks of rows, which keeps a long sum accurate and the block in the cache.
@@ -138,7 +141,8 @@ void sum_columns(const float* from, ptrdiff_t rows, ptrdiff_t columns, ptrdiff_t
     const ptrdiff_t end = std::min(rows, first + block);
     for_vectors(columns, [&](ptrdiff_t column, auto lanes) HWY_ATTR {
       FloatVector sums = all(0);
-      for (ptrdiff_t row = first; row < end; ++row) sums = hn::Add(sums, read(kFloats, from + row * stride + column, lanes));
+      for (ptrdiff_t row = first; row < end; ++row)
+        sums = hn::Add(sums, read(kFloats, from + row * stride + column, lanes));
       write(hn::Add(read(kFloats, to + column, lanes), sums), to + column, lanes);
     });
   }

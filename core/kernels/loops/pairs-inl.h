@@ -20,8 +20,8 @@ HWY_INLINE void for_pairs(const PairRows& given, Body body) {
     const std::byte* a = start_of(0);
     const std::byte* b = start_of(1);
     std::byte* out = task.out + row * task.length * kBytes;
-    for_vectors(task.length,
-                [&](ptrdiff_t i, auto lanes) HWY_ATTR { body(a + i * a_step, b + i * b_step, out + i * kBytes, lanes); });
+    for_vectors(task.length, [&](ptrdiff_t i, auto lanes)
+                                 HWY_ATTR { body(a + i * a_step, b + i * b_step, out + i * kBytes, lanes); });
   }
 }
 
@@ -74,9 +74,9 @@ void pair_bytes(const PairRows& task) {
 
 void pair_up(PairKind kind, const PairRows& task) {
   using enum PairKind;
-  constexpr std::array kAll{pair_floats<Add>, pair_floats<Subtract>,          pair_floats<Multiply>,
-                            pair_floats<Divide>, pair_floats<Max>,            pair_floats<Min>,
-                            pair_floats<SquaredDifference>, pair_floats<Prelu>, pair_bytes<true>, pair_bytes<false>};
+  constexpr std::array kAll{
+      pair_floats<Add>, pair_floats<Subtract>,          pair_floats<Multiply>, pair_floats<Divide>, pair_floats<Max>,
+      pair_floats<Min>, pair_floats<SquaredDifference>, pair_floats<Prelu>,    pair_bytes<true>,    pair_bytes<false>};
   kAll[static_cast<size_t>(kind)](task);
 }
 

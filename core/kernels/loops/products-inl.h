@@ -1,5 +1,5 @@
-// Matrix products. A *tile* of the result, a few rows by a panel's width, stays in registers for the whole depth. Each step
-// spreads one word of each row over a vector, and multiplies it with a row of the panel.
+// Matrix products. A *tile* of the result, a few rows by a panel's width, stays in registers for the whole depth. Each
+// step spreads one word of each row over a vector, and multiplies it with a row of the panel.
 HWY_BEFORE_NAMESPACE();
 namespace circlet::HWY_NAMESPACE {
 

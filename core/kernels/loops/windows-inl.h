@@ -109,8 +109,9 @@ void slide_along(const WindowRun& given) {
 
 void slide(WindowKind kind, const WindowRun& run) {
   using enum WindowKind;
-  constexpr std::array kAll{slide_along<FloatSum>,  slide_along<SignedSum>,   slide_along<UnsignedSum>, slide_along<FloatMax>,
-                            slide_along<SignedMax>, slide_along<UnsignedMax>, slide_along<FloatMean>};
+  constexpr std::array kAll{slide_along<FloatSum>, slide_along<SignedSum>, slide_along<UnsignedSum>,
+                            slide_along<FloatMax>, slide_along<SignedMax>, slide_along<UnsignedMax>,
+                            slide_along<FloatMean>};
   kAll[static_cast<size_t>(kind)](run);
 }
 

@@ -81,7 +81,8 @@ Prepared pairing_of(const KernelCall& op, PairKind kind, Clamp clamp, const std:
 // For an operator whose floats have a loop of their own.
 template <PairKind kind, PairLoop on_integers>
 Arrays fast_kernel(const KernelCall& op) {
-  if (op.input().dtype() != DType::FLOAT32 && on_integers != nullptr) return combined(op, nullptr, on_integers, /*compares=*/false);
+  if (op.input().dtype() != DType::FLOAT32 && on_integers != nullptr)
+    return combined(op, nullptr, on_integers, /*compares=*/false);
   return run_once(pairing_of(op, kind, {}), op, at(0, 1));
 }
 
@@ -146,7 +147,8 @@ struct SumScales {
   explicit SumScales(const KernelCall& op)
       : headroom(int64_t{1} << (bit_width(op.input().dtype()) == 8 ? kSumHeadroom : 15)),
         common(2 * std::max(PerTensor(op.input(0).type()).scale, PerTensor(op.input(1).type()).scale)),
-        terms{Multiplier(PerTensor(op.input(0).type()).scale / common), Multiplier(PerTensor(op.input(1).type()).scale / common)},
+        terms{Multiplier(PerTensor(op.input(0).type()).scale / common),
+              Multiplier(PerTensor(op.input(1).type()).scale / common)},
         result(common / (static_cast<double>(headroom) * PerTensor(op.results[0]).scale)) {}
 
   int64_t headroom;

@@ -97,13 +97,15 @@ Prepared depthwise(const KernelCall& op, const std::optional<IntegerLayer>& inte
   const Sliding sliding = sliding_over(repeated, slides_of(op, std::span(op.input(1).shape()).subspan(1, 2)));
   const Array weights = (integers ? integer_weights(op, 1) : real_weights(op, 1)).load();
   const Channelwise layer =
-      integers ? Channelwise(sliding, weights.data<int16_t>(), integers->biases.data(), integers->factors.data(), integers->bytes)
+      integers ? Channelwise(sliding, weights.data<int16_t>(), integers->biases.data(), integers->factors.data(),
+                             integers->bytes)
                : Channelwise(sliding, weights.data<float>(), floats_or_null(op.floats(2)), clamp_of(op.activation()));
   const DynamicRounding rounding = rounding_of_images(op, 0, /*asymmetric=*/true);
   const DType dtype = integers ? op.results[0].dtype : DType::FLOAT32;
   return [layer, rounding, multiplier, dtype, dims = op.result_dims()](std::span<Array> operands) {
     Array image = rounding(operands[0]);
-    if (multiplier > 1) image = Constant(image.reshaped({image.count(), 1})).broadcast({image.count(), multiplier}).load();
+    if (multiplier > 1)
+      image = Constant(image.reshaped({image.count(), 1})).broadcast({image.count(), multiplier}).load();
     Array result(dtype, dims);
     layer(image.bytes().data(), result.bytes().data());
     return result;
@@ -138,10 +140,13 @@ const Family kConvFamily{
                   .quantization = {.kernel = Weighted},
                   .applies_activation = true,
                   .multiply_adds = conv_work}),
-    layer<kConv>({.op = Op::CONV_3D, .shape = conv_3d_shape, .evaluator = {.prepare = in_own_arithmetic<convolution, kConv>}, .multiply_adds = conv_work}),
+    layer<kConv>({.op = Op::CONV_3D,
+                  .shape = conv_3d_shape,
+                  .evaluator = {.prepare = in_own_arithmetic<convolution, kConv>},
+                  .multiply_adds = conv_work}),
     layer<kDepthwise>({.op = Op::DEPTHWISE_CONV_2D,
                        .shape = depthwise_shape,
- .evaluator = {.prepare = in_own_arithmetic<depthwise, kDepthwise>},
+                       .evaluator = {.prepare = in_own_arithmetic<depthwise, kDepthwise>},
                        .quantization = {.kernel = Weighted},
                        .applies_activation = true,
                        .multiply_adds = conv_work}),

@@ -93,9 +93,12 @@ Entry of_complex(Op op) {
 
 const Family kConvertFamily{
     elementwise({.op = Op::CAST, .shape = cast_shape, .evaluator = {.stream = cast, .accepts = converts}}),
-    elementwise(
-        {.op = Op::DEQUANTIZE, .shape = real_result_shape, .evaluator = {.stream = dequantize, .prepare = prepare_dequantize, .accepts = converts}}),
-    elementwise({.op = Op::QUANTIZE, .shape = same_as_input, .evaluator = with_prepare(reals(unchanged, requantized), prepare_quantize)}),
+    elementwise({.op = Op::DEQUANTIZE,
+                 .shape = real_result_shape,
+                 .evaluator = {.stream = dequantize, .prepare = prepare_dequantize, .accepts = converts}}),
+    elementwise({.op = Op::QUANTIZE,
+                 .shape = same_as_input,
+                 .evaluator = with_prepare(reals(unchanged, requantized), prepare_quantize)}),
     {.op = Op::BITCAST, .shape = bitcast_shape, .evaluator = stored(reinterpreted)},
     of_complex(Op::REAL),
     of_complex(Op::IMAG),

@@ -1,6 +1,5 @@
 // Operators that put tensors into a larger one.
 #include "kernels/strided_copy.h"
-#include "kernels/strided_copy.h"
 #include "ops/entry.h"
 
 namespace circlet::ops {
@@ -87,10 +86,12 @@ Prepared padding_of(const KernelCall& op) {
     Dims slab = dims;
     int64_t corner = 0;
     for (size_t axis = 0; axis < dims.size(); ++axis) {
-      for (const auto [first, end] : {std::pair<int64_t, int64_t>(0, begin[axis]), {begin[axis] + inner[axis], dims[axis]}}) {
+      for (const auto [first, end] :
+           {std::pair<int64_t, int64_t>(0, begin[axis]), {begin[axis] + inner[axis], dims[axis]}}) {
         slab[axis] = end - first;
         if (element_count(slab) == 0) continue;
-        strided_copy(value.bytes().data(), Dims(dims.size()), &result.bytes()[(corner + first * strides[axis]) * width], strides, slab, width);
+        strided_copy(value.bytes().data(), Dims(dims.size()), &result.bytes()[(corner + first * strides[axis]) * width],
+                     strides, slab, width);
       }
       slab[axis] = inner[axis];
       corner += begin[axis] * strides[axis];

@@ -57,10 +57,12 @@ Prepared fully_connected(const KernelCall& op, const std::optional<IntegerLayer>
   const bool is_shuffled = op.option<WeightsFormat>("weights_format") != WeightsFormat::DEFAULT;
   // The shuffled format keeps the shape [outputs, features], and stores blocks of it one after another.
   const auto unshuffled = [&](const Constant& weights) {
-    return is_shuffled ? weights.reshaped({matrix[0] / 16, matrix[1], 16}).transposed({0, 2, 1}).reshaped(matrix) : weights;
+    return is_shuffled ? weights.reshaped({matrix[0] / 16, matrix[1], 16}).transposed({0, 2, 1}).reshaped(matrix)
+                       : weights;
   };
   return prepared_convolution(op, integers, rows_as_image(Around(op.result_dims(), -1).outer, matrix[1]), /*groups=*/1,
-                              unshuffled, {op, /*weights=*/1, matrix[1], op.option<bool>("asymmetric_quantize_inputs")});
+                              unshuffled,
+                              {op, /*weights=*/1, matrix[1], op.option<bool>("asymmetric_quantize_inputs")});
 }
 
 Dims batch_dims(const Dims& dims) { return {dims.begin(), dims.end() - 2}; }
@@ -129,17 +131,24 @@ class BatchProduct {
   }
 
  private:
-  Constant filters_of(const Constant& right) const { return right_has_filters_ ? right : with_matrices_transposed(right); }
+  Constant filters_of(const Constant& right) const {
+    return right_has_filters_ ? right : with_matrices_transposed(right);
+  }
 
   Array numbers_of(const Array& right) const {
     if (!integers_) return real_array(right, right_type_);
     Array steps(DType::INT16, right.dims());
-    loops().widen(right.bytes().data(), steps.data<int16_t>(), static_cast<ptrdiff_t>(steps.count()), byte_form(right_type_));
+    loops().widen(right.bytes().data(), steps.data<int16_t>(), static_cast<ptrdiff_t>(steps.count()),
+                  byte_form(right_type_));
     return steps;
   }
 
   Convolution unpacked() const {
-    return {rows_as_image(rows_, depth_), dims_.back(), /*groups=*/1, {}, integers_ ? std::optional(integers_->bytes) : std::nullopt};
+    return {rows_as_image(rows_, depth_),
+            dims_.back(),
+            /*groups=*/1,
+            {},
+            integers_ ? std::optional(integers_->bytes) : std::nullopt};
   }
 
   Convolution packed(const Constant& filters) const {
@@ -173,15 +182,16 @@ constexpr LayerKernel kFullyConnected{.compute = on_floats<fully_connected>};
 constexpr LayerKernel kBatchMatMul{.compute = on_floats<batch_matmul>};
 
 const Family kMatmulFamily{
-    layer<kFullyConnected>({.op = Op::FULLY_CONNECTED,
-                            .shape = fully_connected_shape,
-                            .evaluator = {.prepare = in_own_arithmetic<fully_connected, kFullyConnected>, .accepts = has_known_format},
-                            .quantization = {.kernel = Weighted},
-                            .applies_activation = true,
-                            .multiply_adds = fully_connected_work}),
+    layer<kFullyConnected>(
+        {.op = Op::FULLY_CONNECTED,
+         .shape = fully_connected_shape,
+         .evaluator = {.prepare = in_own_arithmetic<fully_connected, kFullyConnected>, .accepts = has_known_format},
+         .quantization = {.kernel = Weighted},
+         .applies_activation = true,
+         .multiply_adds = fully_connected_work}),
     layer<kBatchMatMul>({.op = Op::BATCH_MATMUL,
                          .shape = batch_matmul_shape,
- .evaluator = {.prepare = in_own_arithmetic<batch_matmul, kBatchMatMul>, .takes = at(0, 1)},
+                         .evaluator = {.prepare = in_own_arithmetic<batch_matmul, kBatchMatMul>, .takes = at(0, 1)},
                          .quantization = {.kernel = Rescales, .int8_only = true},
                          .multiply_adds = batch_matmul_work}),
 };

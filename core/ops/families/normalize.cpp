@@ -34,7 +34,9 @@ float sum_of_squares(const float* from, float* scratch, ptrdiff_t length) {
 }
 
 RowLoop softmax_loop(const KernelCall& op) {
-  return [beta = op.option<float>("beta")](const float* from, float* to, ptrdiff_t length) { softmax(from, to, length, beta); };
+  return [beta = op.option<float>("beta")](const float* from, float* to, ptrdiff_t length) {
+    softmax(from, to, length, beta);
+  };
 }
 
 Arrays softmax_rows(const KernelCall& op) { return by_rows(op, softmax_loop(op)); }

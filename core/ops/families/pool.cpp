@@ -3,8 +3,8 @@
 
 #include "kernels/channelwise.h"
 #include "ops/activation.h"
-#include "ops/encoding.h"
 #include "ops/custom_options.h"
+#include "ops/encoding.h"
 #include "ops/families/slide.h"
 #include "ops/fixed_point.h"
 
@@ -81,8 +81,9 @@ Arrays l2_pool(const KernelCall& op) {
 Arrays quantized_average_pool(const KernelCall& op) {
   const Type& type = op.input().type();
   if (!is_per_tensor(type) || !same_encoding(type, op.results[0]) || !is_clamp(op.activation())) return {};
-  Array steps =
-      transformed(pooled(op, op.floats(0), WindowKind::FloatMean), [](float x) { return std::round(x); }).cast(DType::INT64);
+  Array steps = transformed(pooled(op, op.floats(0), WindowKind::FloatMean), [](float x) {
+                  return std::round(x);
+                }).cast(DType::INT64);
   const int64_t zero_point = PerTensor(type).zero_point;
   for (int64_t& step : std::span(steps.data<int64_t>(), steps.count())) step -= zero_point;
   return to_stored_result(op, steps);
@@ -126,7 +127,10 @@ Arrays argmax_pool(const KernelCall& op) {
 const Family kPoolFamily{
     {.op = Op::MAX_POOL_2D,
      .shape = pool_shape,
-     .evaluator = {.domain = Domain::Numbers, .compute = max_pool, .prepare = prepare_pool<WindowKind::FloatMax>, .accepts = fits_in_floats},
+     .evaluator = {.domain = Domain::Numbers,
+                   .compute = max_pool,
+                   .prepare = prepare_pool<WindowKind::FloatMax>,
+                   .accepts = fits_in_floats},
      .quantization = {.kernel = Selects},
      .applies_activation = true},
     {.op = Op::AVERAGE_POOL_2D,

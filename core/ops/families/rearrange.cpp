@@ -25,7 +25,8 @@ Constants transposed(const KernelCall& op) { return op.constant().transposed(per
 
 Prepared prepare_transpose(const KernelCall& op) {
   const Dims dims = op.result_dims();
-  return [dims, from = permuted(strides_of(op.dims()), permutation_of(op)), to = strides_of(dims)](std::span<Array> operands) {
+  return [dims, from = permuted(strides_of(op.dims()), permutation_of(op)),
+          to = strides_of(dims)](std::span<Array> operands) {
     Array result(operands[0].dtype(), dims);
     strided_copy(operands[0].bytes().data(), from, result.bytes().data(), to, dims, byte_width(result.dtype()));
     return result;

@@ -170,7 +170,8 @@ std::optional<Around> around_reduced_axes(const KernelCall& op) {
   auto end = first;
   while (end < std::ssize(dims) && kept[end] == 1) ++end;
   if (!std::equal(dims.begin() + end, dims.end(), kept.begin() + end)) return std::nullopt;
-  return Around({element_count(std::span(dims).first(first)), terms_of(op), element_count(std::span(dims).subspan(end))}, 1);
+  return Around(
+      {element_count(std::span(dims).first(first)), terms_of(op), element_count(std::span(dims).subspan(end))}, 1);
 }
 
 // Calls `sum(first, count, place)`: for `count` neighbouring results from `place` on, whose terms start at `first`.
@@ -178,12 +179,14 @@ void for_sums(const Around& around, const std::function<void(ptrdiff_t, ptrdiff_
   constexpr ptrdiff_t kColumns = 64;
   const auto [outer, length, inner] = around;
   const ptrdiff_t parts = (inner + kColumns - 1) / kColumns;
-  parallel_for(outer * parts, static_cast<double>(length * std::min(inner, kColumns)) / 8, [&](ptrdiff_t begin, ptrdiff_t end) {
-    for (ptrdiff_t task = begin; task < end; ++task) {
-      const ptrdiff_t column = task % parts * kColumns;
-      sum(task / parts * length * inner + column, std::min(kColumns, inner - column), task / parts * inner + column);
-    }
-  });
+  parallel_for(outer * parts, static_cast<double>(length * std::min(inner, kColumns)) / 8,
+               [&](ptrdiff_t begin, ptrdiff_t end) {
+                 for (ptrdiff_t task = begin; task < end; ++task) {
+                   const ptrdiff_t column = task % parts * kColumns;
+                   sum(task / parts * length * inner + column, std::min(kColumns, inner - column),
+                       task / parts * inner + column);
+                 }
+               });
 }
 
 Prepared float_sums(const KernelCall& op, Around around) {

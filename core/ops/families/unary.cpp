@@ -26,7 +26,9 @@ Arrays mapped(const KernelCall& op, const std::function<void(const float*, float
   return map_of(op, loop)(std::span(&x, 1));
 }
 
-bool maps_floats(const KernelCall& op) { return op.input().dtype() == DType::FLOAT32 && op.results[0].dtype == DType::FLOAT32; }
+bool maps_floats(const KernelCall& op) {
+  return op.input().dtype() == DType::FLOAT32 && op.results[0].dtype == DType::FLOAT32;
+}
 
 template <Loop loop>
 Prepared prepare_map(const KernelCall& op) {
@@ -61,7 +63,10 @@ Arrays either(const KernelCall& op, Loop on_floats, int64_t (*on_integers)(int64
 
 // An operator on real numbers.
 Entry real(OpKey op, Kernel kernel, QuantizationTraits quantization = {}, Prepare prepare = nullptr) {
-  return elementwise({.op = op, .shape = same_as_input, .evaluator = with_prepare(reals(kernel), prepare), .quantization = quantization});
+  return elementwise({.op = op,
+                      .shape = same_as_input,
+                      .evaluator = with_prepare(reals(kernel), prepare),
+                      .quantization = quantization});
 }
 
 template <Loop loop>
@@ -73,10 +78,15 @@ Entry real(OpKey op, QuantizationTraits quantization = {}) {
 template <Loop on_floats, auto on_integers>
 Entry number(Op op, QuantizationTraits quantization = {}) {
   const Kernel kernel = [](const KernelCall& call) { return either(call, on_floats, on_integers); };
-  return elementwise({.op = op, .shape = same_as_input, .evaluator = with_prepare(numbers(kernel), prepare_map<on_floats>), .quantization = quantization});
+  return elementwise({.op = op,
+                      .shape = same_as_input,
+                      .evaluator = with_prepare(numbers(kernel), prepare_map<on_floats>),
+                      .quantization = quantization});
 }
 
-Loop gelu_loop(const KernelCall& op) { return loops().map(op.option<bool>("approximate") ? MapKind::TanhGelu : MapKind::Gelu); }
+Loop gelu_loop(const KernelCall& op) {
+  return loops().map(op.option<bool>("approximate") ? MapKind::TanhGelu : MapKind::Gelu);
+}
 Arrays gelu(const KernelCall& op) { return mapped(op, gelu_loop(op)); }
 Prepared prepare_gelu(const KernelCall& op) { return maps_floats(op) ? map_of(op, gelu_loop(op)) : nullptr; }
 
@@ -127,7 +137,8 @@ const Family kUnaryFamily{
     real<each<[](float x) { return std::exp(x); }>>(Op::EXP, kMayRescale),
     real<each<[](float x) { return x < 0 ? std::expm1(x) : x; }>>(Op::ELU, kMayRescale),
     real<map_floats<MapKind::Tanh>>(Op::TANH, {.kernel = FixedScale, .scale = 1.0F / 128, .zero_point = 0}),
-    real<map_floats<MapKind::Logistic>>(Op::LOGISTIC, {.kernel = FixedScale, .scale = 1.0F / 256, .zero_point = INT8_MIN}),
+    real<map_floats<MapKind::Logistic>>(Op::LOGISTIC,
+                                        {.kernel = FixedScale, .scale = 1.0F / 256, .zero_point = INT8_MIN}),
     real<map_floats<MapKind::HardSwish>>(Op::HARD_SWISH, kMayRescale),
     real<map_floats<MapKind::Erf>>("Erf"),
     real<map_floats<MapKind::Erf>>("FlexErf"),

@@ -45,7 +45,8 @@ Value repeated_heads(Value value) {
   return fits && all[1].is_constant() && all[2].is_constant() ? repeat->input(0) : Value();
 }
 
-// Grouped-query attention copies its keys and values for each head of a group. The group's rows can be one matrix instead.
+// Grouped-query attention copies its keys and values for each head of a group. The group's rows can be one matrix
+// instead.
 Rewrite group_the_queries(const Node& node) {
   const Value left = node.input(0);
   const Value unswapped = before_swap(node.input(1));

@@ -188,9 +188,9 @@ Rewrite absorb_input_shift(const Node& node) {
   Dims window = to_dims(weights.shape());
   const int64_t filters = std::exchange(window[0], 1);
   const Constant offsets = node.input(2) ? *node.input(2).constant() : number(0);
-  const Constant bias = matrix_times_vector(weights.constant()->reshaped({filters, element_count(window)}),
-                                            affine->shift->broadcast(window),
-                                            offsets.reshaped({offsets.count()}).broadcast({filters}));
+  const Constant bias =
+      matrix_times_vector(weights.constant()->reshaped({filters, element_count(window)}),
+                          affine->shift->broadcast(window), offsets.reshaped({offsets.count()}).broadcast({filters}));
   return remake(node, {affine->x, weights, node.graph().add_constant(bias)});
 }
 

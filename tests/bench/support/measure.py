@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,6 +30,19 @@ def cost(*words: object, cwd: Path | None = None) -> Cost:
     if status != 0:
         raise RuntimeError(f"{words[0]} failed: {errors.decode()[-500:]}")
     return Cost(seconds, usage.ru_maxrss * 1024 / 1e6)
+
+
+def fastest(*runs: Callable[[], object], seconds: float = 3) -> list[float]:
+    """In milliseconds. They take turns, a few runs at a time, so that each finds its weights in the cache."""
+    best = [float("inf")] * len(runs)
+    end = time.perf_counter() + seconds
+    while time.perf_counter() < end:
+        for index, run in enumerate(runs):
+            for _ in range(3):
+                start = time.perf_counter()
+                run()
+                best[index] = min(best[index], (time.perf_counter() - start) * 1000)
+    return best
 
 
 def figure(name: str, value: float, unit: str, at_most: float | None = None, at_least: float | None = None) -> None:

@@ -159,9 +159,11 @@ TEST_P(Kernels, IntegerProductsAreExact) {
 TEST_P(Kernels, QuantizedOperatorsGiveTheSameBytesAsThePortableLoops) {
   for (int round = 0; round < 40; ++round) {
     const int64_t channels = between(1, 70);
-    const std::string type = round % 2 == 0 ? "int8 scale=[0.02] zero_point=[-7]" : "uint8 scale=[0.02] zero_point=[99]";
-    const std::string start = cat("f = float32", Dims{1, between(3, 9), between(3, 9), channels}, "; x = QUANTIZE(f) -> ",
-                                  type, "; w = QUANTIZE(float32", Dims{1, 3, 3, channels}, ") -> ", type, "; ");
+    const std::string type =
+        round % 2 == 0 ? "int8 scale=[0.02] zero_point=[-7]" : "uint8 scale=[0.02] zero_point=[99]";
+    const std::string start =
+        cat("f = float32", Dims{1, between(3, 9), between(3, 9), channels}, "; x = QUANTIZE(f) -> ", type,
+            "; w = QUANTIZE(float32", Dims{1, 3, 3, channels}, ") -> ", type, "; ");
     const std::string window = cat(" padding=SAME stride_h=1 stride_w=", between(1, 2));
     for (const std::string& call :
          {"DEPTHWISE_CONV_2D(x, w, _)" + window, "MAX_POOL_2D(x) filter_height=2 filter_width=3" + window,

@@ -14,8 +14,8 @@
 namespace circlet {
 namespace {
 
-const std::vector<std::string> kFiles{"activations", "arithmetic", "attention", "convolution", "folding",      "layout",
-                                      "matmul",      "movement",   "norms",       "quantization", "scale_shift"};
+const std::vector<std::string> kFiles{"activations", "arithmetic", "attention", "convolution",  "folding",    "layout",
+                                      "matmul",      "movement",   "norms",     "quantization", "scale_shift"};
 
 struct Case {
   std::string header, graph, result;

@@ -17,7 +17,5 @@ function request({ url, method, range }: RangeRequest): RangeReply {
 }
 
 const readBlob = (blob: Blob) => new FileReaderSync().readAsArrayBuffer(blob);
-const handle = serve({ readBlob, request, openSpool }, (reply, transfer) =>
-  self.postMessage(reply, { transfer }),
-);
+const handle = serve({ readBlob, request, openSpool }, (reply, transfer) => self.postMessage(reply, { transfer }));
 self.onmessage = ({ data }) => handle(data);

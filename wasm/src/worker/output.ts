@@ -45,7 +45,12 @@ export class Output {
   #stopped = false;
 
   /** `compute` gives a range of the file, in memory that is valid until it is called again. */
-  constructor(jobs: Piece[], slices: boolean, compute: (offset: number, length: number) => Uint8Array, platform: Platform) {
+  constructor(
+    jobs: Piece[],
+    slices: boolean,
+    compute: (offset: number, length: number) => Uint8Array,
+    platform: Platform,
+  ) {
     this.#platform = platform;
     const steps = jobs.flatMap((job) => [...stepsOf(job, slices)]);
     this.#parts = this.#produce(steps, compute);

@@ -22,7 +22,9 @@ export async function openSpool(size: number): Promise<Spool | undefined> {
   };
   try {
     const handle = await scratch.folder.getFileHandle('spool', { create: true });
-    const opened = await (handle as unknown as { createSyncAccessHandle(): Promise<SyncAccessHandle> }).createSyncAccessHandle();
+    const opened = await (
+      handle as unknown as { createSyncAccessHandle(): Promise<SyncAccessHandle> }
+    ).createSyncAccessHandle();
     file = opened;
     opened.truncate(size);
     return {

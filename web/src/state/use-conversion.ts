@@ -60,13 +60,20 @@ export function useConversion(bench: Bench) {
         control.onProgress(progress);
       };
       const began = performance.now();
-      const write = async () => model.convert({ ...(await quantization.prepare(control)), ...control, onProgress, name, to });
+      const write = async () =>
+        model.convert({ ...(await quantization.prepare(control)), ...control, onProgress, name, to });
       const conversion = await write().catch(async (error) => {
         if (to && 'kind' in to) await removeIfEmpty(to).catch(() => {});
         throw error;
       });
       const milliseconds = performance.now() - began;
-      return { ...conversion, options, quantizationKey: quantization.key, savedAs: to && ('name' in to ? to.name : name), milliseconds };
+      return {
+        ...conversion,
+        options,
+        quantizationKey: quantization.key,
+        savedAs: to && ('name' in to ? to.name : name),
+        milliseconds,
+      };
     });
   return { state, convert, cancel };
 }
