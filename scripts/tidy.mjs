@@ -1,6 +1,6 @@
 // Runs clang-tidy on each unit of the native build, the fuzz targets and the WASM bindings.
 import { execFile, execFileSync } from 'node:child_process';
-import { readdirSync, readFileSync } from 'node:fs';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { basename, join } from 'node:path';
 import { promisify } from 'node:util';
@@ -22,10 +22,13 @@ function bindingJobs(folder, env) {
     `-I${join(root, 'core')}`,
     ...['generated', 'libraries'].map((name) => `-isystem${join(folder, name)}`),
   ];
-  return ['wasm/bindings', 'wasm/command']
+  // What the loader embeds does not matter here.
+  writeFileSync(join(folder, 'relaxed.wasm'), 'module');
+  const relaxed = ['-msimd128', '-mrelaxed-simd', `--embed-dir=${folder}`, '-Wno-c23-extensions'];
+  return ['wasm/bindings', 'wasm/command', 'wasm/relaxed']
     .flatMap((sources) => readdirSync(join(root, sources)).map((name) => join(root, sources, name)))
     .filter((path) => path.endsWith('.cpp'))
-    .map((path) => [path, '--', '-std=c++23', ...target, '-fexceptions', ...includes]);
+    .map((path) => [path, '--', '-std=c++23', ...target, '-fexceptions', ...relaxed, ...includes]);
 }
 
 export async function tidy() {

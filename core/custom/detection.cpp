@@ -45,7 +45,7 @@ struct Picks {
 Picks greedy_picks(const Call& op, Value corners, Value scores, int64_t count, int64_t most_per_row) {
   Graph& graph = corners.graph();
   allow_unrolling(graph, count, "detections");
-  const Shape shape = scores.shape();
+  const Shape& shape = scores.shape();
   const Value low = along_rows(corners, 0, 2);
   const Value high = along_rows(corners, 2, 2);
   const Value areas = areas_between(low, high);

@@ -152,7 +152,9 @@ describe.each(['chromium', 'firefox'])('%s', (name) => {
       const control = new AbortController();
       const onProgress = ({ bytes }) => bytes > 20e6 && control.abort();
       const cancelled = (await failureOf(convertChosen({ signal: control.signal, onProgress }))).name;
-      const afterCancel = await stored();
+      const afterCancel = (await stored()).filter((name) => !name.startsWith('circlet-spool-'));
+      // The worker's copy of the source goes once the worker has stopped.
+      while ((await stored()).length > afterCancel.length) await new Promise((later) => setTimeout(later, 100));
       const { files, release } = await convertChosen();
       const [hash, held] = [await hashOf(files[0]), await stored()];
       await release();

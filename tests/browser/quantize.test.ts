@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
+import { setFlagsFromString } from 'node:v8';
 import axe from 'axe-core';
 import { split } from 'shlex';
 import { expect, test } from 'vitest';
@@ -11,6 +12,9 @@ import { OnnxGraph } from '../../web/examples/onnx-writer.ts';
 import { npyOf } from '../../web/src/lib/tensors.ts';
 import { bitmap, wave } from '../support/media.ts';
 import { setUpSite } from './fixture.ts';
+
+// So that Node 20 rounds as the browser does, and the two results can be held equal.
+setFlagsFromString('--experimental-wasm-relaxed-simd');
 
 const fixture = setUpSite();
 

@@ -3,6 +3,8 @@ import { sweepScratch } from './sinks/scratch.ts';
 
 const wasmUrl = new URL('../dist/core.wasm', import.meta.url);
 const workerUrl = new URL('../dist/worker-browser.js', import.meta.url);
+// Chromium lets a busy worker go on for two seconds, and its spool cannot be removed before that.
+const TERMINATION_MILLISECONDS = 3000;
 let loaderUrl: string | undefined;
 
 // A worker must come from the page's origin, but may then load a script from any.
@@ -28,7 +30,13 @@ export const host: Host = {
       event.preventDefault();
       onError(event.message ?? `${workerUrl} did not load, or the page's Content Security Policy forbids it`);
     };
-    return { post: (call, transfer) => worker.postMessage(call, transfer), end: () => worker.terminate() };
+    return {
+      post: (call, transfer) => worker.postMessage(call, transfer),
+      end() {
+        worker.terminate();
+        setTimeout(sweepScratch, TERMINATION_MILLISECONDS);
+      },
+    };
   },
 
   async locate(source) {

@@ -82,7 +82,7 @@ export async function save(
   const release = async () => scratch?.release();
   const sinkFor = async (output: OutputInfo) => {
     if (to !== undefined) return openSink(to, planned, output);
-    if (output.computedBytes > MAX_MEMORY_BYTES) scratch ??= await openScratch();
+    if (output.computedBytes > MAX_MEMORY_BYTES) scratch ??= await openScratch('result');
     return scratch ? scratchSink(output.name, scratch.folder) : memorySink(output.name);
   };
 

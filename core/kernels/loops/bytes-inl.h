@@ -3,7 +3,7 @@ HWY_BEFORE_NAMESPACE();
 namespace circlet::HWY_NAMESPACE {
 
 // A half goes away from 0, as in std::round. A NaN is stored as 0.
-void quantize_all(const float* from, std::byte* to, ptrdiff_t count, float scale, ByteForm form) {
+inline void quantize_all(const float* from, std::byte* to, ptrdiff_t count, float scale, ByteForm form) {
   const VectorClamp range(form.is_signed ? Clamp{INT8_MIN, INT8_MAX} : Clamp{0, UINT8_MAX});
   const FloatVector zero = all(static_cast<float>(form.zero_point));
   const FloatVector nearly_half = all(0.49999997F);
@@ -14,14 +14,14 @@ void quantize_all(const float* from, std::byte* to, ptrdiff_t count, float scale
   });
 }
 
-void dequantize_all(const std::byte* from, float* to, ptrdiff_t count, float scale, ByteForm form) {
+inline void dequantize_all(const std::byte* from, float* to, ptrdiff_t count, float scale, ByteForm form) {
   const ByteReader steps(form);
   for_vectors(count, [&](ptrdiff_t i, auto lanes) HWY_ATTR {
     write(hn::Mul(hn::ConvertTo(kFloats, steps(from + i, lanes)), all(scale)), to + i, lanes);
   });
 }
 
-void widen_all(const std::byte* from, int16_t* to, ptrdiff_t count, ByteForm form) {
+inline void widen_all(const std::byte* from, int16_t* to, ptrdiff_t count, ByteForm form) {
   const hn::ScalableTag<int16_t> shorts;
   const auto flip = hn::Set(shorts, form.is_signed ? 128 : 0);
   const auto zero = hn::Add(hn::Set(shorts, static_cast<int16_t>(form.zero_point)), flip);
@@ -31,7 +31,7 @@ void widen_all(const std::byte* from, int16_t* to, ptrdiff_t count, ByteForm for
   });
 }
 
-void make_all_unsigned(const std::byte* from, std::byte* to, ptrdiff_t count, ByteForm form) {
+inline void make_all_unsigned(const std::byte* from, std::byte* to, ptrdiff_t count, ByteForm form) {
   const hn::ScalableTag<uint8_t> bytes;
   const auto flip = hn::Set(bytes, form.is_signed ? 128 : 0);
   for_vectors<4 * kWordLanes>(count, [&](ptrdiff_t i, auto lanes) HWY_ATTR {
@@ -39,7 +39,7 @@ void make_all_unsigned(const std::byte* from, std::byte* to, ptrdiff_t count, By
   });
 }
 
-void look_all_up(const std::byte* from, std::byte* to, ptrdiff_t count, const std::byte* table) {
+inline void look_all_up(const std::byte* from, std::byte* to, ptrdiff_t count, const std::byte* table) {
 #if HWY_TARGET == HWY_AVX3_DL
   // Four registers hold the table, and one instruction looks into two of them.
   const hn::ScalableTag<uint8_t> bytes;
@@ -57,8 +57,8 @@ void look_all_up(const std::byte* from, std::byte* to, ptrdiff_t count, const st
 #endif
 }
 
-void sum_byte_columns(const std::byte* from, ByteForm form, ptrdiff_t rows, ptrdiff_t columns, ptrdiff_t stride,
-                      int32_t* to) {
+inline void sum_byte_columns(const std::byte* from, ByteForm form, ptrdiff_t rows, ptrdiff_t columns, ptrdiff_t stride,
+                             int32_t* to) {
   const ByteReader steps(form);
   if (columns == 1 && stride == 1) {
     IntVector sums = hn::Zero(kInts);

@@ -84,21 +84,21 @@ void map_all(const float* from, float* to, ptrdiff_t count) {
   std::copy_n(rest.begin(), count - whole, to + whole);
 }
 
-MapLoop map_loop(MapKind kind) {
+inline MapLoop map_loop(MapKind kind) {
   using enum MapKind;
   constexpr std::array kAll{map_all<Exp>,      map_all<Tanh>,      map_all<Logistic>, map_all<Erf>,   map_all<Gelu>,
                             map_all<TanhGelu>, map_all<HardSwish>, map_all<Sqrt>,     map_all<Rsqrt>, map_all<Square>};
   return kAll[static_cast<size_t>(kind)];
 }
 
-void clamp_all(const float* from, float* to, ptrdiff_t count, Clamp clamp) {
+inline void clamp_all(const float* from, float* to, ptrdiff_t count, Clamp clamp) {
   const VectorClamp clamped(clamp);
   for_vectors(count,
               [&](ptrdiff_t i, auto lanes) HWY_ATTR { write(clamped(read(kFloats, from + i, lanes)), to + i, lanes); });
 }
 
 // Short runs are summed as floats, which is fast, and their sums as a double, which keeps the error from growing.
-float sum_all(const float* values, ptrdiff_t count) {
+inline float sum_all(const float* values, ptrdiff_t count) {
   constexpr ptrdiff_t kRun = 32 * kWordLanes;
   double total = 0;
   for (ptrdiff_t first = 0; first < count; first += kRun) {
@@ -112,7 +112,7 @@ float sum_all(const float* values, ptrdiff_t count) {
 }
 
 // It passes over a NaN.
-float largest_of_all(const float* values, ptrdiff_t count) {
+inline float largest_of_all(const float* values, ptrdiff_t count) {
   FloatVector best = all(Clamp().low);
   const ptrdiff_t whole = count / kWordLanes * kWordLanes;
   for (ptrdiff_t i = 0; i < whole; i += kWordLanes) best = at_least(best, read(kFloats, values + i));
@@ -120,7 +120,7 @@ float largest_of_all(const float* values, ptrdiff_t count) {
   return hn::ReduceMax(kFloats, best);
 }
 
-void softmax_row(const float* from, float* to, ptrdiff_t count, float beta) {
+inline void softmax_row(const float* from, float* to, ptrdiff_t count, float beta) {
   // Masked scores would give denormal numbers, on which processors are a hundred times slower.
   constexpr float kNegligible = -69;
   const FloatVector peak = all(largest_of_all(from, count));
@@ -134,7 +134,7 @@ void softmax_row(const float* from, float* to, ptrdiff_t count, float beta) {
 }
 
 // In blocks of rows, which keeps a long sum accurate and the block in the cache.
-void sum_columns(const float* from, ptrdiff_t rows, ptrdiff_t columns, ptrdiff_t stride, float* to) {
+inline void sum_columns(const float* from, ptrdiff_t rows, ptrdiff_t columns, ptrdiff_t stride, float* to) {
   const ptrdiff_t block = std::max<ptrdiff_t>(64, std::lround(std::sqrt(rows)));
   std::fill_n(to, columns, 0.0F);
   for (ptrdiff_t first = 0; first < rows; first += block) {

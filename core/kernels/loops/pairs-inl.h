@@ -72,7 +72,7 @@ void pair_bytes(const PairRows& task) {
   });
 }
 
-void pair_up(PairKind kind, const PairRows& task) {
+inline void pair_up(PairKind kind, const PairRows& task) {
   using enum PairKind;
   constexpr std::array kAll{
       pair_floats<Add>, pair_floats<Subtract>,          pair_floats<Multiply>, pair_floats<Divide>, pair_floats<Max>,

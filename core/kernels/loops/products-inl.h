@@ -68,7 +68,7 @@ TileLoop tile_loop(ptrdiff_t vectors) {
   return sum_tile<kWords, kRows, kVectors>;
 }
 
-ptrdiff_t vectors_of(const PanelProduct& task) { return (task.columns + kWordLanes - 1) / kWordLanes; }
+inline ptrdiff_t vectors_of(const PanelProduct& task) { return (task.columns + kWordLanes - 1) / kWordLanes; }
 
 template <Words kWords>
 void multiply_tiles(const PanelProduct& given, TileLoop sum_rows, TileLoop sum_row) {
@@ -112,7 +112,7 @@ void multiply_words(const PanelProduct& task) {
   multiply_tiles<kWords>(task, tile_loop<kWords, kTileRows>(vectors_of(task)), tile_loop<kWords, 1>(vectors_of(task)));
 }
 
-void multiply_panel(Words words, const PanelProduct& task) {
+inline void multiply_panel(Words words, const PanelProduct& task) {
   if (words == Words::Floats) multiply_words<Words::Floats>(task);
   if (words == Words::Shorts) multiply_words<Words::Shorts>(task);
   if constexpr (kHasByteProducts) {
@@ -121,7 +121,7 @@ void multiply_panel(Words words, const PanelProduct& task) {
 }
 
 // Four at a time, for the latency of the sums. Past the end, the last is computed again and dropped.
-void add_dot_products(const float* row, const float* matrix, ptrdiff_t depth, ptrdiff_t count, float* out) {
+inline void add_dot_products(const float* row, const float* matrix, ptrdiff_t depth, ptrdiff_t count, float* out) {
   constexpr ptrdiff_t kTogether = 4;
   for (ptrdiff_t first = 0; first < count; first += kTogether) {
     FloatVector sums[kTogether];

@@ -107,7 +107,7 @@ void slide_along(const WindowRun& given) {
   }
 }
 
-void slide(WindowKind kind, const WindowRun& run) {
+inline void slide(WindowKind kind, const WindowRun& run) {
   using enum WindowKind;
   constexpr std::array kAll{slide_along<FloatSum>, slide_along<SignedSum>, slide_along<UnsignedSum>,
                             slide_along<FloatMax>, slide_along<SignedMax>, slide_along<UnsignedMax>,

@@ -1,5 +1,5 @@
-// Room in the origin's private file system for results that are too large for memory. Each result has a folder, and
-// holds a lock of the same name. A folder without a lock was left by a tab that has closed.
+// Room in the origin's private file system for what is too large for memory. Each use has a folder, and holds a lock of
+// the same name. A folder without a lock was left by a tab that has closed, or by a worker that was ended.
 const PREFIX = 'circlet-';
 
 export interface Scratch {
@@ -12,10 +12,10 @@ async function storageRoot(): Promise<FileSystemDirectoryHandle | undefined> {
   return globalThis.navigator?.storage?.getDirectory?.().catch(() => undefined);
 }
 
-export async function openScratch(): Promise<Scratch | undefined> {
+export async function openScratch(purpose: 'result' | 'spool'): Promise<Scratch | undefined> {
   const root = await storageRoot();
   if (!root || !('createWritable' in FileSystemFileHandle.prototype)) return undefined;
-  const name = PREFIX + crypto.randomUUID();
+  const name = `${PREFIX}${purpose}-${crypto.randomUUID()}`;
   const unlock = await new Promise<() => void>((locked, failed) => {
     navigator.locks.request(name, () => new Promise<void>(locked)).catch(failed);
   });

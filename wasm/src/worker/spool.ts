@@ -13,7 +13,7 @@ interface SyncAccessHandle {
 
 /** Absent if there is no such storage, or no room in it. */
 export async function openSpool(size: number): Promise<Spool | undefined> {
-  const scratch = await openScratch().catch(() => undefined);
+  const scratch = await openScratch('spool').catch(() => undefined);
   if (!scratch) return undefined;
   let file: SyncAccessHandle | undefined;
   const close = () => {
