@@ -19,7 +19,7 @@ add_compile_definitions(FLATBUFFERS_LOCALE_INDEPENDENT=0)
 # The libraries are header-only. Linking them into one folder keeps the prefix's native headers from Emscripten.
 set(libraries ${CMAKE_BINARY_DIR}/libraries)
 file(MAKE_DIRECTORY ${libraries})
-foreach(library boost hwy flatbuffers nlohmann CLI eigen3/Eigen)
+foreach(library boost hwy flatbuffers nlohmann CLI eigen3/Eigen eigen3/unsupported)
   cmake_path(GET library FILENAME name)
   file(CREATE_LINK ${CIRCLET_TOOLCHAIN}/include/${library} ${libraries}/${name} SYMBOLIC)
 endforeach()

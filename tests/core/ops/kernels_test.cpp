@@ -3,6 +3,7 @@
 #include <atomic>
 #include <map>
 #include <random>
+#include <ranges>
 
 #include "kernels/convolution.h"
 #include "kernels/parallel.h"
