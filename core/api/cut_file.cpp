@@ -12,12 +12,6 @@ namespace {
 
 using namespace edits;
 
-std::vector<std::string> names_in(const Outline& outline, std::span<const TensorId> tensors) {
-  std::vector<std::string> names;
-  for (const TensorId tensor : tensors) names.push_back(outline.names[tensor]);
-  return names;
-}
-
 std::vector<TensorId> tensors_named(const Outline& outline, const std::vector<std::string>& names, Side side) {
   std::vector<TensorId> tensors;
   for (const std::string& name : names) {
@@ -59,13 +53,13 @@ RequestedShape request_for(const std::string& name, const Shape& shape) {
 class Head {
  public:
   Head(const CutFile& source, const Outline& outline, const std::vector<TensorId>& tensors)
-      : names_(names_in(outline, tensors)),
+      : names_(names_of(outline, tensors)),
         file_(source.file.with_cut(outline,
                                    {.inputs = outline.inputs,
                                     .outputs = tensors,
                                     .keeps_node = needs_of(outline, tensors, TensorSet(outline.names.size())).nodes})),
         declared_(file_.read({})) {
-    share_out(source.shapes, names_in(outline, outline.inputs));
+    share_out(source.shapes, names_of(outline, outline.inputs));
   }
 
   // What the user asks of the file's own inputs, and what is left for the file after the cut.
@@ -139,7 +133,7 @@ class Cutter {
   ByName<Numbers> freeze(ByName<Numbers> values) {
     if (values.empty()) return {};
     const Outline outline = current_.file.outline();
-    const std::vector<std::string> inputs = names_in(outline, outline.inputs);
+    const std::vector<std::string> inputs = names_of(outline, outline.inputs);
     ByName<Numbers> others;
     std::map<size_t, Numbers> by_position;
     for (auto& [name, value] : values) {
@@ -289,8 +283,8 @@ CutFile cut_file(const ModelFile& file, const ShapeRequest& shapes, const EditOp
 
   const Outline before = file.outline();
   const Outline after = result.file.outline();
-  const auto inputs = std::pair(names_in(before, before.inputs), names_in(after, after.inputs));
-  const auto outputs = std::pair(names_in(before, before.outputs), names_in(after, after.outputs));
+  const auto inputs = std::pair(names_of(before, before.inputs), names_of(after, after.inputs));
+  const auto outputs = std::pair(names_of(before, before.outputs), names_of(after, after.outputs));
   InterfaceChanges changes;
   if (inputs.first != inputs.second) record_moves(inputs.first, inputs.second, Side::Input, changes);
   if (outputs.first != outputs.second || !one_outputs.empty())
@@ -311,7 +305,7 @@ CutFile cut_file(const ModelFile& file, const ShapeRequest& shapes, const EditOp
 CutFile part_before_cut(const ModelFile& file, const ShapeRequest& shapes, const EditOptions& edits,
                         const std::vector<std::string>& cut_inputs) {
   const Outline outline = file.outline();
-  const std::vector<std::string> inputs = names_in(outline, outline.inputs);
+  const std::vector<std::string> inputs = names_of(outline, outline.inputs);
   EditOptions before{.new_outputs = cut_inputs};
   for (const auto& entry : edits.freeze) {
     if (entry.first.empty() || std::ranges::contains(inputs, entry.first)) before.freeze.push_back(entry);

@@ -35,11 +35,6 @@ Array with_element_type_of(Value input, const Array& given, bool is_raw) {
   return given.cast(type.dtype);
 }
 
-bool has_shape(const Dims& dims, const Shape& shape) {
-  return std::ranges::equal(shape, dims,
-                            [](const Size& size, int64_t given) { return !size.is_constant() || size == given; });
-}
-
 // The sizes of one sample of this shape within an array of `dims`.
 std::optional<Dims> sample_dims(const Dims& dims, const Shape& shape, bool splits_open_batch) {
   std::vector<Dims> readings{dims};
@@ -55,7 +50,7 @@ std::optional<Dims> sample_dims(const Dims& dims, const Shape& shape, bool split
     with_batch.insert(with_batch.begin(), 1);
     readings.push_back(with_batch);
   }
-  const auto found = std::ranges::find_if(readings, [&](const Dims& reading) { return has_shape(reading, shape); });
+  const auto found = std::ranges::find_if(readings, [&](const Dims& reading) { return can_have_dims(shape, reading); });
   return found == readings.end() ? std::nullopt : std::optional(*found);
 }
 

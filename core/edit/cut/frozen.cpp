@@ -8,11 +8,6 @@
 namespace circlet::edits {
 namespace {
 
-bool can_have_dims(const Shape& shape, const Dims& dims) {
-  return std::ranges::equal(shape, dims,
-                            [](const Size& size, int64_t given) { return !size.is_constant() || size == given; });
-}
-
 // The shape of a flat list of `count` numbers. Absent if the count does not settle it.
 std::optional<Dims> folded_dims(const Shape& shape, int64_t count) {
   Dims dims;

@@ -23,12 +23,6 @@ void add_once(std::vector<TensorId>& list, TensorId tensor) {
   if (!std::ranges::contains(list, tensor)) list.push_back(tensor);
 }
 
-std::vector<std::string> names_of(const Outline& outline, std::span<const TensorId> tensors) {
-  std::vector<std::string> names;
-  for (const TensorId tensor : tensors) names.push_back(outline.names[tensor]);
-  return names;
-}
-
 // A cut, and how many nodes it keeps.
 struct Offer {
   std::string_view option;
@@ -83,6 +77,12 @@ TensorSet set_of(const Outline& outline, std::span<const TensorId> tensors) {
   TensorSet set(outline.names.size());
   for (const TensorId tensor : tensors) set[tensor] = true;
   return set;
+}
+
+std::vector<std::string> names_of(const Outline& outline, std::span<const TensorId> tensors) {
+  std::vector<std::string> names;
+  for (const TensorId tensor : tensors) names.push_back(outline.names[tensor]);
+  return names;
 }
 
 TensorId tensor_named(const Outline& outline, const std::string& name) {

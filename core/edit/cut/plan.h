@@ -9,6 +9,7 @@ namespace circlet::edits {
 using TensorSet = std::vector<bool>;
 
 TensorSet set_of(const Outline& outline, std::span<const TensorId> tensors);
+std::vector<std::string> names_of(const Outline& outline, std::span<const TensorId> tensors);
 
 // Throws, with the nearest names, unless exactly one tensor is called so.
 TensorId tensor_named(const Outline& outline, const std::string& name);

@@ -15,6 +15,11 @@ bool is_fixed(const Shape& shape) { return std::ranges::all_of(shape, &Size::is_
 
 bool is_known(const Shape& shape) { return std::ranges::all_of(shape, &Size::is_known); }
 
+bool can_have_dims(const Shape& shape, const Dims& dims) {
+  return std::ranges::equal(shape, dims,
+                            [](const Size& size, int64_t given) { return !size.is_constant() || size == given; });
+}
+
 Size product(std::span<const Size> sizes) {
   // Numbers multiply much faster than expressions.
   Size fixed = 1;

@@ -14,6 +14,8 @@ inline Shape to_shape(const Dims& dims) { return {dims.begin(), dims.end()}; }
 Dims to_dims(const Shape& shape);
 bool is_fixed(const Shape& shape);
 bool is_known(const Shape& shape);
+// Whether the rank and the fixed sizes agree.
+bool can_have_dims(const Shape& shape, const Dims& dims);
 Size product(std::span<const Size> sizes);
 // The axes from `first` up to, but not including, `last`.
 Shape sizes_between(const Shape& shape, int64_t first, int64_t last);
