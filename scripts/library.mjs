@@ -11,7 +11,7 @@ const dist = join(root, 'wasm/dist');
 
 export async function buildLibrary() {
   installNpmPackages();
-  const built = cmakeBuild('wasm', '-Oz -DNDEBUG -fwasm-exceptions -msimd128 -msse4.2');
+  const built = cmakeBuild('wasm', '-Oz -DNDEBUG -fwasm-exceptions -msimd128 -msse4.2 -fno-c++-static-destructors');
   mkdirSync(dist, { recursive: true });
   for (const name of ['core.wasm', 'circlet.wasm', 'circlet.cjs']) copyFileSync(join(built, name), join(dist, name));
   await bundleLibrary();

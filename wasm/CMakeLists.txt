@@ -22,14 +22,25 @@ add_library(relaxed_loader OBJECT relaxed/loader.cpp relaxed.wasm)
 target_link_libraries(relaxed_loader PRIVATE circlet_core)
 target_compile_options(relaxed_loader PRIVATE --embed-dir=${CMAKE_CURRENT_BINARY_DIR} -Wno-c23-extensions)
 
-# The stack lies first in memory, so that an overflow traps and cannot corrupt data.
+# The stack lies first in memory, so that an overflow traps and cannot corrupt data. No pointer wraps around into
+# it, so Binaryen may fold additions into the offsets of loads and stores.
 foreach(program core circlet)
   target_link_libraries(${program} PRIVATE relaxed_loader)
   target_link_options(${program} PRIVATE -Oz -fwasm-exceptions -msimd128 -Wno-version-check -sDYNAMIC_EXECUTION=0
                       -sALLOW_TABLE_GROWTH -sALLOW_MEMORY_GROWTH -sMAXIMUM_MEMORY=4GB -sSTACK_SIZE=4MB
-                      -Wl,--stack-first)
+                      -Wl,--stack-first -sBINARYEN_EXTRA_PASSES=--low-memory-unused,-ocimfs=20)
   set_target_properties(${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR} SUFFIX .cjs)
 endforeach()
+
+# gzip sees only 32 kB at a time. It does 5% better if functions stay apart (-ocimfs), and if those of like names, which
+# are alike, lie together.
+target_link_options(core PRIVATE --profiling-funcs)
+set(features bulk-memory exception-handling multivalue mutable-globals nontrapping-float-to-int reference-types sign-ext simd)
+list(TRANSFORM features PREPEND --enable-)
+add_custom_command(
+  TARGET core POST_BUILD
+  COMMAND $ENV{EM_BINARYEN_ROOT}/bin/wasm-opt ${features} --low-memory-unused -ocimfs=20 -Oz --reorder-functions-by-name
+          --strip-debug ${CMAKE_BINARY_DIR}/core.wasm -o ${CMAKE_BINARY_DIR}/core.wasm)
 
 # The download must stay small, so only the loops over elements are compiled for speed.
 set(core ${PROJECT_SOURCE_DIR}/core)

@@ -133,6 +133,8 @@ Value make(Operation operation, std::vector<Value> inputs) {
   return make_all(std::move(operation), std::move(inputs)).at(0);
 }
 
+Value make(Op op, std::initializer_list<Value> inputs) { return make(Operation(op), std::vector(inputs)); }
+
 Value make(Operation operation, std::vector<Value> inputs, const Type& encoding) {
   return make_all(std::move(operation), std::move(inputs), {encoding.with_shape({})}).at(0);
 }

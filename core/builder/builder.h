@@ -17,6 +17,8 @@ std::vector<Value> remake(const Node& node, std::vector<Value> inputs, std::opti
 
 // The result of an operator, in the graph of its inputs: make({Op::SOFTMAX, {{"beta", 1.0}}}, {x}).
 Value make(Operation operation, std::vector<Value> inputs);
+// The same with the default options. It leaves the caller nothing to destroy, which keeps the download small.
+Value make(Op op, std::initializer_list<Value> inputs);
 // The same, with the element type and quantization of `encoding`.
 Value make(Operation operation, std::vector<Value> inputs, const Type& encoding);
 // The same for an operator with several results.

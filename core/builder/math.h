@@ -6,43 +6,36 @@
 namespace circlet {
 
 // A value, or a number that takes the element type of the other operand.
-struct Operand {
-  Operand(Value given) : value(given) {}  // NOLINT(google-explicit-constructor)
-  template <class T>
-    requires std::is_arithmetic_v<T>
-  Operand(T given) : number(static_cast<double>(given)) {}  // NOLINT(google-explicit-constructor)
+template <class T>
+concept Operand = std::same_as<T, Value> || std::is_arithmetic_v<T>;
 
-  Value like(Value other) const { return number ? scalar_like(other, *number) : value; }
+inline Value binary(Op op, Value a, Value b) { return make(op, {a, b}); }
+inline Value binary(Op op, Value a, double b) { return binary(op, a, scalar_like(a, b)); }
+inline Value binary(Op op, double a, Value b) { return binary(op, scalar_like(b, a), b); }
 
-  Value value;
-  std::optional<double> number;
-};
-
-inline Value binary(Op op, Operand a, Operand b) { return make(op, {a.like(b.value), b.like(a.value)}); }
-
-inline Value operator+(Operand a, Operand b) { return binary(Op::ADD, a, b); }
-inline Value operator-(Operand a, Operand b) { return binary(Op::SUB, a, b); }
-inline Value operator*(Operand a, Operand b) { return binary(Op::MUL, a, b); }
-inline Value operator/(Operand a, Operand b) { return binary(Op::DIV, a, b); }
+inline Value operator+(Operand auto a, Operand auto b) { return binary(Op::ADD, a, b); }
+inline Value operator-(Operand auto a, Operand auto b) { return binary(Op::SUB, a, b); }
+inline Value operator*(Operand auto a, Operand auto b) { return binary(Op::MUL, a, b); }
+inline Value operator/(Operand auto a, Operand auto b) { return binary(Op::DIV, a, b); }
 inline Value operator-(Value x) { return make(Op::NEG, {x}); }
-inline Value floor_div(Value a, Operand b) { return binary(Op::FLOOR_DIV, a, b); }
-inline Value floor_mod(Value a, Operand b) { return binary(Op::FLOOR_MOD, a, b); }
-inline Value pow(Value a, Operand b) { return binary(Op::POW, a, b); }
-inline Value minimum(Operand a, Operand b) { return binary(Op::MINIMUM, a, b); }
-inline Value maximum(Operand a, Operand b) { return binary(Op::MAXIMUM, a, b); }
-inline Value clip(Value x, Operand low, Operand high) { return minimum(maximum(x, low), high); }
+inline Value floor_div(Value a, Operand auto b) { return binary(Op::FLOOR_DIV, a, b); }
+inline Value floor_mod(Value a, Operand auto b) { return binary(Op::FLOOR_MOD, a, b); }
+inline Value pow(Value a, Operand auto b) { return binary(Op::POW, a, b); }
+inline Value minimum(Operand auto a, Operand auto b) { return binary(Op::MINIMUM, a, b); }
+inline Value maximum(Operand auto a, Operand auto b) { return binary(Op::MAXIMUM, a, b); }
+inline Value clip(Value x, Operand auto low, Operand auto high) { return minimum(maximum(x, low), high); }
 
-inline Value equal(Operand a, Operand b) { return binary(Op::EQUAL, a, b); }
-inline Value not_equal(Operand a, Operand b) { return binary(Op::NOT_EQUAL, a, b); }
-inline Value less(Operand a, Operand b) { return binary(Op::LESS, a, b); }
-inline Value less_equal(Operand a, Operand b) { return binary(Op::LESS_EQUAL, a, b); }
-inline Value greater(Operand a, Operand b) { return binary(Op::GREATER, a, b); }
-inline Value greater_equal(Operand a, Operand b) { return binary(Op::GREATER_EQUAL, a, b); }
+inline Value equal(Operand auto a, Operand auto b) { return binary(Op::EQUAL, a, b); }
+inline Value not_equal(Operand auto a, Operand auto b) { return binary(Op::NOT_EQUAL, a, b); }
+inline Value less(Operand auto a, Operand auto b) { return binary(Op::LESS, a, b); }
+inline Value less_equal(Operand auto a, Operand auto b) { return binary(Op::LESS_EQUAL, a, b); }
+inline Value greater(Operand auto a, Operand auto b) { return binary(Op::GREATER, a, b); }
+inline Value greater_equal(Operand auto a, Operand auto b) { return binary(Op::GREATER_EQUAL, a, b); }
 inline Value logical_and(Value a, Value b) { return make(Op::LOGICAL_AND, {a, b}); }
 inline Value logical_not(Value x) { return make(Op::LOGICAL_NOT, {x}); }
-inline Value select(Value condition, Operand a, Operand b) {
-  return make(Op::SELECT_V2, {condition, a.like(b.value), b.like(a.value)});
-}
+inline Value select(Value condition, Value a, Value b) { return make(Op::SELECT_V2, {condition, a, b}); }
+inline Value select(Value condition, Value a, double b) { return select(condition, a, scalar_like(a, b)); }
+inline Value select(Value condition, double a, Value b) { return select(condition, scalar_like(b, a), b); }
 
 inline Value abs(Value x) { return make(Op::ABS, {x}); }
 inline Value exp(Value x) { return make(Op::EXP, {x}); }

@@ -28,24 +28,29 @@ struct ReadFailure : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+template <class Exception>
+[[noreturn]] [[gnu::noinline]] void throw_with(std::initializer_list<TextPart> message) {
+  throw Exception(text_of(message));
+}
+
 template <class... Parts>
 [[noreturn]] void fail(const Parts&... parts) {
-  throw Error(cat(parts...));
+  throw_with<Error>({TextPart(parts)...});
 }
 
 template <class... Parts>
 [[noreturn]] void unsupported(const Parts&... parts) {
-  throw Unsupported(cat(parts...));
+  throw_with<Unsupported>({TextPart(parts)...});
 }
 
 template <class... Parts>
 [[noreturn]] void misuse(const Parts&... parts) {
-  throw UsageError(cat(parts...));
+  throw_with<UsageError>({TextPart(parts)...});
 }
 
 template <class... Parts>
 [[noreturn]] void bug(const Parts&... parts) {
-  throw std::logic_error(cat(parts...));
+  throw_with<std::logic_error>({TextPart(parts)...});
 }
 
 }  // namespace circlet

@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
-#include <charconv>
+#include <cmath>
 #include <cstdio>
+#include <cstdlib>
 #include <numeric>
 #include <set>
 #include <span>
@@ -12,10 +13,23 @@
 namespace circlet {
 namespace {
 
+std::string printed(const char* format, int decimals, double number) {
+  std::array<char, 400> digits{};
+  std::snprintf(digits.data(), digits.size(), format, decimals, number);
+  return digits.data();
+}
+
+// As std::to_chars() writes it, whose tables would add 100 kB to the download.
 template <class Real>
 std::string shortest(Real number) {
-  std::array<char, 32> digits{};
-  return {digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), number).ptr};
+  if (!std::isfinite(number)) return printed("%.*f", 0, number);
+  int decimals = 0;
+  std::string scientific = printed("%.*e", decimals, number);
+  while (static_cast<Real>(std::strtod(scientific.c_str(), nullptr)) != number)
+    scientific = printed("%.*e", ++decimals, number);
+  const int exponent = std::stoi(scientific.substr(scientific.find('e') + 1));
+  const std::string fixed = printed("%.*f", std::max(decimals - exponent, 0), number);
+  return fixed.size() <= scientific.size() ? fixed : scientific;
 }
 
 // Levenshtein's, one row of its table at a time. Names that run on for pages are told apart by their ends.
@@ -39,6 +53,12 @@ size_t edit_distance(std::string_view a, std::string_view b) {
 
 std::string to_text(float number) { return shortest(number); }
 std::string to_text(double number) { return shortest(number); }
+
+std::string text_of(std::initializer_list<TextPart> parts) {
+  std::string text;
+  for (const TextPart& part : parts) text += part.text();
+  return text;
+}
 
 std::string lower_case(std::string_view text) {
   std::string result(text);

@@ -39,11 +39,29 @@ std::string to_text(const std::vector<T>& items) {
   return "[" + join(items) + "]";
 }
 
+// One part of a message, before it is turned into text. A list of these takes a fraction of the code that making and
+// destroying each string in place would, and there are thousands of messages in the download.
+class TextPart {
+ public:
+  explicit TextPart(const char* literal) : value_(literal) {}
+  template <class T>
+    requires(!std::convertible_to<const T&, const char*>)
+  explicit TextPart(const T& value)
+      : value_(&value),
+        to_text_([](const void* held) -> std::string { return to_text(*static_cast<const T*>(held)); }) {}
+
+  std::string text() const { return to_text_ ? to_text_(value_) : static_cast<const char*>(value_); }
+
+ private:
+  const void* value_;
+  std::string (*to_text_)(const void*) = nullptr;
+};
+
+std::string text_of(std::initializer_list<TextPart> parts);
+
 template <class... Parts>
 std::string cat(const Parts&... parts) {
-  std::string text;
-  ((text += to_text(parts)), ...);
-  return text;
+  return text_of({TextPart(parts)...});
 }
 
 std::string lower_case(std::string_view text);

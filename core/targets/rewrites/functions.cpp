@@ -13,7 +13,7 @@ using enum Op;
 
 constexpr Kinds kSigned = kFloat | kIndices;
 
-Value leaky(Value x, Operand slope) { return relu(x) + minimum(x, 0) * slope; }
+Value leaky(Value x, Operand auto slope) { return relu(x) + minimum(x, 0) * slope; }
 
 Value gelu(Value x, bool is_approximate) {
   if (!is_approximate) {
