@@ -38,4 +38,6 @@ if(NOT EMSCRIPTEN AND NOT CMAKE_CXX_FLAGS_RELEASE MATCHES "sanitize")
   target_include_directories(mimalloc SYSTEM PUBLIC ${mimalloc}/include)
   set_source_files_properties(cli/main.cpp PROPERTIES COMPILE_DEFINITIONS CIRCLET_MIMALLOC SKIP_PRECOMPILE_HEADERS ON)
   target_link_libraries(circlet PRIVATE mimalloc)
+  # So that it runs on a machine without the toolchain.
+  target_link_options(circlet PRIVATE -static-libstdc++ -static-libgcc)
 endif()

@@ -40,13 +40,33 @@ Size total_multiply_adds(Model& model) {
 }
 
 // Indices and shapes are constants too, but nobody counts them as parameters.
-int64_t parameter_count(const Model& model) {
+int64_t parameters_in(const Type& type) {
+  const bool is_index = is_integer(type.dtype) && bit_width(type.dtype) > 8 && !type.is_quantized();
+  return is_index || !type.is_fixed() ? 0 : element_count(to_dims(*type.shape));
+}
+
+int64_t parameters_in(std::span<const SourceBody> bodies) {
   int64_t count = 0;
+  for (const SourceBody& body : bodies) {
+    for (const SourceBody::Tensor& tensor : body.tensors) count += tensor.data ? parameters_in(tensor.type) : 0;
+    count += parameters_in(body.bodies);
+  }
+  return count;
+}
+
+int64_t parameter_count(Model& model) {
+  int64_t count = parameters_in(model.source_bodies);
   for (const SourceTensor& tensor : model.source_tensors) {
-    if (!tensor.is_parameter || !tensor.value || !tensor.value.type().is_fixed()) continue;
-    const Type& type = tensor.value.type();
-    if (!is_integer(type.dtype) || bit_width(type.dtype) <= 8 || type.is_quantized())
-      count += element_count(to_dims(*type.shape));
+    if (tensor.is_parameter && tensor.value) count += parameters_in(tensor.value.type());
+  }
+  // The subgraphs of a Circle or TFLite file. Those of several signatures often share their weights.
+  std::set<uint64_t> offsets;
+  for (Graph* graph : model.format == Format::Onnx ? std::vector<Graph*>() : model.live_graphs()) {
+    for (const Tensor& tensor : graph->all_tensors()) {
+      const SourceRange* stored = tensor.data ? tensor.data->range() : nullptr;
+      if (stored && offsets.insert(stored->offset).second && graph != &model.main())
+        count += parameters_in(tensor.type());
+    }
   }
   return count;
 }
@@ -134,12 +154,16 @@ std::vector<InterfaceChangeInfo> describe_changes(const InterfaceChanges& change
 
 }  // namespace
 
+Nullable<std::vector<SizeInfo>> describe_shape(const Type& type) {
+  if (!type.shape) return std::nullopt;
+  std::vector<SizeInfo> sizes;
+  for (const Size& size : *type.shape) sizes.push_back(describe_size(size));
+  return sizes;
+}
+
 TensorInfo describe_tensor(const std::string& name, const std::string& dtype, Value value) {
   TensorInfo info{.name = name, .dtype = dtype};
-  if (value && value.has_rank()) {
-    info.shape.emplace();
-    for (const Size& size : value.shape()) info.shape->push_back(describe_size(size));
-  }
+  if (value) info.shape = describe_shape(value.type());
   if (value && value.tensor().data) info.constant = true;
   return info;
 }

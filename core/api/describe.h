@@ -6,6 +6,7 @@
 
 namespace circlet {
 
+Nullable<std::vector<SizeInfo>> describe_shape(const Type& type);
 TensorInfo describe_tensor(const std::string& name, const std::string& dtype, Value value);
 Report describe_source(Model& model, bool with_tensors);
 ConvertReport describe_conversion(const Product& product, Format format, uint64_t source_bytes);
@@ -13,9 +14,5 @@ ConvertReport describe_conversion(const Product& product, Format format, uint64_
 TargetReport describe_target(const Product& product, TargetName name);
 // The first obstacle for each runtime that reads the format, and would not run the result.
 std::vector<RuntimeHint> runtime_hints(const Product& product, Format format);
-
-// The graphs that the page draws.
-GraphView source_graph(const Model& model);
-GraphView converted_graph(const Model& model);
 
 }  // namespace circlet

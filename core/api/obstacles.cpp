@@ -49,7 +49,7 @@ void require_data_files(const Model& model) {
   std::vector<std::string> lines;
   for (const DataFile& file : model.data_files) {
     if (!file.size)
-      lines.push_back(cat("'", file.name, "' is missing"));
+      lines.push_back(cat("'", file.name, "' ", file.fault.value_or("is missing")));
     else if (*file.size < file.needed)
       lines.push_back(cat("'", file.name, "' has ", *file.size, " bytes, but ", file.needed, " are needed"));
   }

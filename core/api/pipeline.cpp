@@ -105,7 +105,7 @@ CutFile source_for(const ModelFile& file, const OptimizeOptions& options) {
   return cut_file(file, options.shapes, options.edits, settings_of(options).change_outputs);
 }
 
-Product run_pipeline(const ModelFile& file, const OptimizeOptions& options, const Goal& goal) {
+Task<Product> start_pipeline(const ModelFile& file, const OptimizeOptions& options, const Goal& goal) {
   Settings settings = goal.last == Step::Read ? Settings() : settings_of(options);
   const Format format = result_format(options);
   const bool writes_onnx = goal.last == Step::Write && format == Format::Onnx;
@@ -123,10 +123,10 @@ Product run_pipeline(const ModelFile& file, const OptimizeOptions& options, cons
   // Cut, read, and bind the shapes.
   const EditOptions& edits = options.edits;
   const CutFile source = cut_file(file, options.shapes, edits, settings.change_outputs);
-  if (writes_onnx) return write_onnx(source, edits, settings, goal.file_name);
+  if (writes_onnx) co_return write_onnx(source, edits, settings, goal.file_name);
   Product product{.model = read(source, goal.demand)};
   Model& model = *product.model;
-  if (goal.last == Step::Read) return product;
+  if (goal.last == Step::Read) co_return product;
   product.operators_before = operator_counts(model);
 
   // Edit.
@@ -143,7 +143,7 @@ Product run_pipeline(const ModelFile& file, const OptimizeOptions& options, cons
     // Otherwise their scales follow from the calibration.
     if (!calibrates) reencode_edges(model, quantized_edges);
     rename_ports(model, edits.rename);
-    return product;
+    co_return product;
   }
 
   // Optimize.
@@ -153,7 +153,7 @@ Product run_pipeline(const ModelFile& file, const OptimizeOptions& options, cons
   // Quantize.
   std::optional<Quantized> quantized;
   if (calibrates) fitter.fit_floats(settings.rules);
-  if (scheme) quantized = quantize_model(model, target, options.quantization);
+  if (scheme) quantized = co_await quantize_model(model, target, options.quantization);
   reencode_edges(model, quantized_edges);
 
   // Fit to the target.
@@ -164,12 +164,16 @@ Product run_pipeline(const ModelFile& file, const OptimizeOptions& options, cons
   rename_ports(model, edits.rename);
   if (settings.mutes_warnings)
     std::erase_if(model.problems, [](const Problem& problem) { return problem.severity <= Severity::Warning; });
-  if (goal.last == Step::Fit) return product;
+  if (goal.last == Step::Fit) co_return product;
 
   // Write.
   model.writes_origins = settings.writes_origins;
   write_circle(product, target, goal.file_name);
-  return product;
+  co_return product;
+}
+
+Product run_pipeline(const ModelFile& file, const OptimizeOptions& options, const Goal& goal) {
+  return start_pipeline(file, options, goal).result();
 }
 
 }  // namespace circlet

@@ -5,6 +5,7 @@
 #include "api/requests.h"
 #include "formats/write_plan.h"
 #include "quantize/report.h"
+#include "support/task.h"
 #include "targets/survey.h"
 
 namespace circlet {
@@ -51,5 +52,7 @@ OptimizeOptions before_quantizing(OptimizeOptions options);
 CutFile source_for(const ModelFile& file, const OptimizeOptions& options);
 
 Product run_pipeline(const ModelFile& file, const OptimizeOptions& options, const Goal& goal);
+// The same for a calibration that has a crew, and so pauses. The arguments must outlive the task.
+Task<Product> start_pipeline(const ModelFile& file, const OptimizeOptions& options, const Goal& goal);
 
 }  // namespace circlet

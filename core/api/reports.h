@@ -118,10 +118,13 @@ struct QuantizationInfo {
   int64_t axis;
 };
 
+// JSON has no numbers for "NaN", "Infinity" and "-Infinity", so these go as text, which the API turns back.
+using ElementInfo = std::variant<double, std::string>;
+
 struct GraphTensor {
   TensorInfo info;
   std::optional<uint64_t> bytes;
-  std::optional<std::vector<double>> preview;
+  std::optional<std::vector<ElementInfo>> preview;
   std::optional<QuantizationInfo> quantization;
 };
 
@@ -134,6 +137,15 @@ struct GraphNode {
   std::vector<std::string> sources;
   std::optional<std::string> source;
   std::optional<bool> auxiliary;
+  std::optional<std::vector<std::string>> input_roles;
+  std::optional<Dims> bodies;
+};
+
+struct GraphBody {
+  std::string role;
+  std::vector<GraphNode> nodes;
+  Dims inputs;
+  Dims outputs;
 };
 
 struct GraphView {
@@ -141,6 +153,7 @@ struct GraphView {
   std::vector<GraphTensor> tensors;
   Dims inputs;
   Dims outputs;
+  std::vector<GraphBody> bodies;
   std::optional<std::vector<ProblemInfo>> problems;
 };
 

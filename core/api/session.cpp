@@ -24,22 +24,24 @@ Report Session::inspect(const InspectOptions& request) const {
   return report;
 }
 
-GraphView Session::graph(const GraphOptions& request) const {
+Drawing Session::drawing(const GraphOptions& request) const {
   if (request.stage == ModelStage::Source)
-    return source_graph(*run_pipeline(file_, request.options, {Step::Read, Demand::Nothing}).model);
-  return converted_graph(*run_pipeline(file_, request.options, {Step::Fit, Demand::Shapes}).model);
+    return draw_source(*run_pipeline(file_, request.options, {Step::Read, Demand::Nothing}).model);
+  return draw_converted(*run_pipeline(file_, request.options, {Step::Fit, Demand::Shapes}).model);
 }
 
-Conversion Session::convert(const ConvertOptions& request) const {
+Conversion Session::convert(const ConvertOptions& request) const { return start_converting(request).result(); }
+
+Task<Conversion> Session::start_converting(ConvertOptions request) const {
   const Format format = result_format(request.options);
   const Goal goal{.last = Step::Write, .file_name = request.name.value_or(cat("model.", format))};
-  Product product = run_pipeline(file_, request.options, goal);
+  Product product = co_await start_pipeline(file_, request.options, goal);
   ConvertReport report = describe_conversion(product, format, source_bytes());
   if (request.options.target)
     report.target = describe_target(product, *request.options.target);
   else
     report.unsupported_by = runtime_hints(product, format);
-  return {std::move(report), std::move(product.files), std::move(product.model)};
+  co_return {std::move(report), std::move(product.files), std::move(product.model)};
 }
 
 std::shared_ptr<Model> Session::fitted(const OptimizeOptions& options, const Conversion* conversion) const {
@@ -61,12 +63,24 @@ RunResult Session::run(const RunOptions& request, const NamedArrays& given, cons
 
   RunResult result{.inputs = named_ports(*trial.model, Side::Input, trial.inputs),
                    .outputs = named_ports(*trial.model, Side::Output, run.outputs),
+                   .random_inputs = inputs_not_among(*trial.model, given),
                    .milliseconds = run.milliseconds,
                    .operators = std::move(run.operators)};
   for (size_t i = 0; i < keep.size(); ++i) {
     if (keep[i]) result.kept.push_back({request.keep[i], run.kept.at(keep[i])});
   }
   return result;
+}
+
+NameFilter Session::input_filter(const EditOptions& edits) const {
+  const edits::Outline outline = file_.outline();
+  std::set<std::string> names(std::from_range, edits.new_inputs);
+  for (const edits::TensorId input : outline.inputs) names.insert(outline.names[input]);
+  for (const auto& [name, value] : edits.freeze) names.erase(name);
+  for (const auto& [old_name, new_name] : edits.rename) {
+    if (names.contains(old_name)) names.insert(new_name);
+  }
+  return [names](const std::string& name) { return names.contains(name); };
 }
 
 std::unique_ptr<Model> Session::load(const ShapeRequest& shapes) const {

@@ -1,6 +1,7 @@
 // The one facade that the command and the bindings call. Failures are thrown as Error, UsageError or ReadFailure.
 #pragma once
 
+#include "api/drawing.h"
 #include "api/pipeline.h"
 #include "api/reports.h"
 #include "formats/numpy/files.h"
@@ -16,6 +17,7 @@ struct Conversion {
 
 struct RunResult {
   NamedArrays inputs, outputs;
+  std::vector<std::string> random_inputs;
   NamedArrays kept;  // Those of `keep` that the graph has.
   double milliseconds = 0;
   OperatorTimes operators;
@@ -49,9 +51,11 @@ class Session {
 
   // A problem with the shapes is in the report, and is not thrown.
   Report inspect(const InspectOptions& request) const;
-  GraphView graph(const GraphOptions& request) const;
+  Drawing drawing(const GraphOptions& request) const;
   // Reads next to no weights: that happens as the plans are read.
   Conversion convert(const ConvertOptions& request) const;
+  // The same for a calibration that has a crew. It pauses after each pass over the samples.
+  Task<Conversion> start_converting(ConvertOptions request) const;
 
   // Runs the model on the given inputs, and on seeded random values for the others. The name '' stands for the only
   // input. Open sizes follow the given arrays; those that remain get small sizes that the model accepts.
@@ -64,6 +68,8 @@ class Session {
   VerifyReport verify(const VerifyOptions& request, const NamedArrays& given, const Session* converted = nullptr) const;
 
   Format format() const { return file_.format(); }
+  // Tells the names that inputs may be given under from those of a .npz file's other arrays.
+  NameFilter input_filter(const EditOptions& edits) const;
   // The model as it is read, ready to run.
   std::unique_ptr<Model> load(const ShapeRequest& shapes = {}) const;
   // Counts the model's data files too.

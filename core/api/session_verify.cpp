@@ -163,13 +163,16 @@ Task<VerifyReport> Session::start_verifying(VerifyOptions request, VerifySetup s
     const Model& result = *comparison.candidate;
     comparison.candidate_runner = runner_on(*setup.runtime, result, bytes_of(setup.converted->file_), "the result");
   }
-  const std::optional<std::string> random = inputs.first_random(source);
+  const std::vector<std::string> random = inputs.random_ones(source);
   if (setup.expected) {
-    if (random) misuse("expected outputs need the inputs that they came from, and '", *random, "' is not given");
+    if (!random.empty())
+      misuse("expected outputs need the inputs that they came from, and '", random.front(), "' is not given");
     comparison.reference_runner = given_outputs(source, with_source_names(*setup.expected, source, changes));
   }
-  if (random) comparison.second_inputs = [&] { return inputs.values(source, request.seed ^ 1); };
-  co_return co_await circlet::verify(std::move(comparison));
+  if (!random.empty()) comparison.second_inputs = [&] { return inputs.values(source, request.seed ^ 1); };
+  VerifyReport report = co_await circlet::verify(std::move(comparison));
+  report.random_inputs = random;
+  co_return report;
 }
 
 VerifyReport Session::verify(const VerifyOptions& request, const NamedArrays& given, const Session* converted) const {

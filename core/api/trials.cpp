@@ -61,6 +61,17 @@ std::vector<Array> inputs_for(const Model& model, const NamedArrays& given, uint
   return fill_inputs(model, std::move(arrays), seed);
 }
 
+std::vector<std::string> inputs_not_among(const Model& model, const NamedArrays& given) {
+  const std::vector<std::string> names = port_names(model, Side::Input);
+  std::set<size_t> positions;
+  for (const NamedArray& array : given) positions.insert(position_of_input(model, names, array.name));
+  std::vector<std::string> others;
+  for (size_t position = 0; position < names.size(); ++position) {
+    if (!positions.contains(position)) others.push_back(names[position]);
+  }
+  return others;
+}
+
 NamedArrays named_ports(const Model& model, Side side, std::span<const Array> arrays) {
   NamedArrays named;
   for (std::string& name : port_names(model, side)) named.push_back({std::move(name), arrays[named.size()]});

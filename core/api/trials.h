@@ -9,6 +9,8 @@ namespace circlet {
 
 // The given arrays, and seeded random values for the other inputs. The name '' stands for the only input.
 std::vector<Array> inputs_for(const Model& model, const NamedArrays& given, uint64_t seed);
+// The names of the inputs that get random values.
+std::vector<std::string> inputs_not_among(const Model& model, const NamedArrays& given);
 NamedArrays named_ports(const Model& model, Side side, std::span<const Array> arrays);
 bool has_array_for(const NamedArrays& given, const std::string& input);
 

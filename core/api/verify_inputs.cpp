@@ -26,11 +26,10 @@ VerifyInputs::VerifyInputs(const ModelFile& whole, CutFile source, const ShapeRe
   find_head(whole, shapes, edits, *declared.model);
 }
 
-std::optional<std::string> VerifyInputs::first_random(const Model& model) const {
-  for (const std::string& name : head_ ? head_inputs_ : port_names(model, Side::Input)) {
-    if (!has_array_for(given_, name)) return name;
-  }
-  return std::nullopt;
+std::vector<std::string> VerifyInputs::random_ones(const Model& model) const {
+  std::vector<std::string> names = head_ ? head_inputs_ : port_names(model, Side::Input);
+  std::erase_if(names, [&](const std::string& name) { return has_array_for(given_, name); });
+  return names;
 }
 
 void VerifyInputs::take_in_source_form(const Model& declared) {

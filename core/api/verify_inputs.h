@@ -19,8 +19,8 @@ class VerifyInputs {
   // Other values for the same model.
   std::vector<Array> values(const Model& model, uint64_t seed) const;
 
-  // An input for which the user has given nothing.
-  std::optional<std::string> first_random(const Model& model) const;
+  // The inputs for which the user has given nothing.
+  std::vector<std::string> random_ones(const Model& model) const;
   const std::vector<std::string>& assumptions() const { return assumptions_; }
 
  private:

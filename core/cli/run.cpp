@@ -91,8 +91,8 @@ int run(const Arguments& arguments) {
   const int64_t threads = whole_number_given(arguments, "--threads").value_or(thread_count());
   if (threads < 1) misuse("--threads is ", threads, "; it must be at least 1");
   const ThreadLimit limit(threads);
-  const NamedArrays given = arrays_given(arguments, "--input");
-  RunResult result = open_model(arguments.get("MODEL")).run(request, given);
+  const Session session = open_model(arguments.get("MODEL"));
+  RunResult result = session.run(request, arrays_given(arguments, "--input", session.input_filter(options.edits)));
   for (const std::string& name : request.keep) {
     if (!std::ranges::contains(result.kept, name, &NamedArray::name))
       fail("no node computes a tensor called '", name, "'", rewrites ? " after the rewrites" : "");
@@ -133,20 +133,20 @@ std::vector<Parameter> with_input_parameters(std::vector<Parameter> own) {
   return own;
 }
 
-NamedArrays arrays_in_file(const std::string& name, const std::string& path) {
+NamedArrays arrays_in_file(const std::string& name, const std::string& path, const NameFilter& is_wanted) {
   const Bytes bytes = read_file(path);
   try {
-    return read_numpy_file(name, bytes);
+    return read_numpy_file(name, bytes, is_wanted);
   } catch (const Error& error) {
     fail("cannot read '", path, "': ", error.what());
   }
 }
 
-NamedArrays arrays_given(const Arguments& arguments, const std::string& option) {
+NamedArrays arrays_given(const Arguments& arguments, const std::string& option, const NameFilter& is_wanted) {
   NamedArrays given;
   for (const std::string& word : arguments.all(option)) {
     const auto [name, path] = split_assignment(word);
-    given.append_range(arrays_in_file(name, path));
+    given.append_range(arrays_in_file(name, path, is_wanted));
   }
   return given;
 }

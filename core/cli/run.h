@@ -12,9 +12,9 @@ std::vector<Parameter> with_input_parameters(std::vector<Parameter> own);
 std::vector<Parameter> with_verify_parameters(std::vector<Parameter> own);
 
 // `name` is for the array of a .npy file.
-NamedArrays arrays_in_file(const std::string& name, const std::string& path);
+NamedArrays arrays_in_file(const std::string& name, const std::string& path, const NameFilter& is_wanted = {});
 // The arrays of every use of an option such as --input.
-NamedArrays arrays_given(const Arguments& arguments, const std::string& option);
+NamedArrays arrays_given(const Arguments& arguments, const std::string& option, const NameFilter& is_wanted = {});
 // The number that an option gives, if it is given.
 std::optional<double> number_given(const Arguments& arguments, const std::string& option);
 std::optional<int64_t> whole_number_given(const Arguments& arguments, const std::string& option);

@@ -28,7 +28,7 @@ VerifyReport verified(const Session& source, const OptimizeOptions& options, con
                               .seed = whole_number_given(arguments, "--seed").value_or(0),
                               .tolerance = number_given(arguments, "--tolerance")};
   if (arguments.has("--expect") && arguments.has("--reference")) misuse("give either --expect or --reference");
-  setup.inputs = arrays_given(arguments, "--input");
+  setup.inputs = arrays_given(arguments, "--input", source.input_filter(options.edits));
   if (arguments.has("--expect")) setup.expected = arrays_given(arguments, "--expect");
   HostRuntime* host = reference_named(arguments.get("--reference"));
   if (host && source.format() != Format::Onnx) fail("ONNX Runtime can be the reference only for an ONNX source");

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "formats/identify.h"
 #include "support/window.h"
 
 namespace circlet {
@@ -19,14 +20,23 @@ std::string relative_path(std::string location) {
   return join(steps, "/");
 }
 
+DataFiles::OpenFile DataFiles::open(const std::string& path) const {
+  OpenFile absent{.description = {.name = path}, .source = missing_source(path)};
+  try {
+    const SourcePtr source = open_ ? open_(path) : nullptr;
+    if (!source) return absent;
+    absent.description.fault = diagnose_data_file(*source);
+    if (!absent.description.fault) return {{.name = path, .size = source->size()}, windowed(source)};
+  } catch (const Unreachable& error) {
+    absent.description.fault = error.what();
+  }
+  return absent;
+}
+
 SourceRange DataFiles::range(const std::string& location, uint64_t offset, uint64_t length) {
   const std::string path = relative_path(location);
   OpenFile& file = files_[path];
-  if (!file.source) {
-    const SourcePtr opened = open_ ? open_(path) : nullptr;
-    file.source = opened ? windowed(opened) : missing_source(path);
-    file.description = {.name = path, .size = opened ? Nullable<uint64_t>(opened->size()) : std::nullopt};
-  }
+  if (!file.source) file = open(path);
   file.description.needed = std::max(file.description.needed, offset + length);
   return {file.source, offset, length};
 }

@@ -19,6 +19,8 @@ class DataFiles {
     SourcePtr source;
   };
 
+  OpenFile open(const std::string& path) const;
+
   const DataFileOpener& open_;
   std::map<std::string, OpenFile> files_;
 };

@@ -15,14 +15,14 @@ struct Impostor {
   std::string_view diagnosis;
 };
 
+constexpr std::string_view kLfsMark = "version https://git-lfs";
+constexpr std::string_view kAnnexMark = "/annex/objects/";
 constexpr std::string_view kCheckpoint =
     "is a PyTorch checkpoint. Export the model with torch.onnx.export, and open the .onnx file";
 
 constexpr std::array kImpostors{
-    Impostor{0, "version https://git-lfs",
-             "is a Git LFS pointer, not the model itself. Fetch the real file with `git lfs pull`"},
-    Impostor{0, "/annex/objects/",
-             "is a git-annex pointer, not the model itself. Fetch the real file with `git annex get`"},
+    Impostor{0, kLfsMark, "is a Git LFS pointer, not the model itself. Fetch the real file with `git lfs pull`"},
+    Impostor{0, kAnnexMark, "is a git-annex pointer, not the model itself. Fetch the real file with `git annex get`"},
     Impostor{0, "GGUF", "is a GGUF file, which holds weights but no graph. Export the original model to ONNX"},
     Impostor{4, "ORTM", "is in ONNX Runtime's .ort format. Open the .onnx file that it was made from"},
     Impostor{4, "ET1", "is an ExecuTorch program. Export the original model to ONNX"},
@@ -60,6 +60,17 @@ bool is_named_like_data(const std::string& name) {
                              [&](const char* ending) { return lower_case(name).ends_with(ending); });
 }
 
+bool is_web_page(std::string_view head) {
+  const std::string text = lower_case(head);
+  return is_text(head) && (text.contains("<html") || text.contains("<!doctype") || text.contains("<?xml"));
+}
+
+std::string head_of(const Source& source) {
+  std::string head(std::min<uint64_t>(source.size(), 512), '\0');
+  source.read(0, std::as_writable_bytes(std::span(head)));
+  return head;
+}
+
 std::string_view diagnose(std::string_view head) {
   for (const auto& [offset, mark, diagnosis] : kImpostors) {
     if (head.size() > offset && head.substr(offset).starts_with(mark)) return diagnosis;
@@ -73,8 +84,7 @@ std::string_view diagnose(std::string_view head) {
     return "is a safetensors file, which holds weights but no graph. Export the original model to ONNX";
   }
   if (!is_text(head)) return {};
-  const std::string text = lower_case(head);
-  if (text.contains("<html") || text.contains("<!doctype") || text.contains("<?xml")) {
+  if (is_web_page(head)) {
     return "is a web page, not a model. The download probably failed or led to a page about the file; use the raw "
            "file's link";
   }
@@ -85,8 +95,7 @@ std::string_view diagnose(std::string_view head) {
 
 Format identify(const Source& source) {
   if (source.size() == 0) fail("'", source.name(), "' is empty. Download or copy it again");
-  std::string head(std::min<uint64_t>(source.size(), 512), '\0');
-  source.read(0, std::as_writable_bytes(std::span(head)));
+  const std::string head = head_of(source);
   const std::string_view identifier = std::string_view(head).substr(std::min<size_t>(head.size(), 4), 4);
   if (identifier == "CIR0") return Format::Circle;
   if (identifier == "TFL3") return Format::Tflite;
@@ -99,6 +108,17 @@ Format identify(const Source& source) {
   fail("'", source.name(),
        "' is not an ONNX, TFLite or Circle model. If it holds an ONNX model's weights, open the .onnx file together "
        "with it");
+}
+
+std::optional<std::string> diagnose_data_file(const Source& source) {
+  // A larger file is none of these, and a shape check need not touch it.
+  constexpr uint64_t kLargestPage = 8 << 20;
+  if (source.size() == 0 || source.size() > kLargestPage) return std::nullopt;
+  const std::string head = head_of(source);
+  if (head.starts_with(kLfsMark)) return "is a Git LFS pointer, not the weights. Fetch them with `git lfs pull`";
+  if (head.starts_with(kAnnexMark)) return "is a git-annex pointer, not the weights. Fetch them with `git annex get`";
+  if (is_web_page(head)) return "is a web page, not the weights. Its download probably failed; use the raw file's link";
+  return std::nullopt;
 }
 
 }  // namespace circlet

@@ -33,11 +33,29 @@ struct SourceTensor {
   bool has_guessed_type = false;  // It follows a node that could not be lowered, and the file does not declare it.
 };
 
+// A graph that a node of an ONNX source holds: a branch, or a loop's body. It is there even if it was never lowered.
+struct SourceBody {
+  struct Tensor {
+    std::string name;
+    std::string dtype;
+    Type type;  // As it was last lowered, or else as it is declared.
+    std::optional<Constant> data;
+  };
+
+  size_t holder;     // Among the nodes of the graph around it.
+  std::string role;  // "then_branch".
+  std::vector<std::string> inputs, outputs;
+  std::vector<Tensor> tensors;
+  std::vector<SourceNode> nodes;
+  std::vector<SourceBody> bodies;
+};
+
 // A file that holds weights: ONNX's external data, or a group of TFLite's external buffers.
 struct DataFile {
   std::string name;
   uint64_t needed = 0;
-  Nullable<uint64_t> size;  // Absent if the file is missing.
+  Nullable<uint64_t> size;           // Absent if the file is missing, or cannot be used.
+  std::optional<std::string> fault;  // Why it cannot, to follow its name: "is a Git LFS pointer".
 };
 
 struct Metadata {
@@ -108,6 +126,7 @@ struct Model {
   std::map<const Graph*, SourceGraph> source_graphs;
   std::vector<SourceNode> source_nodes;
   std::vector<SourceTensor> source_tensors;
+  std::vector<SourceBody> source_bodies;
   std::vector<DataFile> data_files;
   std::vector<Problem> problems;
   InterfaceChanges interface_changes;

@@ -162,6 +162,8 @@ LevelAndFlags command_options(std::string_view text) {
       options.flags.push_back(flag);
     } else if (program == "circle2circle" || program == "onecc" || program == "one-import" || program == "circlet") {
       names_tool = true;
+    } else if (*word == "convert" && word != words.begin() && word[-1].ends_with("circlet")) {
+      options = {};
     } else if (*word == "quantize" || program == "one-quantize" || program == "circle-quantizer") {
       refuse_quantize_step();
     } else if (program.starts_with("one-") && !program.contains('.')) {

@@ -41,6 +41,13 @@ std::map<const Node*, uint32_t> main_nodes(Model& model) {
   return sources;
 }
 
+std::vector<Sketch> sketches_of(std::span<const Array> outputs, const Model& model) {
+  std::vector<Sketch> sketches;
+  for (const Array& output : outputs)
+    sketches.emplace_back(output, model.main().outputs()[sketches.size()].value.type(), kMostOutputElements);
+  return sketches;
+}
+
 }  // namespace
 
 Sketch::Sketch(const Array& stored, const Type& type, size_t most_elements) : dims(stored.dims()) {
@@ -96,21 +103,29 @@ Nullable<double> Agreement::cosine() const {
   return std::min(product / std::sqrt(signal * candidate_power), 1.0);
 }
 
-Examiner::Examiner(Model& floats, Samples& samples, SampleSet set, Meter& meter)
-    : samples_(samples), set_(std::move(set)), meter_(meter) {
+void References::add(References later) {
+  if (outputs.empty()) work = later.work;
+  std::ranges::move(later.outputs, std::back_inserter(outputs));
+}
+
+Task<References> references_of(Model& floats, Samples& samples, const SampleSet& set, Crew& crew, Meter& meter) {
   Executor executor(floats);
-  const auto count_work = [&](const Node& node, std::span<const Array> operands, std::span<const Array> results) {
-    if (references_.empty()) work_ += work_of(node, operands, results);
+  const auto run_share = [&](References& found, const SampleSet& share) {
+    const auto count_work = [&](const Node& node, std::span<const Array> operands, std::span<const Array> results) {
+      if (found.outputs.empty()) found.work += work_of(node, operands, results);
+    };
+    for (const size_t sample : share) {
+      found.outputs.push_back(sketches_of(samples.run(executor, sample, {.observe = count_work}), floats));
+      meter.tick(crew.size());
+    }
   };
-  for (size_t i = 0; i < set_.size(); ++i) references_.push_back(run(executor, floats, i, {.observe = count_work}));
+  co_return co_await crew.gather(set, [] { return References(); }, run_share);
 }
 
 std::vector<Sketch> Examiner::run(Executor& executor, const Model& model, size_t index, const RunHooks& hooks) const {
-  std::vector<Sketch> sketches;
-  for (const Array& output : samples_.run(executor, set_[index], hooks))
-    sketches.emplace_back(output, model.main().outputs()[sketches.size()].value.type(), kMostOutputElements);
+  const std::vector<Array> outputs = samples_.run(executor, set_[index], hooks);
   meter_.tick();
-  return sketches;
+  return sketches_of(outputs, model);
 }
 
 std::vector<Agreement> Examiner::outputs_of(Model& candidate, size_t sample_count) const {
@@ -118,7 +133,7 @@ std::vector<Agreement> Examiner::outputs_of(Model& candidate, size_t sample_coun
   std::vector<Agreement> agreements(candidate.main().outputs().size());
   for (size_t i = 0; i < std::min(sample_count, set_.size()); ++i) {
     const std::vector<Sketch> outputs = run(executor, candidate, i);
-    for (size_t k = 0; k < outputs.size(); ++k) agreements[k].add(references_[i][k], outputs[k]);
+    for (size_t k = 0; k < outputs.size(); ++k) agreements[k].add(references_.outputs[i][k], outputs[k]);
   }
   return agreements;
 }

@@ -1,17 +1,19 @@
 // Holds quantized variants of a model against the float one.
 #pragma once
 
+#include "quantize/crew.h"
 #include "quantize/meter.h"
 #include "quantize/nodes.h"
 #include "quantize/report.h"
-#include "quantize/samples.h"
 #include "quantize/saturation.h"
 
 namespace circlet::quantize {
 
 // What is kept of a tensor: all of a small one, and evenly spread elements of a large one.
 struct Sketch {
+  Sketch() = default;
   Sketch(const Array& stored, const Type& type, size_t most_elements);
+  void carry_in(Parcel& parcel) { parcel.carry(dims, values, choices); }
 
   Dims dims;
   std::vector<float> values;
@@ -32,14 +34,24 @@ struct Agreement {
   int64_t choices = 0, same_choices = 0;
 };
 
+// What the float model gives.
+struct References {
+  void add(References later);
+  void carry_in(Parcel& parcel) { parcel.carry(outputs, work); }
+
+  std::vector<std::vector<Sketch>> outputs;  // By sample and output.
+  int64_t work = 0;                          // Of the first run, in multiply-adds or their worth.
+};
+
+Task<References> references_of(Model& floats, Samples& samples, const SampleSet& set, Crew& crew, Meter& meter);
+
 class Examiner {
  public:
-  // Runs the float model, and keeps its outputs.
-  Examiner(Model& floats, Samples& samples, SampleSet set, Meter& meter);
+  Examiner(References references, Samples& samples, SampleSet set, Meter& meter)
+      : references_(std::move(references)), samples_(samples), set_(std::move(set)), meter_(meter) {}
 
   size_t sample_count() const { return set_.size(); }
-  // Of one run, in multiply-adds or their worth.
-  int64_t work() const { return work_; }
+  int64_t work() const { return references_.work; }
   // For each output, on the first so many samples.
   std::vector<Agreement> outputs_of(Model& candidate, size_t sample_count = SIZE_MAX) const;
   // For each source node, on a few samples. The candidate must be made from `floats` as that is now. What lies
@@ -51,11 +63,10 @@ class Examiner {
  private:
   std::vector<Sketch> run(Executor& executor, const Model& model, size_t index, const RunHooks& hooks = {}) const;
 
+  References references_;
   Samples& samples_;
   SampleSet set_;
   Meter& meter_;
-  std::vector<std::vector<Sketch>> references_;  // By sample and output.
-  int64_t work_ = 0;
 };
 
 }  // namespace circlet::quantize

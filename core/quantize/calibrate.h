@@ -3,8 +3,7 @@
 
 #include "quantize/integer_graph.h"
 #include "quantize/integer_kernels.h"
-#include "quantize/meter.h"
-#include "quantize/samples.h"
+#include "quantize/sample_passes.h"
 #include "quantize/saturation.h"
 
 namespace circlet::quantize {
@@ -17,7 +16,7 @@ struct Calibrated {
 
 // It changes the float model in ways that keep its results. Without samples it goes by the ranges that the file
 // records.
-Calibrated calibrate(Model& model, const IntegerKernels& kernels, Samples& samples, const SampleSet& set, Meter& meter);
+Task<Calibrated> calibrate(Model& model, const IntegerKernels& kernels, SamplePasses passes, const SampleSet& set);
 
 // About how often calibrate() runs the model.
 size_t calibration_runs(size_t samples);

@@ -129,6 +129,15 @@ void Histogram::add(std::span<const float> values) {
   });
 }
 
+void Histogram::add(const Histogram& other) {
+  if (other.counts_.empty()) return;
+  counts_.resize(other.counts_.size());
+  std::ranges::transform(counts_, other.counts_, counts_.begin(), std::plus());
+  extremes_.add(other.extremes_);
+  depths_.append_range(other.depths_);
+  heights_.append_range(other.heights_);
+}
+
 Range Histogram::least_error_range(Clamp limits, float caution) const {
   const Clamp seen{extremes_.low, extremes_.high};
   if (extremes_.peak() >= 0x1p24F) return {limits(seen.low), limits(seen.high)};

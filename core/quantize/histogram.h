@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "kernels/simd.h"
+#include "quantize/parcel.h"
 #include "quantize/range.h"
 
 namespace circlet::quantize {
@@ -16,6 +17,8 @@ class Histogram {
  public:
   // It leaves out what only stands for infinity. Of a large tensor it counts a part, and all large values.
   void add(std::span<const float> values);
+  void add(const Histogram& other);
+  void carry_in(Parcel& parcel) { parcel.carry(counts_, extremes_, depths_, heights_); }
 
   Range extremes() const { return extremes_; }
   // For 8 bits, and for samples that have not been seen. Values beyond `limits` count as if they were at them.

@@ -12,7 +12,7 @@ class Meter {
   Meter(Progress progress, size_t total) : progress_(std::move(progress)), total_(total + 1) {}
 
   void expect(size_t more) { total_ += more; }
-  void tick() { report(std::min(done_ + 1, total_ - 1)); }
+  void tick(size_t runs = 1) { report(std::min(done_ + runs, total_ - 1)); }
   void finish() { report(total_); }
 
  private:

@@ -53,7 +53,7 @@ Moments::Moments(const Node& layer, ptrdiff_t longest_block) {
   sums_.resize(shifts_.size());
 }
 
-void Moments::add(const Node& layer, const Array& data, ptrdiff_t rows) {
+void Moments::add(const Node& layer, const Array& data, ptrdiff_t rows, std::minstd_rand& random) {
   if (data.count() == 0) return;
   const Sliding window = window_of(layer, LayerShape(layer), data);
   if (window.channels * window.taps() != std::ssize(shifts_)) return;
@@ -63,7 +63,7 @@ void Moments::add(const Node& layer, const Array& data, ptrdiff_t rows) {
   for (ptrdiff_t row = 0; row < rows; ++row) {
     const int64_t first = row * steps / rows;
     const int64_t end = (row + 1) * steps / rows;
-    gather_features(window, data.data<float>(), first + random_() % (end - first), &features[row], rows);
+    gather_features(window, data.data<float>(), first + random() % (end - first), &features[row], rows);
   }
   for (size_t feature = 0; feature < shifts_.size(); ++feature) {
     const std::span<float> values = std::span(features).subspan(feature * rows, rows);
@@ -80,6 +80,37 @@ void Moments::add(const Node& layer, const Array& data, ptrdiff_t rows) {
     std::ranges::transform(block.products, products, block.products.begin(), std::plus());
   }
   rows_ += rows;
+}
+
+void Moments::add(const Moments& other) {
+  if (other.rows_ == 0) return;
+  if (rows_ == 0) shifts_ = other.shifts_;
+  // The other's sums are of values less its own shifts. With d for the difference in shifts and s for its sums,
+  // sum (x_i + d_i)(x_j + d_j) = sum x_i x_j + d_i (s_j + n d_j) + s_i d_j.
+  std::vector<double> differences;
+  std::vector<double> shifted_sums;
+  for (size_t i = 0; i < shifts_.size(); ++i) {
+    differences.push_back(double{other.shifts_[i]} - shifts_[i]);
+    shifted_sums.push_back(other.sums_[i] + static_cast<double>(other.rows_) * differences[i]);
+    sums_[i] += shifted_sums[i];
+  }
+  for (size_t index = 0; index < blocks_.size(); ++index) {
+    auto& [first, length, products] = blocks_[index];
+    const std::vector<float>& others = other.blocks_[index].products;
+    for (ptrdiff_t i = 0; i < length; ++i) {
+      for (ptrdiff_t j = 0; j < length; ++j) {
+        const double correction =
+            differences[first + i] * shifted_sums[first + j] + other.sums_[first + i] * differences[first + j];
+        products[i * length + j] += static_cast<float>(others[i * length + j] + correction);
+      }
+    }
+  }
+  rows_ += other.rows_;
+}
+
+void Moments::carry_in(Parcel& parcel) {
+  parcel.carry(shifts_, sums_, rows_);
+  for (Block& block : blocks_) parcel.carry(block.products);
 }
 
 double Moments::covariance(const Block& block, ptrdiff_t i, ptrdiff_t j) const {

@@ -7,6 +7,7 @@
 #include <random>
 
 #include "quantize/layer_shape.h"
+#include "quantize/parcel.h"
 
 namespace circlet::quantize {
 
@@ -20,7 +21,9 @@ class Moments {
 
   Moments(const Node& layer, ptrdiff_t longest_block);
   // Takes at most `rows` of the layer's positions, at random.
-  void add(const Node& layer, const Array& data, ptrdiff_t rows);
+  void add(const Node& layer, const Array& data, ptrdiff_t rows, std::minstd_rand& random);
+  void add(const Moments& other);
+  void carry_in(Parcel& parcel);
 
   int64_t rows() const { return rows_; }
   const std::vector<Block>& blocks() const { return blocks_; }
@@ -34,7 +37,6 @@ class Moments {
   std::vector<float> shifts_;
   std::vector<double> sums_;
   int64_t rows_ = 0;
-  std::minstd_rand random_;
 };
 
 // The features that one row of weights has. In a TRANSPOSE_CONV each tap is a row of its own.

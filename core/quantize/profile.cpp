@@ -66,6 +66,23 @@ void Profile::add(const Array& array) {
   }
 }
 
+void Profile::add(const Profile& other) {
+  if (other.samples == 0) return;
+  if (samples == 0) channels.resize(other.channels.size());
+  if (channels.size() != other.channels.size()) channels.clear();
+  for (size_t i = 0; i < channels.size(); ++i) {
+    channels[i].range.add(other.channels[i].range);
+    channels[i].values.add(other.channels[i].values);
+    channels[i].lows.add(other.channels[i].lows);
+    channels[i].highs.add(other.channels[i].highs);
+  }
+  range.add(other.range);
+  unmasked.add(other.unmasked);
+  is_finite = is_finite && other.is_finite;
+  rows += other.rows;
+  samples += other.samples;
+}
+
 Range Profile::likely_range(size_t channel) const {
   constexpr double kDeviations = 4;
   const auto reach = [&](const Tally& extremes, double direction) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "quantize/nodes.h"
+#include "quantize/parcel.h"
 
 namespace circlet::quantize {
 
@@ -15,6 +16,7 @@ struct Tally {
     return std::max(squares / static_cast<double>(count) - mean(count) * mean(count), 0.0);
   }
   void add(double value) { *this = {sum + value, squares + value * value}; }
+  void add(Tally other) { *this = {sum + other.sum, squares + other.squares}; }
 
   double sum = 0, squares = 0;
 };
@@ -28,6 +30,8 @@ struct Profile {
 
   // One sample's values.
   void add(const Array& array);
+  void add(const Profile& other);
+  void carry_in(Parcel& parcel) { parcel.carry(range, unmasked, is_finite, channels, rows, samples); }
   // What a channel may reach on other samples, judging by how its extremes vary among these.
   Range likely_range(size_t channel) const;
   // The same, allowing for a rectified channel to detect something that is rare among these.

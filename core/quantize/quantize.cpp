@@ -83,7 +83,7 @@ class Quantizer {
     result_.report.scheme = options.quantize.value();
   }
 
-  Quantized run() && {
+  Task<Quantized> run(Crew& crew) {
     const bool calibrates = quantizes_activations(result_.report.scheme);
     std::optional<IntegerKernels> kernels;
     if (calibrates) kernels.emplace(target_, options_);
@@ -101,8 +101,11 @@ class Quantizer {
     const SampleSet& tests = split.held_out.empty() ? split.calibration : split.held_out;
     meter_ = Meter(options_.calibration.progress, 2 * tests.size() + calibration_runs(split.calibration.size()));
     // First, since calibrating changes the float model.
-    const Examiner examiner(model_, samples_, tests, meter_);
-    if (calibrates) plan(*kernels, split.calibration);
+    const Examiner examiner(co_await references_of(model_, samples_, tests, crew, meter_), samples_, tests, meter_);
+    if (calibrates) {
+      warn_of_few_samples();
+      adopt(co_await calibrate(model_, *kernels, {model_, samples_, crew, meter_}, split.calibration));
+    }
     if (!tests.empty()) measure(examiner);
     if (calibrates) require_no_floats(target_, model_, result_.float_reasons);
     rate(result_.report);
@@ -112,18 +115,19 @@ class Quantizer {
     else
       result_.report.float_layers = quantize_weights(model_, target_, options_, keeping(in_float_));
     meter_.finish();
-    return std::move(result_);
+    co_return std::move(result_);
   }
 
  private:
-  void plan(const IntegerKernels& kernels, const SampleSet& set) {
+  void warn_of_few_samples() {
     constexpr size_t kFewSamples = 10;
-    if (!set.empty() && samples_.size() < kFewSamples) {
-      model_.report(Severity::Warning, {},
-                    cat("the calibration has only ", samples_.size(), samples_.size() == 1 ? " sample" : " samples",
-                        ", so other inputs may exceed its ranges; 30 to 300 are usual"));
-    }
-    Calibrated calibrated = calibrate(model_, kernels, samples_, set, meter_);
+    if (samples_.size() == 0 || samples_.size() >= kFewSamples) return;
+    model_.report(Severity::Warning, {},
+                  cat("the calibration has only ", samples_.size(), samples_.size() == 1 ? " sample" : " samples",
+                      ", so other inputs may exceed its ranges; 30 to 300 are usual"));
+  }
+
+  void adopt(Calibrated calibrated) {
     for (const Node* node : nodes_in_order(model_)) {
       if (node->origin.main && calibrated.float_reasons.contains(node))
         result_.float_reasons.try_emplace(*node->origin.main, calibrated.float_reasons[node]);
@@ -216,12 +220,14 @@ class Quantizer {
 }  // namespace
 }  // namespace quantize
 
-Quantized quantize_model(Model& model, const Target& target, const QuantizeOptions& options) {
-  Quantized quantized = quantize::Quantizer(model, target, options).run();
+Task<Quantized> quantize_model(Model& model, const Target& target, const QuantizeOptions& options) {
+  quantize::Crew alone;
+  quantize::Quantizer quantizer(model, target, options);
+  Quantized quantized = co_await quantizer.run(options.calibration.crew ? *options.calibration.crew : alone);
   if (quantized.report.rating == QuantizationReport::Rating::Poor)
     model.report(Severity::Warning, {},
                  "quantizing has cost most of the accuracy; keep the costliest layers in float, or use more bits");
-  return quantized;
+  co_return quantized;
 }
 
 QuantizationReport final_report(Quantized quantized, Model& model, const Target& target) {

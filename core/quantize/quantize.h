@@ -2,6 +2,7 @@
 #pragma once
 
 #include "quantize/report.h"
+#include "support/task.h"
 #include "targets/target.h"
 
 namespace circlet {
@@ -11,7 +12,8 @@ struct Quantized {
   std::map<uint32_t, std::string> float_reasons;  // By source node.
 };
 
-Quantized quantize_model(Model& model, const Target& target, const QuantizeOptions& options);
+// It pauses only if the calibration has a crew.
+Task<Quantized> quantize_model(Model& model, const Target& target, const QuantizeOptions& options);
 
 // Completes the report once the model is fitted to its target, which may have put more operators into float.
 QuantizationReport final_report(Quantized quantized, Model& model, const Target& target);

@@ -112,7 +112,7 @@ RangeCalibrator::RangeCalibrator(const ScaleGroups& groups) : groups_(groups), o
 }
 
 void RangeCalibrator::observe(const Node& node, std::span<const Array> operands, std::span<const Array> results) {
-  constexpr size_t kMostInputValues = 16 << 10;
+  constexpr size_t kMostInputValues = 4 << 10;  // From one share of the samples.
   for_each_new_tensor(node, operands, results, [&](Value x, const Array& array) {
     if (!sources_.contains(x)) return;
     Observed& observed = observed_[groups_.index_of(x)];
@@ -128,6 +128,22 @@ void RangeCalibrator::observe(const Node& node, std::span<const Array> operands,
     float& least = least_maxima_.try_emplace(&node, INFINITY).first->second;
     least = std::min(least, std::ranges::max(scores.subspan(first, length)));
   }
+}
+
+void RangeCalibrator::add(const RangeCalibrator& other) {
+  for (size_t i = 0; i < observed_.size(); ++i) {
+    observed_[i].histogram.add(other.observed_[i].histogram);
+    observed_[i].input_values.append_range(other.observed_[i].input_values);
+  }
+  for (const auto& [softmax, maximum] : other.least_maxima_) {
+    float& least = least_maxima_.try_emplace(softmax, INFINITY).first->second;
+    least = std::min(least, maximum);
+  }
+}
+
+void RangeCalibrator::carry_in(Parcel& parcel, std::span<const Node* const> nodes) {
+  parcel.carry(observed_);
+  parcel.carry_entries(least_maxima_, nodes);
 }
 
 void RangeCalibrator::adopt(const Profiles& recorded) {

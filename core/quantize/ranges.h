@@ -29,6 +29,9 @@ class RangeCalibrator {
   explicit RangeCalibrator(const ScaleGroups& groups);
 
   void observe(const Node& node, std::span<const Array> operands, std::span<const Array> results);
+  void add(const RangeCalibrator& other);
+  // `nodes` are all of the model's, in order.
+  void carry_in(Parcel& parcel, std::span<const Node* const> nodes);
   // In place of any runs.
   void adopt(const Profiles& recorded);
   // For each group.
@@ -37,6 +40,8 @@ class RangeCalibrator {
 
  private:
   struct Observed {
+    void carry_in(Parcel& parcel) { parcel.carry(histogram, input_values); }
+
     Histogram histogram;
     std::vector<float> input_values;  // Some, if the group holds an input of the model.
   };

@@ -8,6 +8,10 @@
 
 namespace circlet {
 
+namespace quantize {
+class Crew;
+}
+
 enum class Scheme : uint8_t { Fp16, Int8Weights, Int4Weights, Int8, Uint8, Int16 };
 // In the order of Scheme.
 constexpr std::array<std::string_view, 6> kSchemeNames{"fp16", "int8-weights", "int4-weights",
@@ -31,6 +35,7 @@ SampleFile numpy_sample_file(SourcePtr source);
 struct Calibration {
   std::vector<SampleFile> files;
   Progress progress;
+  quantize::Crew* crew = nullptr;  // Null to work alone.
 };
 
 // Another scheme for a source node, as ONE's quant_config gives it. JSON does not have these.

@@ -9,6 +9,8 @@
 #include <string>
 #include <vector>
 
+#include "support/error.h"
+
 namespace circlet {
 
 using Bytes = std::vector<std::byte>;
@@ -43,6 +45,11 @@ struct SourceRange {
   uint64_t length = 0;
 
   bool operator==(const SourceRange&) const = default;
+};
+
+// A data file is there, but cannot be had. The message follows its name.
+struct Unreachable : Error {
+  using Error::Error;
 };
 
 // Opens a data file by its path relative to the model, with forward slashes. Null if there is none.

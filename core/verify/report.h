@@ -44,6 +44,7 @@ struct VerifyReport {
   std::optional<FirstDifference> origin;
   // In sentences.
   std::vector<std::string> checked, unchecked, adapted;
+  std::vector<std::string> random_inputs;
   std::optional<std::vector<ProblemInfo>> problems;
 };
 

@@ -3,7 +3,7 @@
 
 #include "formats/numpy/files.h"
 #include "run/trial.h"
-#include "verify/task.h"
+#include "support/task.h"
 
 namespace circlet {
 

@@ -2,11 +2,14 @@
 import { execFileSync } from 'node:child_process';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { nativeCommand } from '../../scripts/cmake.mjs';
+import { host } from '../../wasm/src/host-node.ts';
 import { open } from '../../wasm/src/index.ts';
+import { exampleModels } from '../../web/examples/models.ts';
 import { OnnxGraph } from '../../web/examples/onnx-writer.ts';
 import { npyOf } from '../../web/src/lib/tensors.ts';
+import { branchingModel } from '../support/graph-models.ts';
 import { hash, served } from './helpers.ts';
 import { emptyFolder, saveExternal } from './models.ts';
 
@@ -40,6 +43,44 @@ async function folderOf(samples: File[]) {
   for (const file of samples) writeFileSync(join(folder, file.name), Buffer.from(await file.arrayBuffer()));
   return folder;
 }
+
+test.each([
+  ['a network whose channels are equalized', () => exampleModels['classifier.onnx'](), [1, 3, 64, 64], 13],
+  ['fewer samples than workers', () => exampleModels['edges.onnx'](), [1, 3, 8, 8], 3],
+  ['a branch that only some workers reach', branchingModel, [1, 4], 9],
+])('any number of workers gives the same bytes and report: %s', async (_, build, shape, length) => {
+  const model = await opened(saveExternal(build()).path);
+  const calibration = Array.from({ length }, (_, seed) => tensor(seed, shape));
+  const [started, results] = [[], []];
+  const startWorker = vi.spyOn(host, 'startWorker');
+  onTestFinished(() => startWorker.mockRestore());
+  for (const workers of [1, 2, 5]) {
+    startWorker.mockClear();
+    const runs = [];
+    const onProgress = ({ phase, bytes }) => phase === 'quantize' && runs.push(bytes);
+    const { files, report } = await model.convert({ quantize: 'int8', calibration, workers, onProgress });
+    // A crew that gave up would leave the work to be done again, from the start.
+    expect(runs).toEqual(runs.toSorted((a, b) => a - b));
+    started.push(startWorker.mock.calls.length);
+    results.push([hash(await files[0].arrayBuffer()), report]);
+  }
+  expect(started).toEqual([0, 1, 3]);
+  expect(results).toEqual(Array(3).fill(results[0]));
+});
+
+test('without its helpers, a worker quantizes alone', async () => {
+  const model = await opened();
+  const options = { quantize: 'int8', calibration: tensors };
+  const alone = await model.plan({ ...options, workers: 1 });
+  const startWorker = vi.spyOn(host, 'startWorker').mockImplementation((_, onError) => ({
+    post: () => setTimeout(onError, 0, new Error('out of memory')),
+    end() {},
+  }));
+  onTestFinished(() => startWorker.mockRestore());
+  expect(await model.plan({ ...options, workers: 4 })).toEqual(alone);
+  expect(startWorker).toHaveBeenCalledTimes(3);
+  await expect(model.plan({ ...options, workers: 0 })).rejects.toMatchObject({ kind: 'usage' });
+});
 
 test('every form of the same samples gives the same model', async () => {
   const model = await opened();

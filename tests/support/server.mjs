@@ -5,7 +5,7 @@ import sirv from 'sirv';
 const BLANK_PAGE = '<!doctype html><title>Test</title><input id="chooser" type="file" multiple>';
 
 /**
- * Serves `folder` under `base`, and a page with a file chooser as /blank. `before` may delay a request.
+ * Serves `folder` under `base`, and a page with a file chooser as /blank. `before` may delay a request, or answer it.
  * `requests` is a log, and `sent` counts the bytes that were served, by path.
  */
 export async function serve(folder, { base = '', ranges = true, head = true, headers = {}, before } = {}) {
@@ -13,7 +13,8 @@ export async function serve(folder, { base = '', ranges = true, head = true, hea
   const [requests, sent] = [[], {}];
   const server = createServer(async (request, response) => {
     requests.push({ method: request.method, url: request.url, range: request.headers.range });
-    await before?.(request);
+    await before?.(request, response);
+    if (response.headersSent || response.destroyed) return;
     for (const [name, value] of Object.entries(headers)) response.setHeader(name, value);
     if (request.url === '/blank') return response.setHeader('content-type', 'text/html').end(BLANK_PAGE);
     if (!request.url.startsWith(`${base}/`)) return response.writeHead(404).end();

@@ -12,14 +12,14 @@ Array copy_of(const val& bytes, DType dtype, Dims dims) {
 
 }  // namespace
 
-NamedArrays arrays_from_host(const val& list) {
+NamedArrays arrays_from_host(const val& list, const NameFilter& is_wanted) {
   NamedArrays arrays;
   for (const val& entry : list) {
     const auto name = entry["name"].as<std::string>();
     const val bytes = entry["bytes"];
     if (entry["dtype"].isUndefined()) {
       const Array file = copy_of(bytes, DType::UINT8, {bytes["length"].as<size_t>()});
-      arrays.append_range(read_numpy_file(name, file.bytes()));
+      arrays.append_range(read_numpy_file(name, file.bytes(), is_wanted));
       continue;
     }
     Dims dims;

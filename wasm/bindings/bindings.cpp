@@ -4,7 +4,6 @@
 
 #include <cmath>
 
-#include "api/describe.h"
 #include "api/json.h"
 #include "api/session.h"
 #include "arrays.h"
@@ -66,6 +65,7 @@ val describe(const RunResult& run) {
   val result = val::object();
   result.set("inputs", arrays_to_host(run.inputs));
   result.set("outputs", arrays_to_host(run.outputs));
+  result.set("randomInputs", val::array(run.random_inputs));
   result.set("kept", arrays_to_host(run.kept));
   result.set("milliseconds", run.milliseconds);
   result.set("operators", operators);
@@ -122,6 +122,7 @@ class BoundSession {
     return outcome_of([&] {
       const auto opener = [&](const std::string& location) -> SourcePtr {
         const val found = open_data_file(location);
+        if (found.isString()) throw Unreachable(found.as<std::string>());
         return found.isNull() ? nullptr : std::make_shared<HostSource>(location, found);
       };
       session_.emplace(std::make_shared<HostSource>(name, reader), opener);
@@ -138,16 +139,27 @@ class BoundSession {
 
   val graph(const std::string& text, const val& job) {
     return outcome_of([&] {
-      auto [request, warnings] = parsed_with_config<GraphOptions>(text);
-      const Conversion* made = nullptr;
-      try {
-        if (request.stage == ModelStage::Converted) made = quantized(request.options, job);
-      } catch (const Unsupported&) {
-        // A graph is drawn even if it has obstacles.
-        made = nullptr;
-      }
-      return json_with_warnings(made ? converted_graph(*made->model) : session_.value().graph(request), warnings);
+      const auto [request, warnings] = parsed_with_config<GraphOptions>(text);
+      return json_with_warnings(drawing(request, job).view, warnings);
     });
+  }
+
+  val weights(const std::string& text, const val& job, size_t tensor) {
+    return outcome_of(
+        [&] { return arrays_to_host({drawing(parsed_with_config<GraphOptions>(text).request, job).load(tensor)}); });
+  }
+
+  bool has_quantized(const val& job) const { return last_quantization_.serves(job); }
+
+  val start_quantizing(const std::string& text, const val& job, size_t member, size_t size) {
+    return outcome_of([&] {
+      OptimizeOptions options = parsed_with_config<ConvertOptions>(text).request.options;
+      return last_quantization_.start(session_.value(), std::move(options), job, quantize::Crew(member, size));
+    });
+  }
+
+  val resume_quantizing(const val& shares) {
+    return outcome_of([&] { return last_quantization_.resume(shares); });
   }
 
   val convert(const std::string& text, const val& job) {
@@ -184,7 +196,7 @@ class BoundSession {
   val run(const std::string& text, const val& job, const val& inputs, const val& listener) {
     return outcome_of([&] {
       auto [request, warnings] = parsed_with_config<RunOptions>(text);
-      const NamedArrays given = arrays_from_host(inputs);
+      const NamedArrays given = arrays_from_host(inputs, session_.value().input_filter(request.options.edits));
       const Conversion* made = request.stage == ModelStage::Converted ? quantized(request.options, job) : nullptr;
       val result = describe(session_.value().run(request, given, progress_to(listener), made));
       if (!warnings.empty()) result.set("problems", val::global("JSON").call<val>("parse", to_json(warnings)));
@@ -199,7 +211,8 @@ class BoundSession {
       auto [request, warnings] = parsed_with_config<VerifyOptions>(text);
       verification_ = std::make_unique<PausedVerification>();
       verification_->warnings = warnings;
-      VerifySetup setup{.inputs = arrays_from_host(given["inputs"]),
+      const NameFilter is_input = session_.value().input_filter(request.options.edits);
+      VerifySetup setup{.inputs = arrays_from_host(given["inputs"], is_input),
                         .converted = other ? &other->session_.value() : nullptr,
                         .reference = verification_->add_runtime("reference", given),
                         .runtime = verification_->add_runtime("runtime", given),
@@ -235,6 +248,17 @@ class BoundSession {
     return last_quantization_.conversion_for(session_.value(), options, job);
   }
 
+  Drawing drawing(GraphOptions request, const val& job) {
+    const Conversion* made = nullptr;
+    try {
+      if (request.stage == ModelStage::Converted) made = quantized(request.options, job);
+    } catch (const Unsupported&) {
+      // A graph is drawn even if it has obstacles.
+      made = nullptr;
+    }
+    return made ? draw_converted(*made->model) : session_.value().drawing(request);
+  }
+
   // A run's progress is told as a share of the model's bytes.
   Progress progress_to(const val& listener) const {
     return
@@ -265,6 +289,10 @@ EMSCRIPTEN_BINDINGS(circlet) {
       .function("sourceBytes", &BoundSession::source_bytes)
       .function("inspect", &BoundSession::inspect)
       .function("graph", &BoundSession::graph)
+      .function("weights", &BoundSession::weights)
+      .function("hasQuantized", &BoundSession::has_quantized)
+      .function("startQuantizing", &BoundSession::start_quantizing)
+      .function("resumeQuantizing", &BoundSession::resume_quantizing)
       .function("convert", &BoundSession::convert)
       .function("readOutput", &BoundSession::read_output)
       .function("run", &BoundSession::run)

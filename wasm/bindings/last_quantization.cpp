@@ -22,13 +22,52 @@ const Conversion* LastQuantization::conversion_for(const Session& session, Optim
   if (!options.quantization.quantize) return nullptr;
   options.quantization.calibration = calibration_from_host(job);
   if (options.format == Format::Onnx) return nullptr;
-  const auto key = job["key"].as<std::string>();
-  if (!conversion_ || key != key_) {
-    conversion_.reset();  // The heap need not hold two.
+  if (!serves(job)) {
+    begin(job);
     conversion_ = session.convert({.options = options});
-    key_ = key;
   }
-  return &*conversion_;
+  return &conversion_.value();
+}
+
+bool LastQuantization::serves(const val& job) const { return conversion_ && job["key"].as<std::string>() == key_; }
+
+val LastQuantization::start(const Session& session, OptimizeOptions options, const val& job, quantize::Crew crew) {
+  begin(job);
+  crew_ = std::move(crew);
+  options.quantization.calibration = calibration_from_host(job);
+  options.quantization.calibration.crew = &crew_;
+  paused_.emplace(session.start_converting({.options = std::move(options)}));
+  return step();
+}
+
+val LastQuantization::resume(const val& shares) {
+  if (!paused_) bug("no quantization is under way");
+  crew_.resume([shares](size_t index) {
+    Bytes bytes(shares[index]["length"].as<size_t>());
+    view_of(bytes).call<void>("set", shares[index]);
+    return bytes;
+  });
+  return step();
+}
+
+// The heap need not hold two.
+void LastQuantization::begin(const val& job) {
+  conversion_.reset();
+  paused_.reset();
+  key_ = job["key"].as<std::string>();
+}
+
+val LastQuantization::step() {
+  if (paused_.value().is_done()) {
+    conversion_ = std::exchange(paused_, std::nullopt).value().result();
+    return val::null();
+  }
+  val shares = val::array();
+  for (const Bytes& share : crew_.take_own_shares()) shares.call<void>("push", view_of(share).call<val>("slice"));
+  val result = val::object();
+  result.set("shares", shares);
+  result.set("isLast", crew_.is_last_pass());
+  return result;
 }
 
 }  // namespace circlet

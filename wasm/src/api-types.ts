@@ -47,6 +47,8 @@ export type Sample = Source | Tensor | Record<string, Tensor | Blob>;
 export interface CalibrationOptions {
   /** Real inputs for `quantize`. Files are read one at a time, and again for each pass over them. */
   calibration?: Source | Iterable<Sample>;
+  /** The most workers to run the samples on. The default is one for each core. The result does not depend on it. */
+  workers?: number;
 }
 
 export interface SaveOptions extends ConvertOptions, CalibrationOptions, Control {
@@ -103,6 +105,8 @@ export interface RunOptions extends InputOptions {
 
 export interface RunResult {
   inputs: NamedTensor[];
+  /** The names of those that were not given. */
+  randomInputs: string[];
   outputs: NamedTensor[];
   /** Those of `keep` that the graph still has. */
   kept: NamedTensor[];
@@ -146,6 +150,8 @@ export interface Model {
   /** A problem with the shapes is in the report, and is not thrown. */
   inspect(options?: InspectOptions & Control): Promise<Report>;
   graph(options: GraphOptions & CalibrationOptions & Control): Promise<GraphView>;
+  /** All of a constant, by its index in the `tensors` that `graph` gives for the same options. At most 1 GB. */
+  weights(tensor: number, options: GraphOptions & CalibrationOptions & Control): Promise<NamedTensor>;
   /** The report that `convert` would give, without writing anything. */
   plan(options?: ConvertOptions & CalibrationOptions & Control): Promise<ConvertReport>;
   convert(options?: SaveOptions): Promise<Conversion>;

@@ -1,9 +1,10 @@
 // Turns the `calibration` option into samples that a worker can load one at a time, as often as it needs.
 import { host } from '#host';
+import { fileAddress } from './addresses.ts';
 import type { CalibrationOptions, Control, Sample, Source, Tensor } from './api-types.ts';
+import { downloadWhole } from './download.ts';
 import { asError, CircletError } from './error.ts';
 import type { SampleRef } from './protocol.ts';
-import { downloadWhole } from './sources.ts';
 import { rawTensor } from './tensors.ts';
 import type { QuantizeOptions } from './types.ts';
 
@@ -32,7 +33,7 @@ async function filesAt(source: Source, otherwise: string, control: Control): Pro
     return [{ name, version: versionOf(source as Blob), arrays: [{ name: '', blob: found }] }];
   }
   if (found instanceof URL) {
-    const blob = await downloadWhole(found, control);
+    const blob = await downloadWhole(fileAddress(found), control);
     return [{ name: found.href, version: newVersion(), arrays: [{ name: '', blob }] }];
   }
   const files = (await host.paths?.sampleFiles(found.path)) ?? [];

@@ -16,6 +16,8 @@ function workerEntry(): string {
 }
 
 export const host: Host = {
+  cores: globalThis.navigator?.hardwareConcurrency ?? 1,
+
   async loadWasm() {
     void sweepScratch();
     const response = await fetch(wasmUrl);

@@ -1,4 +1,5 @@
 import { readFile } from 'node:fs/promises';
+import { availableParallelism } from 'node:os';
 import { basename, dirname, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { MessageChannel, type MessagePort, Worker } from 'node:worker_threads';
@@ -45,6 +46,8 @@ async function postable(blob: Blob): Promise<Blob> {
 }
 
 export const host: Host = {
+  cores: availableParallelism(),
+
   loadWasm: () => readFile(new URL('../dist/core.wasm', import.meta.url)),
 
   startWorker(onReply, onError) {

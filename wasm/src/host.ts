@@ -17,6 +17,7 @@ export interface SampleOnDisk {
 }
 
 export interface Host {
+  cores: number;
   loadWasm(): Promise<BufferSource>;
   startWorker(onReply: (reply: Reply) => void, onError: (cause: unknown) => void): WorkerHandle;
   locate(source: Source): Promise<Blob | URL | Extract<SourceRef, { path: string }>>;

@@ -5,6 +5,7 @@ import type {
   Control,
   Conversion,
   Model,
+  NamedTensor,
   OpenOptions,
   RunOptions,
   RunResult,
@@ -15,8 +16,9 @@ import type {
 } from './api-types.ts';
 import { referToSamples } from './calibration.ts';
 import { Connection, compiledCore } from './connection.ts';
+import { quantizeTogether } from './crew.ts';
 import { CircletError } from './error.ts';
-import type { CoreRequest, ModelRef } from './protocol.ts';
+import type { CoreRequest, ModelRef, RawTensor } from './protocol.ts';
 import { perform } from './runtime-jobs.ts';
 import { abortOnFailure, nameOf, save } from './save.ts';
 import { referTo } from './sources.ts';
@@ -42,6 +44,7 @@ const NOT_FOR_THE_CORE = new Set([
   'to',
   'inputs',
   'calibration',
+  'workers',
   'against',
   'expect',
   'reference',
@@ -102,13 +105,27 @@ class WorkerModel implements Model {
     const json = jsonOf(options);
     return this.#inTurn(options, async (connection, signal) => {
       const request = await withSamples(json, options, signal);
-      return JSON.parse(await abortable(connection.call('graph', request), signal));
+      const view: GraphView = JSON.parse(await abortable(connection.call('graph', request), signal));
+      // NaN and the infinities come as text.
+      for (const tensor of view.tensors) tensor.preview &&= tensor.preview.map(Number);
+      return view;
+    });
+  }
+
+  weights(tensor: number, options: GraphOptions & CalibrationOptions & Control): Promise<NamedTensor> {
+    const json = jsonOf(options);
+    return this.#inTurn(options, async (connection, signal) => {
+      if (!Number.isInteger(tensor) || tensor < 0 || tensor >= 2 ** 31)
+        throw new CircletError('usage', `${tensor} is no index of a tensor`);
+      const request = await withSamples(json, options, signal);
+      const [raw] = await abortable(connection.call('weights', request, tensor), signal);
+      return tensorOf(raw as RawTensor);
     });
   }
 
   plan(options: ConvertOptions & CalibrationOptions & Control = {}): Promise<ConvertReport> {
     return this.#inTurn(options, async (connection, signal) => {
-      const request = await withSamples(jsonOf(options), options, signal);
+      const request = await this.#calibrated(connection, jsonOf(options), options, signal);
       const { report } = await abortable(connection.call('convert', request), signal);
       await connection.call('dropOutputs');
       return JSON.parse(report);
@@ -121,7 +138,7 @@ class WorkerModel implements Model {
     const name = given ?? `${this.#ref.model.name.replace(/\.[^.]*$/, '')}.${format}`;
     const json = jsonOf({ ...options, format, name });
     const converting = this.#inTurn(options, async (connection, signal) => {
-      const request = await withSamples(json, options, signal);
+      const request = await this.#calibrated(connection, json, options, signal);
       try {
         const { report, ...planned } = await abortable(connection.call('convert', request), signal);
         return { report: JSON.parse(report), ...(await save(connection, planned, { ...options, signal })) };
@@ -137,7 +154,8 @@ class WorkerModel implements Model {
     const stage = options.stage ?? (options.target || options.quantize ? 'converted' : 'source');
     const json = jsonOf({ ...options, stage });
     return this.#inTurn(options, async (connection, signal) => {
-      const request = await withSamples(json, options, signal);
+      const workers = stage === 'source' ? 1 : options.workers;
+      const request = await this.#calibrated(connection, json, { ...options, workers }, signal);
       const raw = await abortable(connection.call('run', request, await rawInputs(options.inputs)), signal);
       return {
         ...raw,
@@ -176,6 +194,17 @@ class WorkerModel implements Model {
   close(): void {
     this.#closing.abort(new CircletError('usage', 'The model is closed'));
     this.#worker?.connection.end();
+  }
+
+  async #calibrated(
+    connection: Connection,
+    json: string,
+    options: QuantizeOptions & CalibrationOptions & Control,
+    signal: AbortSignal,
+  ): Promise<CoreRequest> {
+    const request = await withSamples(json, options, signal);
+    if (request.samples.length > 0) await quantizeTogether(connection, this.#ref, request, { ...options, signal });
+    return request;
   }
 
   /** `action` must reject soon after its signal is aborted, and have cleaned up by then. */

@@ -3,8 +3,18 @@ import type { Progress, RunResult, RuntimeFiles } from './api-types.ts';
 import type { ErrorKind } from './error.ts';
 import type { DataFileRef, Part } from './sinks/sink.ts';
 
+export interface RemoteFile {
+  size: number;
+  /** Where any redirects have led. */
+  direct: string;
+}
+
 /** A source in a form that can be posted. A blob that was downloaded keeps its URL, to find its data files by. */
-export type SourceRef = { name: string } & ({ blob: Blob; url?: string } | { url: string } | { path: string });
+export type SourceRef = { name: string } & (
+  | { blob: Blob; url?: string }
+  | { url: string; known?: RemoteFile }
+  | { path: string }
+);
 
 export interface ModelRef {
   model: SourceRef;
@@ -49,7 +59,10 @@ export interface CoreRequest {
   samples: SampleRef[];
 }
 
-export type RawRun = Pick<RunResult, 'milliseconds' | 'operators' | 'problems'> &
+/** What a worker has found in a pass over the calibration samples. `null` once it has quantized the model. */
+export type CrewStep = { shares: Uint8Array[]; isLast: boolean } | null;
+
+export type RawRun = Pick<RunResult, 'randomInputs' | 'milliseconds' | 'operators' | 'problems'> &
   Record<'inputs' | 'outputs' | 'kept', RawTensor[]>;
 
 /** What the verifier asks of another runtime. Without `load`, the model is that of the job before. */
@@ -79,6 +92,11 @@ export interface Service {
   open(model: ModelRef): void;
   inspect(request: string): string;
   graph(request: CoreRequest): string;
+  weights(request: CoreRequest, tensor: number): RawTensor[];
+  /** How many workers should quantize for this request, at `most`. */
+  crewSize(request: CoreRequest, most: number): number;
+  startQuantizing(request: CoreRequest, member: number, size: number): CrewStep;
+  resumeQuantizing(shares: Uint8Array[]): CrewStep;
   convert(request: CoreRequest): { report: string; outputs: OutputInfo[]; dataFiles: DataFileRef[] };
   /** With `slices`, untouched ranges of a Blob come as slices of it, and are not read. */
   beginOutput(index: number, slices: boolean): void;

@@ -1,8 +1,10 @@
 // Turns what the user gave into sources that a worker can open, and open again.
 import { host } from '#host';
+import { fileAddress } from './addresses.ts';
 import type { Control, OpenOptions, Source } from './api-types.ts';
+import { request } from './download.ts';
 import { asError } from './error.ts';
-import { isHttp } from './http.ts';
+import { isHttp, refusalOf, totalOf } from './http.ts';
 import type { ModelRef, SourceRef } from './protocol.ts';
 
 function nameIn(url: URL): string {
@@ -14,49 +16,30 @@ function nameIn(url: URL): string {
   }
 }
 
-function download(response: Response, { onProgress }: Control): Promise<Blob> {
-  const total = response.headers.has('content-encoding') ? 0 : Number(response.headers.get('content-length'));
-  let bytes = 0;
-  const counter = new TransformStream<Uint8Array, Uint8Array>({
-    transform(chunk, output) {
-      bytes += chunk.length;
-      onProgress?.({ phase: 'download', bytes, total: bytes > total ? 0 : total });
-      output.enqueue(chunk);
-    },
-  });
-  return new Response(response.body?.pipeThrough(counter)).blob();
-}
-
-export async function downloadWhole(url: URL, control: Control): Promise<Blob> {
-  const response = await fetch(url, { signal: control.signal });
-  if (!response.ok) throw new Error(`the server answered ${response.status}`);
-  return download(response, control);
-}
-
 /** Downloads it, unless its server has range requests. */
 async function remote(url: URL, control: Control): Promise<SourceRef> {
   const found = { name: nameIn(url), url: url.href };
   try {
     // Two bytes, as some servers take `0-0` for the whole file.
-    const headers: HeadersInit = isHttp(url.href) ? { range: 'bytes=0-1' } : {};
-    const response = await fetch(url, { headers, signal: control.signal });
-    if (response.status === 200) return { ...found, blob: await download(response, control) };
-    await response.body?.cancel();
+    const reply = await request(url, control, isHttp(url.href) ? 'bytes=0-1' : undefined);
+    if (reply.status === 200) return { ...found, blob: reply.body };
     // An empty file has no first byte.
-    if (response.status === 416) return { ...found, blob: new Blob() };
-    if (response.status !== 206) throw new Error(`the server answered ${response.status}`);
-    return found;
+    if (reply.status === 416) return { ...found, blob: new Blob() };
+    if (reply.status !== 206) throw refusalOf(reply);
+    const size = totalOf(reply);
+    return { ...found, known: size === undefined ? undefined : { size, direct: reply.url } };
   } catch (cause) {
     control.signal?.throwIfAborted();
-    throw asError('read', `Cannot download ${url.href}`, cause);
+    throw asError('read', `Cannot download ${url.origin === 'null' ? found.name : url.origin + url.pathname}`, cause);
   }
 }
 
 /** A data file on a web server is left alone until the model asks for it. */
 async function refer(source: Source, control: Control, dataName?: string): Promise<SourceRef> {
-  const found = await host.locate(source).catch((cause) => {
+  const located = await host.locate(source).catch((cause) => {
     throw asError('read', `Cannot open '${source}'`, cause);
   });
+  const found = located instanceof URL ? fileAddress(located) : located;
   if (found instanceof Blob) return { name: dataName ?? (found instanceof File ? found.name : 'model'), blob: found };
   if (found instanceof URL && dataName !== undefined && isHttp(found.href)) return { name: dataName, url: found.href };
   const ref = found instanceof URL ? await remote(found, control) : found;

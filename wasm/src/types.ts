@@ -88,11 +88,13 @@ export interface Problem {
   suggestions?: Suggestion[];
 }
 
-/** An ONNX external data file. `size` is `null` if it is missing. */
+/** An ONNX external data file. `size` is `null` if it is missing, or cannot be used. */
 export interface DataFile {
   name: string;
   needed: number;
   size: number | null;
+  /** Why it cannot, to follow its name: `is a web page, not the weights`. */
+  fault?: string;
 }
 
 /** `one` is ONE's compiler and quantizer. It and `onert` take Circle, and the others TFLite. */
@@ -279,7 +281,7 @@ export interface PassInfo {
 }
 
 export interface GraphOptions extends OptimizeOptions {
-  /** `source` is the file's own main graph; `converted` is the one that would be written. */
+  /** `source` is the file's own graph; `converted` is the one that would be written. */
   stage: 'source' | 'converted';
 }
 
@@ -303,6 +305,19 @@ export interface GraphNode {
   source?: string;
   /** Set if it only serves the operator that does the source node's work, as a convolution's PAD does. */
   auxiliary?: true;
+  /** What the operator calls its first inputs: `input`, `weights`, `bias`. */
+  inputRoles?: string[];
+  /** Indices into the view's `bodies`. A subgraph that several nodes call is listed at the first. */
+  bodies?: number[];
+}
+
+/** A branch, or a loop's condition or body. Its indices are into the view's `tensors` too. */
+export interface GraphBody {
+  /** `then_branch`, `body`. */
+  role: string;
+  nodes: GraphNode[];
+  inputs: number[];
+  outputs: number[];
 }
 
 export interface GraphView {
@@ -311,6 +326,7 @@ export interface GraphView {
   tensors: GraphTensor[];
   inputs: number[];
   outputs: number[];
+  bodies: GraphBody[];
   /** Warnings about the options, if there are any. */
   problems?: Problem[];
 }
@@ -346,6 +362,8 @@ export interface VerifyReport {
   unchecked: string[];
   /** What was assumed or changed to make the two models comparable, such as a file's layout. */
   adapted: string[];
+  /** The source's inputs that were not given. */
+  randomInputs: string[];
   /** Warnings about the options, if there are any. */
   problems?: Problem[];
 }

@@ -21,7 +21,7 @@ const { root } = protobuf.parse(`
   }
   message Attribute {
     optional string name = 1; optional float f = 2; optional int64 i = 3; optional string s = 4;
-    repeated int64 ints = 8; optional int32 kind = 20;
+    optional Tensor t = 5; optional Graph g = 6; repeated int64 ints = 8; optional int32 kind = 20;
   }
   message Tensor {
     repeated int64 dims = 1; optional int32 dtype = 2; optional string name = 8; optional bytes data = 9;
@@ -35,11 +35,11 @@ const { root } = protobuf.parse(`
   message Dimension { optional int64 size = 1; optional string symbol = 2; }
 `);
 
-const dtypes = { float32: 1, int8: 3, int64: 7, float16: 10, float64: 11 };
+const dtypes = { float32: 1, int8: 3, int64: 7, bool: 9, float16: 10, float64: 11 };
 
 type Dtype = keyof typeof dtypes;
 type Shape = (number | string)[];
-type Attribute = number | number[] | string | { float: number };
+type Attribute = number | number[] | string | { float: number } | { floats: number[] } | OnnxGraph;
 
 interface Weight {
   name: string;
@@ -52,7 +52,10 @@ function attribute(name: string, value: Attribute): object {
   if (typeof value === 'number') return { name, kind: 2, i: value };
   if (typeof value === 'string') return { name, kind: 3, s: value };
   if (Array.isArray(value)) return { name, kind: 7, ints: value };
-  return { name, kind: 1, f: value.float };
+  if (value instanceof OnnxGraph) return { name, kind: 5, g: value.message() };
+  if ('float' in value) return { name, kind: 1, f: value.float };
+  const data = new Uint8Array(Float32Array.from(value.floats).buffer);
+  return { name, kind: 4, t: { dims: [value.floats.length], dtype: dtypes.float32, data } };
 }
 
 function declaration(name: string, shape: Shape, dtype: Dtype): object {
@@ -133,8 +136,12 @@ export class OnnxGraph {
     return { model: this.encodeWith(weights), dataFiles };
   }
 
+  message(weights: object[] = this.weights): object {
+    return { name: 'main', nodes: this.nodes, weights, inputs: this.inputs, outputs: this.outputs };
+  }
+
   private encodeWith(weights: object[]): Uint8Array {
-    const graph = { name: 'main', nodes: this.nodes, weights, inputs: this.inputs, outputs: this.outputs };
+    const graph = this.message(weights);
     return root
       .lookupType('Model')
       .encode({ irVersion: 8, opsets: [{ domain: '', version: 17 }], graph })

@@ -29,7 +29,7 @@ std::vector<DataFile> data_files_in_use(const ModelProto& model) {
   for (const auto& [name, function] : model.functions) for_each_graph(function.body, add_graph);
   std::vector<DataFile> files;
   for (const DataFile& file : model.data_files) {
-    if (needed.contains(file.name)) files.push_back({file.name, needed.at(file.name), file.size});
+    if (needed.contains(file.name)) files.push_back({file.name, needed.at(file.name), file.size, file.fault});
   }
   return files;
 }

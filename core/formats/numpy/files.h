@@ -12,8 +12,11 @@ struct NamedArray {
 };
 using NamedArrays = std::vector<NamedArray>;
 
-// Told apart by content. The array of a .npy file is called `name`; those of a .npz file have their own names.
-NamedArrays read_numpy_file(const std::string& name, std::span<const std::byte> file);
+using NameFilter = std::function<bool(const std::string&)>;
+
+// Told apart by content. The array of a .npy file is called `name`; those of a .npz file have their own names. If any
+// of those is wanted, the others are left unread.
+NamedArrays read_numpy_file(const std::string& name, std::span<const std::byte> file, const NameFilter& is_wanted = {});
 
 Array read_npy(std::span<const std::byte> file);
 // What precedes the array's bytes in its .npy file.

@@ -57,11 +57,15 @@ Bytes inflated(Archive packed, uint64_t size) {
   return bytes;
 }
 
-NamedArray read_entry(Archive archive, Archive entry) {
+std::string name_of_entry(Archive entry) {
   const Archive name_bytes =
       part_of(entry, directory_entry::kFixedBytes, field<uint16_t>(entry, directory_entry::kNameLength));
   std::string name(reinterpret_cast<const char*>(name_bytes.data()), name_bytes.size());
   if (name.ends_with(".npy")) name.resize(name.size() - 4);
+  return name;
+}
+
+Array read_entry(Archive archive, Archive entry) {
   const uint64_t header = field<uint32_t>(entry, directory_entry::kHeaderOffset);
   if (field<uint32_t>(archive, header) != kEntry) fail("the .npz file is damaged, or larger than 2 GB");
   const uint64_t start = header + local_header::kFixedBytes +
@@ -70,39 +74,51 @@ NamedArray read_entry(Archive archive, Archive entry) {
   const uint64_t length = field<uint32_t>(entry, directory_entry::kPackedSize);
   const Archive data = part_of(archive, start, length);
   const auto method = field<uint16_t>(entry, directory_entry::kMethod);
-  if (method == kStoredMethod) return {name, read_npy(data)};
+  if (method == kStoredMethod) return read_npy(data);
   if (method != kDeflateMethod) fail("the .npz file is compressed with method ", method, ", which NumPy does not use");
   // The inflater reads a few bytes ahead, and the archive's directory follows in any case.
   const Archive packed = part_of(archive, start, length + 4);
-  return {name, read_npy(inflated(packed, field<uint32_t>(entry, directory_entry::kSize)))};
+  return read_npy(inflated(packed, field<uint32_t>(entry, directory_entry::kSize)));
 }
 
-NamedArrays read_npz(Archive archive) {
+std::vector<Archive> entries_of(Archive archive) {
   // This wraps in a file that is too short, which field() then refuses.
   uint64_t end = archive.size() - directory_end::kFixedBytes;
   while (field<uint32_t>(archive, end) != kDirectoryEnd) --end;
   Archive directory = part_of(archive, field<uint32_t>(archive, end + directory_end::kDirectoryOffset),
                               field<uint32_t>(archive, end + directory_end::kDirectorySize));
-  NamedArrays arrays;
-  uint64_t total = 0;
+  std::vector<Archive> entries;
   while (!directory.empty()) {
     if (field<uint32_t>(directory, 0) != kDirectoryEntry) fail("the .npz file is damaged");
-    total += field<uint32_t>(directory, directory_entry::kSize);
-    if (total > limits::kArrayBytes) fail("the .npz file holds more than ", byte_count_text(limits::kArrayBytes));
     const uint64_t length = directory_entry::kFixedBytes + field<uint16_t>(directory, directory_entry::kNameLength) +
                             field<uint16_t>(directory, directory_entry::kExtraLength) +
                             field<uint16_t>(directory, directory_entry::kCommentLength);
-    arrays.push_back(read_entry(archive, part_of(directory, 0, length)));
+    entries.push_back(part_of(directory, 0, length));
     directory = directory.subspan(length);
+  }
+  return entries;
+}
+
+NamedArrays read_npz(Archive archive, const NameFilter& is_wanted) {
+  std::vector<Archive> entries = entries_of(archive);
+  if (is_wanted && std::ranges::any_of(entries, is_wanted, name_of_entry))
+    std::erase_if(entries, [&](Archive entry) { return !is_wanted(name_of_entry(entry)); });
+  NamedArrays arrays;
+  uint64_t total = 0;
+  for (const Archive entry : entries) {
+    total += field<uint32_t>(entry, directory_entry::kSize);
+    if (total > limits::kArrayBytes) fail("the .npz file holds more than ", byte_count_text(limits::kArrayBytes));
+    arrays.push_back({name_of_entry(entry), read_entry(archive, entry)});
   }
   return arrays;
 }
 
 }  // namespace
 
-NamedArrays read_numpy_file(const std::string& name, std::span<const std::byte> file) {
+NamedArrays read_numpy_file(const std::string& name, std::span<const std::byte> file, const NameFilter& is_wanted) {
   const uint32_t signature = file.size() < 4 ? 0 : field<uint32_t>(file, 0);
-  return signature == kEntry || signature == kDirectoryEnd ? read_npz(file) : NamedArrays{{name, read_npy(file)}};
+  return signature == kEntry || signature == kDirectoryEnd ? read_npz(file, is_wanted)
+                                                           : NamedArrays{{name, read_npy(file)}};
 }
 
 }  // namespace circlet

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "builder/math.h"
+#include "formats/onnx/bodies.h"
 #include "formats/onnx/integer_ops.h"
 #include "formats/onnx/scope.h"
 
@@ -93,6 +94,7 @@ void lower(const ModelProto& proto, Import& import) {
     const ValueInfoProto& output = proto.graph.outputs[i];
     graph.add_output(output.name, with_its_scale(scope, output_value(import, output, results[i])));
   }
+  model.source_bodies = bodies_in(proto.graph, scope.body_bindings());
   note_widened_types(model);
   for (Graph* each : model.live_graphs()) {
     rearrange_stored_weights(*each);

@@ -16,22 +16,6 @@ int deeper(int depth) {
   return depth + 1;
 }
 
-SourceNode describe(const NodeProto& node, bool in_main_graph) {
-  SourceNode source{.name = node.label(),
-                    .op = node.qualified_op(),
-                    .inputs = node.inputs,
-                    .outputs = node.outputs,
-                    .in_main_graph = in_main_graph};
-  for (const AttributeProto& attribute : node.attributes) {
-    source.attributes.emplace_back(attribute.name, attribute_text(attribute));
-    if (!attribute.graph) continue;
-    for (const std::string& name : attribute.graph->captures) {
-      if (!std::ranges::contains(source.inputs, name)) source.inputs.push_back(name);
-    }
-  }
-  return source;
-}
-
 std::vector<Value> values_in(const Bindings& bindings) {
   std::vector<Value> values;
   values.reserve(bindings.size());
@@ -64,6 +48,22 @@ void refuse_unrepresentable(const NodeProto& node, const Bindings& inputs) {
 
 }  // namespace
 
+SourceNode describe(const NodeProto& node, bool in_main_graph) {
+  SourceNode source{.name = node.label(),
+                    .op = node.qualified_op(),
+                    .inputs = node.inputs,
+                    .outputs = node.outputs,
+                    .in_main_graph = in_main_graph};
+  for (const AttributeProto& attribute : node.attributes) {
+    source.attributes.emplace_back(attribute.name, attribute_text(attribute));
+    if (!attribute.graph) continue;
+    for (const std::string& name : attribute.graph->captures) {
+      if (!std::ranges::contains(source.inputs, name)) source.inputs.push_back(name);
+    }
+  }
+  return source;
+}
+
 int64_t source_type_of(const Binding& binding) {
   return binding.source_type != 0 || !binding.value ? binding.source_type : onnx_type_of(binding.value.dtype());
 }
@@ -80,7 +80,8 @@ Scope::Scope(const ModelProto& model, Import& import)
       import_(&import),
       proto_(&model.graph),
       graph_(&import.model().main()),
-      quantized_forms_(std::make_shared<std::map<Value, Value>>()) {}
+      quantized_forms_(std::make_shared<std::map<Value, Value>>()),
+      body_bindings_(std::make_shared<BodyBindings>()) {}
 
 Scope::Scope(Scope& outer, const GraphProto& body) : Scope(outer, body, outer.graph(), /*capture=*/nullptr) {}
 
@@ -94,7 +95,8 @@ Scope::Scope(Scope& outer, const GraphProto& body, Graph& graph, Capture capture
       capture_(std::move(capture)),
       function_(outer.function_),
       call_(outer.call_),
-      quantized_forms_(outer.quantized_forms_) {}
+      quantized_forms_(outer.quantized_forms_),
+      body_bindings_(outer.body_bindings_) {}
 
 Scope::Scope(Scope& caller, const FunctionProto& function, const NodeProto& call) : Scope(caller, function.body) {
   outer_ = nullptr;
@@ -159,6 +161,7 @@ Bindings Scope::run(const Bindings& inputs) {
   for (const NodeProto& node : proto_->nodes) lower_node(node);
   Bindings outputs;
   for (const ValueInfoProto& output : proto_->outputs) outputs.push_back(find(output.name));
+  if (outer_) (*body_bindings_)[proto_] = names_;
   return outputs;
 }
 
@@ -286,7 +289,7 @@ void Scope::lower_node(const NodeProto& written) {
     if (!lowered && is_declared_tensor) result.source_type = proto_->value_info.at(node.outputs[i]).data_type;
     // What a nested graph declares is often left over from the shapes that it was traced with.
     if (result.value && is_declared_tensor && is_main()) import_->reconcile(result.value, *declarations[i]);
-    bind(written.outputs[i], std::move(result));
+    bind(written.outputs[i], std::move(result), /*is_parameter=*/node.op_type == "Constant");
   }
 }
 

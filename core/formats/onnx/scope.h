@@ -9,6 +9,9 @@ namespace circlet::onnx {
 // Gives the value within a branch or a loop's body that stands for a value outside it.
 using Capture = std::function<Value(Value)>;
 
+// What the names of each branch or loop's body stood for when it was last lowered.
+using BodyBindings = std::map<const GraphProto*, std::unordered_map<std::string_view, Binding>>;
+
 class Scope {
  public:
   // Of the main graph.
@@ -37,6 +40,7 @@ class Scope {
   std::optional<Shape> inner_shape(const std::string& name) const;
   // Whether `value` is an input of the model that one node reads, and nothing else.
   bool is_input_of_one_node(Value value);
+  const BodyBindings& body_bindings() const { return *body_bindings_; }
 
  private:
   bool is_main() const { return depth_ == 0; }
@@ -63,8 +67,11 @@ class Scope {
   const NodeProto* call_ = nullptr;
   std::unordered_map<std::string_view, Binding> names_;
   std::shared_ptr<std::map<Value, Value>> quantized_forms_;
+  std::shared_ptr<BodyBindings> body_bindings_;
   std::unordered_map<std::string_view, int64_t> input_readers_;  // Counted on first use.
 };
+
+SourceNode describe(const NodeProto& node, bool in_main_graph);
 
 // The TensorProto.DataType that a binding has in the source.
 int64_t source_type_of(const Binding& binding);

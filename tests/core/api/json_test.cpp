@@ -44,7 +44,7 @@ template <class T>
 std::string typescript_of() {
   if constexpr (std::same_as<T, bool>) {
     return "boolean";
-  } else if constexpr (std::is_arithmetic_v<T>) {
+  } else if constexpr (std::is_arithmetic_v<T> || std::same_as<T, ElementInfo>) {
     return "number";
   } else if constexpr (std::same_as<T, std::string>) {
     return "string";
@@ -168,7 +168,8 @@ TEST(TypeScript, DeclaresTheRequestsThatTheCoreReads) {
   const auto comparable = [](const Fields& fields) {
     Fields result;
     for (const auto& [key, type] : fields) result[key.substr(0, key.find('?'))] = type;
-    for (const char* key : {"inputs", "against", "expect", "reference", "runtime", "calibration"}) result.erase(key);
+    for (const char* key : {"inputs", "against", "expect", "reference", "runtime", "calibration", "workers"})
+      result.erase(key);
     return result;
   };
   EXPECT_EQ(comparable(declared.fields_of("InspectOptions")), comparable(fields_of<InspectOptions>()));

@@ -96,6 +96,12 @@ TEST(OneConfig, ReadsAPastedCommand) {
   EXPECT_EQ(flags_of(config_options("fuse_gelu\n--no-fold_cast")), (Flags{"--fuse_gelu", "--no-fold_cast"}));
 }
 
+TEST(OneConfig, TakesCircletsOwnCommandAtItsOwnLevel) {
+  const LevelAndFlags options = config_options("circlet convert a.onnx -o a.circle --no-fuse_gelu");
+  EXPECT_EQ(options.level, 2);
+  EXPECT_EQ(options.flags, Flags{"--no-fuse_gelu"});
+}
+
 TEST(OneConfig, GivesWayToTheRequestsOwnLevelAndFlags) {
   OptimizeOptions options{.level = 2, .flags = {"--no-fuse_gelu"}, .config = "circle2circle -O1 --fuse_gelu"};
   apply_config(options);

@@ -11,9 +11,11 @@ function request({ url, method, range }: RangeRequest): RangeReply {
   http.responseType = 'blob';
   http.setRequestHeader('range', range);
   http.send();
+  // Firefox does not throw for a request that fails.
+  if (http.status === 0) throw new Error('the request failed');
   const lines = http.getAllResponseHeaders().matchAll(/^([^:\r\n]+): (.*)$/gm);
   const headers = Object.fromEntries([...lines].map(([, name, value]) => [name, value]));
-  return { status: http.status, headers, body: http.response ?? new Blob() };
+  return { status: http.status, url: http.responseURL, headers, body: http.response ?? new Blob() };
 }
 
 const readBlob = (blob: Blob) => new FileReaderSync().readAsArrayBuffer(blob);

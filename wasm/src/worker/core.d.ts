@@ -10,6 +10,8 @@ declare module 'circlet-core' {
   type RuntimeRole = import('../protocol.ts').RuntimeRole;
   type VerifySetup = import('../protocol.ts').VerifySetup;
   type VerifyStep = import('../protocol.ts').VerifyStep;
+  type CrewStep = import('../protocol.ts').CrewStep;
+  type RawTensor = import('../protocol.ts').RawTensor;
   type Listener = (bytes: number, total: number) => void;
 
   export type Outcome<T> = { value: T } | { error: Failure };
@@ -22,11 +24,16 @@ declare module 'circlet-core' {
 
   /** Requests and reports are JSON. */
   export interface Session {
-    open(name: string, model: Reader, openDataFile: (location: string) => Reader | null): Outcome<undefined>;
+    /** For a data file that cannot be had, `openDataFile` gives the reason. */
+    open(name: string, model: Reader, openDataFile: (location: string) => Reader | string | null): Outcome<undefined>;
     /** Counts the data files too. */
     sourceBytes(): number;
     inspect(request: string): Outcome<string>;
     graph(request: string, job: QuantizeJob): Outcome<string>;
+    weights(request: string, job: QuantizeJob, tensor: number): Outcome<RawTensor[]>;
+    hasQuantized(job: QuantizeJob): boolean;
+    startQuantizing(request: string, job: QuantizeJob, member: number, size: number): Outcome<CrewStep>;
+    resumeQuantizing(shares: Uint8Array[]): Outcome<CrewStep>;
     convert(request: string, job: QuantizeJob): Outcome<{ report: string; files: PlannedFile[] }>;
     /** A view of the heap, valid until the next call. */
     readOutput(file: number, offset: number, length: number): Outcome<Uint8Array>;

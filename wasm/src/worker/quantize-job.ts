@@ -15,6 +15,10 @@ export interface QuantizeJob {
   onProgress: Listener;
 }
 
+/** Those that divide the core's four shares evenly. */
+const CREW_SIZES = [4, 2];
+const MAX_CREW_BYTES = 800e6;
+
 /** These say what to do with the model, and not how to make it. */
 const USES = new Set(['name', 'stage', 'seed', 'keep', 'repeat', 'tolerance', 'tensors']);
 
@@ -36,6 +40,15 @@ function loaded(sample: SampleRef, array: SampleArray, platform: Platform): RawI
   } catch (cause) {
     throw asError('read', `Cannot read '${sample.name}'`, cause);
   }
+}
+
+/** Each worker holds the weights two or three times over, and a copy of the samples that are no files. */
+export function crewSizeFor({ json, samples }: CoreRequest, modelBytes: number, most: number): number {
+  const { quantize, format }: OptimizeOptions = JSON.parse(json);
+  if (!quantize?.match(/^u?int\d+$/) || format === 'onnx' || samples.length === 0) return 1;
+  const arrays = samples.flatMap((sample) => sample.arrays);
+  const bytes = arrays.reduce((sum, array) => sum + ('bytes' in array ? array.bytes.length : 0), modelBytes);
+  return CREW_SIZES.find((size) => size <= most && size * bytes <= MAX_CREW_BYTES) ?? 1;
 }
 
 export function quantizeJob(request: CoreRequest, platform: Platform, onProgress: Listener): QuantizeJob {

@@ -62,6 +62,14 @@ export abstract class Reader {
     }
   }
 
+  /** Of the bytes from `offset` on, the first that no segment holds. */
+  protected firstUnheld(offset: number): number {
+    let at = offset;
+    for (let segment = this.#segmentAt(at); segment; segment = this.#segmentAt(at))
+      at = segment.offset + segment.bytes.length;
+    return at;
+  }
+
   /** Fills `out` in the background. Its buffer may move to the result. */
   async readAhead(offset: number, out: Uint8Array<ArrayBuffer>): Promise<Uint8Array<ArrayBuffer>> {
     try {
@@ -76,6 +84,7 @@ export abstract class Reader {
   /** Set if ranges of it can stand in a result without being read. */
   readonly blob?: Blob;
   readonly path?: string;
+  readonly isRemote?: boolean;
   /** Throws unless the source is as it was when it was opened. */
   abstract assertUnchanged(): void;
 

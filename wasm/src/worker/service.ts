@@ -5,9 +5,11 @@ import { CircletError, messageOf } from '../error.ts';
 import type {
   Call,
   CoreRequest,
+  CrewStep,
   Failure,
   ModelRef,
   RawInput,
+  RawTensor,
   Reply,
   RuntimeAnswer,
   RuntimeJob,
@@ -20,7 +22,7 @@ import type { Part } from '../sinks/sink.ts';
 import { jobsOf, type Piece, totalLength } from './jobs.ts';
 import { ModelFiles } from './model-files.ts';
 import { Output } from './output.ts';
-import { quantizeJob } from './quantize-job.ts';
+import { crewSizeFor, quantizeJob } from './quantize-job.ts';
 import type { Platform } from './readers.ts';
 
 const PROGRESS_MILLISECONDS = 100;
@@ -88,6 +90,26 @@ class CoreService implements Service {
 
   graph(request: CoreRequest) {
     return unwrap(this.#session.graph(request.json, this.#jobFor(request)));
+  }
+
+  weights(request: CoreRequest, tensor: number) {
+    const weights = unwrap(this.#session.weights(request.json, this.#jobFor(request), tensor));
+    this.#files.assertUnchanged();
+    return weights;
+  }
+
+  crewSize(request: CoreRequest, most: number) {
+    // Each worker would download the weights again.
+    if (this.#files.isRemote || this.#session.hasQuantized(this.#jobFor(request))) return 1;
+    return crewSizeFor(request, this.#session.sourceBytes(), most);
+  }
+
+  startQuantizing(request: CoreRequest, member: number, size: number) {
+    return unwrap(this.#session.startQuantizing(request.json, this.#jobFor(request), member, size));
+  }
+
+  resumeQuantizing(shares: Uint8Array[]) {
+    return unwrap(this.#session.resumeQuantizing(shares));
   }
 
   convert(request: CoreRequest) {
@@ -186,7 +208,9 @@ class CoreService implements Service {
 /** What is large in a reply, and so is moved rather than copied. */
 function buffersOf(value: unknown): ArrayBuffer[] {
   const load = (value as { job?: RuntimeJob } | undefined)?.job?.load;
-  const arrays = load ? [load.model, ...load.dataFiles.map(({ data }) => data)] : [value];
+  const files = load ? [load.model, ...load.dataFiles.map(({ data }) => data)] : [];
+  const tensors = Array.isArray(value) ? value.map(({ bytes }: RawTensor) => bytes) : [];
+  const arrays = [value, ...files, ...tensors, ...((value as CrewStep)?.shares ?? [])];
   return arrays.flatMap((array) => (array instanceof Uint8Array ? [array.buffer as ArrayBuffer] : []));
 }
 

@@ -1,7 +1,8 @@
-// A coroutine that starts at once, and pauses only where it awaits a runtime outside the core.
+// A coroutine that starts at once, and pauses only where it awaits something outside the core: another runtime, or
+// another worker.
 //
-// In a browser such a runtime answers through a promise, which WebAssembly cannot wait for. With a Task the verifier is
-// still written as straight-line code: it returns to the host at `co_await`, and goes on when the host answers.
+// In a browser these answer through a promise, which WebAssembly cannot wait for. With a Task the verifier and the
+// quantizer are still straight-line code: they return to the host at `co_await`, and go on when the host answers.
 #pragma once
 
 #include <coroutine>
@@ -26,7 +27,7 @@ class [[nodiscard]] Task {
     Task get_return_object() { return Task(std::coroutine_handle<promise_type>::from_promise(*this)); }
     std::suspend_never initial_suspend() const noexcept { return {}; }
     ResumeCaller final_suspend() const noexcept { return {}; }
-    void return_value(T result) { value = std::move(result); }
+    void return_value(T result) { value.emplace(std::move(result)); }
     void unhandled_exception() { failure = std::current_exception(); }
 
     std::optional<T> value;
