@@ -23,7 +23,7 @@ function examples(): Plugin {
 // The other runtimes are larger than all the rest, so each is fetched only for a verification, and kept from then on.
 const offline = VitePWA({
   manifest: false,
-  injectRegister: 'script-defer',
+  injectRegister: false,
   workbox: {
     globPatterns: ['**/*.{html,js,css,svg,woff2,wasm,onnx}'],
     globIgnores: ['assets/ort*', 'assets/litert*'],

@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { convert } from '../../wasm/src/index.ts';
 import { exampleModels } from '../../web/examples/models.ts';
 import { setUpSite } from './fixture.ts';
+import { expectBackAndForward, expectViewsToKeepTheirWork, expectWayToVerifiedFile } from './flows.ts';
 import { expectStreamedDownload } from './large-model.ts';
 
 const fixture = setUpSite('firefox');
@@ -26,3 +27,9 @@ test('Firefox takes a drop and shapes, and downloads what the API makes', async 
 test('a large result streams into a download', async () => {
   await expectStreamedDownload(fixture);
 });
+
+test('the numbered steps lead to a verified file', () => expectWayToVerifiedFile(fixture));
+
+test('views keep their work', () => expectViewsToKeepTheirWork(fixture));
+
+test('Back and Forward go through models and views', () => expectBackAndForward(fixture));

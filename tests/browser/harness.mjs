@@ -42,7 +42,11 @@ export class Tab {
   /** `scope` starts every selector, as `#first >>> ` does for an element's shadow root. */
   constructor(page, downloads, scope = '') {
     Object.assign(this, { page, downloads, scope });
-    page.on('pageerror', (error) => this.errors.push(error.message));
+    // Firefox reports a refused request as an error of the page, even if the page has handled it.
+    page.on(
+      'pageerror',
+      ({ message }) => message.startsWith('Cross-Origin Request Blocked') || this.errors.push(message),
+    );
   }
 
   within(host) {
@@ -53,7 +57,8 @@ export class Tab {
   async find(selector, text = '') {
     const deadline = Date.now() + this.page.getDefaultTimeout();
     const fits = (element, part) =>
-      !element.disabled && `${element.textContent} ${element.getAttribute('aria-label')}`.includes(part);
+      !element.matches(':disabled, [aria-disabled=true]') &&
+      `${element.textContent} ${element.getAttribute('aria-label')}`.includes(part);
     do {
       for (const handle of await this.page.$$(this.scope + selector)) {
         if (await handle.evaluate(fits, text)) return handle;
@@ -98,15 +103,33 @@ export class Tab {
   /** Drags files or folders in from the desktop. Only Chromium can be told to. */
   async drop(...files) {
     await this.find('.app');
+    await this.dropAt({ x: 200, y: 300 }, files);
+  }
+
+  async dropOn(selector, ...files) {
+    await this.dropAt(await (await this.find(selector)).clickablePoint(), files);
+  }
+
+  async dropAt({ x, y }, files) {
     const session = await this.page.createCDPSession();
     for (const type of ['dragEnter', 'dragOver', 'drop']) {
       await session.send('Input.dispatchDragEvent', {
         type,
-        x: 200,
-        y: 300,
+        x,
+        y,
         data: { items: [], files, dragOperationsMask: 1 },
       });
     }
+  }
+
+  async view(title) {
+    await this.click(title, '[role=tab]');
+  }
+
+  /** Presses the main button of the Run or the Verify view. */
+  async start(title) {
+    await this.view(title);
+    await this.click(title, '.toolbar .primary');
   }
 
   async convert() {

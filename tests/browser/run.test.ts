@@ -26,7 +26,7 @@ async function runAndDownload(tab) {
   return Array.from(new Float32Array(new Uint8Array(bytes.subarray(10 + bytes.readUInt16LE(8))).buffer));
 }
 
-test('a run shows top classes, range and times, and its output downloads', async () => {
+test('a run shows range and times, and its output downloads', async () => {
   const tab = await fixture.open('mode=run');
   await tab.choose('model', single('Neg', [1, 6]));
   await tab.choose('input:x', await npyFile('wrong.npy', [1, 2], [1, 2]));
@@ -36,7 +36,7 @@ test('a run shows top classes, range and times, and its output downloads', async
 
   await tab.choose('input:x', await npyFile('x.npy', [1, 6], [3, -1, 4, -7, 5, 2]));
   expect(await runAndDownload(tab)).toEqual([-3, 1, -4, 7, -5, -2]);
-  expect(await tab.texts('.output tbody td:first-child')).toEqual(['3', '1', '5', '0', '2']);
+  expect(await tab.text('.output')).not.toContain('Top classes');
   expect(await tab.text('.output figcaption')).toBe('min -5 mean -1 max 7');
   await tab.find('.figures', 'NEG');
 });

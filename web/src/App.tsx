@@ -1,19 +1,21 @@
-import { type ReactNode, useEffect, useState } from 'react';
-import { IconButton } from './components/controls.tsx';
-import { Notice, ProgressBar } from './components/feedback.tsx';
+import { type ReactNode, useEffect, useRef } from 'react';
+import { useStore } from 'zustand';
+import { Banners } from './components/Banners.tsx';
 import { Header } from './components/Header.tsx';
+import { lazyView } from './components/lazy-view.tsx';
 import { StartScreen } from './components/StartScreen.tsx';
 import type { Emit } from './lib/events.ts';
-import { type Files, fileName, modelPaths } from './lib/files.ts';
-import { hasSamples, noSamples, sampleFilesIn } from './lib/samples.ts';
-import type { ChangeSettings, Settings } from './lib/settings.ts';
+import { messageOf } from './lib/text.ts';
+import { takeFiles } from './state/intake.ts';
+import { useJob } from './state/job.ts';
+import type { Session } from './state/session.ts';
 import { useDrop } from './state/use-drop.ts';
-import { useModel } from './state/use-model.ts';
-import { Workbench } from './Workbench.tsx';
+import { useFocusRescue } from './state/use-focus-rescue.ts';
+
+const Workbench = lazyView(() => import('./Workbench.tsx'));
 
 interface AppProps {
-  settings: Settings;
-  change: ChangeSettings;
+  session: Session;
   /** Given by the element, which is a guest in another page. */
   emit?: Emit;
   /** Shown above everything else. */
@@ -22,59 +24,30 @@ interface AppProps {
 
 const emitNothing: Emit = () => {};
 
-export function App({ settings, change, emit = emitNothing, children }: AppProps) {
-  const models = useModel(settings.src, change);
-  const { opened, opening } = models;
-  // They outlast the model, since several models are often tried on the same data.
-  const [samples, setSamples] = useState(noSamples);
-  const onSamples = (files: Files) => {
-    setSamples(sampleFilesIn(files));
-    change({ mode: 'quantize' });
-  };
-  // Pictures that come with a model, or a single one, are taken for samples only while the user is quantizing.
-  const take = (files: Files) => {
-    const isQuantizing = settings.quantize !== undefined || settings.mode === 'quantize';
-    const hasModel = modelPaths(files).length > 0;
-    const areSamples = hasSamples(files) && (isQuantizing || (!hasModel && files.size > 1));
-    if (areSamples && (opened || hasModel)) onSamples(files);
-    if (!areSamples || hasModel || !opened) models.openFiles(files);
-  };
-  const drop = useDrop(take, { onError: (error) => opening.start(() => Promise.reject(error)) });
+export function App({ session, emit = emitNothing, children }: AppProps) {
+  const { settings, opened, samples } = useStore(session.store);
+  const drop = useDrop((files) => takeFiles(session, files), {
+    onError: (error) => session.remark({ severity: 'error', text: `That could not be read: ${messageOf(error)}` }),
+  });
   const embedded = emit !== emitNothing;
   const Main = embedded ? 'div' : 'main';
-  const name = fileName(models.openingName);
-  const failure = opening.state.status === 'failed' ? opening.state.message : null;
+  const opening = useJob(session.opening).state;
   useEffect(() => {
-    if (failure) emit('circlet-error', { message: failure });
-  }, [failure, emit]);
+    if (opening.status === 'failed') emit('circlet-error', { message: opening.message });
+  }, [opening, emit]);
+  const app = useRef<HTMLDivElement>(null);
+  useFocusRescue(app);
 
   return (
-    <div className={drop.over ? 'app dropping' : 'app'} data-theme={settings.theme} {...drop.handlers}>
-      <Header models={models} theme={settings.theme} change={change} embedded={embedded} />
+    <div ref={app} className={drop.over ? 'app dropping' : 'app'} data-theme={settings.theme} {...drop.handlers}>
+      <Header session={session} embedded={embedded} />
       <Main className="main">
         {children}
-        {opening.state.status === 'running' && (
-          <div className="banner floating">
-            <ProgressBar label={`Opening ${name}`} progress={opening.state.progress} onCancel={opening.cancel} />
-          </div>
-        )}
-        {failure && (
-          <div className="banner">
-            <Notice severity="error">
-              <strong>{name || 'That'} could not be opened.</strong>
-              <p>{failure}</p>
-            </Notice>
-            <IconButton icon="close" label="Dismiss" onClick={opening.cancel} />
-          </div>
-        )}
+        <Banners session={session} />
         {opened ? (
-          <Workbench
-            key={opened.key}
-            {...{ opened, settings, change, emit, samples, onSamples }}
-            onAddData={models.addDataFiles}
-          />
+          <Workbench key={opened.key} {...{ session, opened, settings, samples, emit }} />
         ) : (
-          <StartScreen models={models} withExamples={!embedded} />
+          <StartScreen session={session} withExamples={!embedded} />
         )}
       </Main>
     </div>

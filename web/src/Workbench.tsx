@@ -1,26 +1,37 @@
-import { type ComponentType, type KeyboardEvent, lazy, Suspense, useId, useRef } from 'react';
+import { type ComponentType, type KeyboardEvent, useEffect, useId, useRef } from 'react';
 import { ConvertPanel } from './components/ConvertPanel.tsx';
 import { DataFiles } from './components/DataFiles.tsx';
-import { Placeholder, ViewBoundary } from './components/feedback.tsx';
+import { guarded, lazyView } from './components/lazy-view.tsx';
 import { ShapesPanel } from './components/ShapesPanel.tsx';
-import { type Files, lackingDataFiles } from './lib/files.ts';
 import { type Mode, modes } from './lib/settings.ts';
-import { useDrop } from './state/use-drop.ts';
+import { useJob } from './state/job.ts';
 import { type Bench, type BenchProps, useWorkbench } from './state/use-workbench.ts';
+import { EditsPanel } from './views/edits/EditsPanel.tsx';
+import { OptimizeView } from './views/optimize/OptimizeView.tsx';
+import { QuantizeView } from './views/quantize/QuantizeView.tsx';
+import { RunView } from './views/run/RunView.tsx';
+import { VerifyView } from './views/run/VerifyView.tsx';
+import { TensorTable } from './views/TensorTable.tsx';
+import { TargetView } from './views/target/TargetView.tsx';
 
 const views: Record<Mode, [title: string, View: ComponentType<{ bench: Bench }>]> = {
-  graph: ['Graph', lazy(() => import('./views/graph/GraphView.tsx'))],
-  shapes: ['Tensors', lazy(() => import('./views/TensorTable.tsx'))],
-  optimize: ['Optimize', lazy(() => import('./views/optimize/OptimizeView.tsx'))],
-  target: ['Target', lazy(() => import('./views/target/TargetView.tsx'))],
-  quantize: ['Quantize', lazy(() => import('./views/quantize/QuantizeView.tsx'))],
-  run: ['Run', lazy(() => import('./views/run/RunView.tsx'))],
-  verify: ['Verify', lazy(() => import('./views/run/VerifyView.tsx'))],
+  // Its libraries are larger than all the other views together.
+  graph: ['Graph', lazyView(() => import('./views/graph/GraphView.tsx'))],
+  shapes: ['Tensors', guarded(TensorTable)],
+  optimize: ['Optimize', guarded(OptimizeView)],
+  target: ['Target', guarded(TargetView)],
+  quantize: ['Quantize', guarded(QuantizeView)],
+  run: ['Run', guarded(RunView)],
+  verify: ['Verify', guarded(VerifyView)],
 };
 
-const EditsPanel = lazy(() => import('./views/edits/EditsPanel.tsx'));
-
-function Tabs({ mode, id, onChange }: { mode: Mode; id: string; onChange(mode: Mode): void }) {
+function Tabs({ bench: { settings, change, state }, id }: { bench: Bench; id: string }) {
+  const { mode } = settings;
+  const works: Partial<Record<Mode, { status: string }>> = {
+    quantize: useJob(state.quantizing).state,
+    run: useJob(state.run).state,
+    verify: useJob(state.verification).state,
+  };
   const step = (event: KeyboardEvent) => {
     const at = modes.indexOf(mode);
     const to = { ArrowRight: (at + 1) % modes.length, ArrowLeft: at - 1, Home: 0, End: -1 }[event.key];
@@ -40,7 +51,8 @@ function Tabs({ mode, id, onChange }: { mode: Mode; id: string; onChange(mode: M
           aria-selected={each === mode}
           aria-controls={id}
           tabIndex={each === mode ? 0 : -1}
-          onClick={() => onChange(each)}
+          aria-busy={works[each]?.status === 'running'}
+          onClick={() => change({ mode: each })}
         >
           {views[each][0]}
         </button>
@@ -49,44 +61,32 @@ function Tabs({ mode, id, onChange }: { mode: Mode; id: string; onChange(mode: M
   );
 }
 
-interface WorkbenchProps extends BenchProps {
-  onAddData(files: Files): void;
-}
-
-export function Workbench({ onAddData, ...props }: WorkbenchProps) {
-  const { settings, change } = props;
+export default function Workbench(props: BenchProps) {
   const bench = useWorkbench(props);
-  const drop = useDrop(([entry]) => entry && bench.config.apply(entry[1]), {
-    only: ({ name }) => /\.cfg$/i.test(name),
-  });
   const panelId = useId();
-  const viewArea = useRef<HTMLDivElement>(null);
-  const showView = (mode: Mode) => {
-    change({ mode });
+  const panel = useRef<HTMLDivElement>(null);
+  useEffect(() => {
+    if (bench.viewRequests === 0) return;
+    if (!panel.current?.matches(':focus-within')) panel.current?.focus({ preventScroll: true });
     // On a phone the views are below the fold.
-    viewArea.current?.scrollIntoView({ block: 'nearest' });
-  };
-  const [title, View] = views[settings.mode];
+    panel.current?.parentElement?.scrollIntoView({ block: 'nearest' });
+  }, [bench.viewRequests]);
+  const [title, View] = views[bench.settings.mode];
   return (
-    <div className="workbench" {...drop.handlers}>
-      <section className="sidebar" aria-label="Shapes">
-        <DataFiles lacking={lackingDataFiles(bench.declared)} onAdd={onAddData} />
+    <div className="workbench">
+      <section className="sidebar" aria-label="Shapes and edits">
+        <h2 className="step" tabIndex={-1} data-landing>
+          Shapes and edits
+        </h2>
+        <DataFiles bench={bench} />
         <ShapesPanel bench={bench} />
-        <ViewBoundary>
-          <Suspense>
-            <EditsPanel bench={bench} />
-          </Suspense>
-        </ViewBoundary>
+        <EditsPanel bench={bench} />
       </section>
-      <ConvertPanel bench={bench} onShowView={showView} />
-      <div ref={viewArea} className="views">
-        <Tabs mode={settings.mode} id={panelId} onChange={(mode) => change({ mode })} />
-        <div id={panelId} className="view" role="tabpanel" aria-label={title}>
-          <ViewBoundary key={settings.mode}>
-            <Suspense fallback={<Placeholder>Loading…</Placeholder>}>
-              <View bench={bench} />
-            </Suspense>
-          </ViewBoundary>
+      <ConvertPanel bench={bench} />
+      <div className="views">
+        <Tabs bench={bench} id={panelId} />
+        <div ref={panel} id={panelId} className="view" role="tabpanel" aria-label={title} tabIndex={-1}>
+          <View bench={bench} />
         </div>
       </div>
     </div>

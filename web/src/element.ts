@@ -1,11 +1,14 @@
 // The <circlet-converter> element. This file is all that a page loads until one is seen or used.
 import type { Embedded } from './embedded.tsx';
+import { importAgain } from './lib/import-again.ts';
 import { adoptStyles } from './lib/styles.ts';
 
 export type { CircletEvents } from './lib/events.ts';
 
-// Holds the element's place, so that the page does not move when the rest arrives.
+// Holds the element's place, so that the page does not move when the rest arrives. The app has no width of its own, so
+// where the content decides, as in a flex row, the empty grid asks for one.
 const frame = `:host { display: block; height: 36rem; overflow: hidden; border: 1px solid #8885; border-radius: 10px }
+:host::before { content: ''; display: grid; grid-template-columns: minmax(0, 60rem) }
 :host([hidden]) { display: none }`;
 
 export class CircletConverter extends HTMLElement {
@@ -49,11 +52,13 @@ export class CircletConverter extends HTMLElement {
   async #start(): Promise<void> {
     this.#observer.disconnect();
     try {
-      const { mount } = await import('./embedded.tsx');
+      const { mount } = await import('./embedded.tsx').catch(importAgain<typeof import('./embedded.tsx')>);
       if (this.isConnected) this.#embedded ??= mount(this, this.#container);
     } catch (error) {
       const message = `Circlet could not be loaded: ${error}`;
-      this.#container.textContent = message;
+      const retry = Object.assign(document.createElement('button'), { textContent: 'Try again' });
+      retry.onclick = () => this.#start();
+      this.#container.replaceChildren(`${message} `, retry);
       this.dispatchEvent(new CustomEvent('circlet-error', { detail: { message }, bubbles: true, composed: true }));
     }
   }

@@ -3,8 +3,9 @@ import { createRoot } from 'react-dom/client';
 import { App } from './App.tsx';
 import type { Emit } from './lib/events.ts';
 import { readAttribute } from './lib/link.ts';
-import { type ChangeSettings, defaultSettings, withChanges } from './lib/settings.ts';
+import { forAnotherModel, ownSettings, type Settings } from './lib/settings.ts';
 import { adoptStyles } from './lib/styles.ts';
+import { Session } from './state/session.ts';
 import css from './styles/app.css?inline';
 
 export interface Embedded {
@@ -14,14 +15,25 @@ export interface Embedded {
 
 export function mount(host: HTMLElement, container: HTMLElement): Embedded {
   adoptStyles(container, css);
-  const root = createRoot(container);
   const emit: Emit = (type, detail) =>
     host.dispatchEvent(new CustomEvent(type, { detail, bubbles: true, composed: true }));
-  let settings = defaultSettings;
-  const change: ChangeSettings = (changes) => {
-    settings = withChanges(settings, changes);
-    root.render(<App settings={settings} change={change} emit={emit} />);
+  const session = new Session();
+  const attributes = (): Partial<Settings> =>
+    Object.assign({}, ...[...host.attributes].map(({ name, value }) => readAttribute(name, value)));
+  // What the reader typed was meant for the model before.
+  const forSource = () => ({
+    ...ownSettings({ ...session.settings, ...forAnotherModel(session.settings), ...attributes() }),
+    src: host.getAttribute('src') ?? '',
+  });
+  session.follow(() => ({ src: '', ...attributes() }));
+  const root = createRoot(container);
+  root.render(<App session={session} emit={emit} />);
+  return {
+    setAttribute: (name, value) =>
+      name === 'src' ? session.follow(forSource) : session.change(readAttribute(name, value)),
+    unmount() {
+      root.unmount();
+      session.close();
+    },
   };
-  change(Object.assign({}, ...[...host.attributes].map(({ name, value }) => readAttribute(name, value))));
-  return { setAttribute: (name, value) => change(readAttribute(name, value)), unmount: () => root.unmount() };
 }

@@ -1,42 +1,37 @@
 // The app as a page of its own, with its settings in the URL.
-import { useCallback, useEffect, useState } from 'react';
+import { useState } from 'react';
 import { createRoot } from 'react-dom/client';
 import { App } from './App.tsx';
-import { IconButton } from './components/controls.tsx';
+import { Banner } from './components/Banners.tsx';
 import { Notice } from './components/feedback.tsx';
-import { readLink, writeLink } from './lib/link.ts';
-import { type ChangeSettings, defaultSettings, withChanges } from './lib/settings.ts';
 import { adoptStyles } from './lib/styles.ts';
+import { Session } from './state/session.ts';
+import { followAddress, useHistory } from './state/use-history.ts';
+import { useNewRelease } from './state/use-release.ts';
 import css from './styles/app.css?inline';
 
-function Page() {
-  const [linked, setLinked] = useState(() => readLink(location.hash));
-  const change = useCallback<ChangeSettings>(
-    (changes) => setLinked((last) => withChanges(last ?? defaultSettings, changes)),
-    [],
-  );
-  useEffect(() => {
-    const follow = () => setLinked(readLink(location.hash));
-    addEventListener('hashchange', follow);
-    return () => removeEventListener('hashchange', follow);
-  }, []);
-  useEffect(() => {
-    if (linked) history.replaceState(null, '', writeLink(linked) || location.pathname + location.search);
-  }, [linked]);
+const session = new Session();
 
+function Page() {
+  useHistory(session);
+  const switchRelease = useNewRelease();
+  const [isDeclined, setDeclined] = useState(false);
   return (
-    <App settings={linked ?? defaultSettings} change={change}>
-      {!linked && (
-        <div className="banner">
-          <Notice severity="warning">
-            This link was made by a later version of Circlet, so its settings are not used.
+    <App session={session}>
+      {switchRelease && !isDeclined && (
+        <Banner onDismiss={() => setDeclined(true)}>
+          <Notice severity="note">
+            <p>A new version of Circlet is ready. Your settings stay, but a local model must be opened again.</p>
+            <button type="button" className="link" onClick={switchRelease}>
+              Reload
+            </button>
           </Notice>
-          <IconButton icon="close" label="Dismiss" onClick={() => change({})} />
-        </div>
+        </Banner>
       )}
     </App>
   );
 }
 
+followAddress(session);
 adoptStyles(document, css);
 createRoot(document.body.appendChild(document.createElement('div'))).render(<Page />);

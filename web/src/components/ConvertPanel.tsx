@@ -1,49 +1,21 @@
 import { useEffect, useRef } from 'react';
 import type { TargetName } from '../../../wasm/src/index.ts';
 import { editOptions } from '../lib/edits.ts';
-import { download } from '../lib/files.ts';
 import { formats, type Mode } from '../lib/settings.ts';
 import { openInputs } from '../lib/targets.ts';
-import { bytesText, durationText, formatNames } from '../lib/text.ts';
-import { type Converted, useConversion } from '../state/use-conversion.ts';
+import { formatNames } from '../lib/text.ts';
+import { useConversion } from '../state/use-conversion.ts';
 import type { Bench } from '../state/use-workbench.ts';
+import { AppliedList } from './AppliedList.tsx';
+import { ConvertResult, EarlierResult } from './ConvertResult.tsx';
 import { Segmented } from './controls.tsx';
 import { Notice, ProgressBar } from './feedback.tsx';
-import { Icon } from './Icon.tsx';
 import { PrecisionSelect } from './PrecisionSelect.tsx';
-import { addedProblems, ProblemList } from './ProblemList.tsx';
 import { QuantizationVerdict } from './QuantizationVerdict.tsx';
 import { RuntimeHints } from './RuntimeHints.tsx';
 import { TargetSelect } from './TargetSelect.tsx';
 import { TargetVerdict } from './TargetVerdict.tsx';
-
-function Result({
-  converted: { report, files, savedAs, milliseconds },
-  bench,
-}: {
-  converted: Converted;
-  bench: Bench;
-}) {
-  return (
-    <>
-      <ProblemList problems={addedProblems(report.problems, bench.report.problems)} onShowNode={bench.showNode} />
-      {files.map((file) => (
-        <button
-          key={file.name}
-          type="button"
-          className="button primary large"
-          onClick={() => download(file, file.name)}
-        >
-          <Icon name="download" /> <span className="clip">Download {file.name}</span>
-        </button>
-      ))}
-      {savedAs && <Notice severity="check">Saved as {savedAs}</Notice>}
-      <p className="hint" role="status">
-        {bytesText(report.bytes.before)} → {bytesText(report.bytes.after)} in {durationText(milliseconds)}
-      </p>
-    </>
-  );
-}
+import { VerifyStep } from './VerifyStep.tsx';
 
 function actionText({ settings }: Bench): string {
   if (settings.format !== 'onnx') return `Convert to ${formatNames[settings.format]}`;
@@ -59,13 +31,11 @@ function hintText({ obstacle, report, targetCheck, quantization }: Bench): strin
   return openInputs(report).length > 0 ? 'Open sizes stay open in the result.' : 'All input sizes are fixed.';
 }
 
-export function ConvertPanel({ bench, onShowView }: { bench: Bench; onShowView(mode: Mode): void }) {
-  const { state, convert, cancel } = useConversion(bench);
-  const { settings, report, obstacle, targetCheck, quantization } = bench;
+export function ConvertPanel({ bench }: { bench: Bench }) {
+  const { state, isOutdated, convert, cancel } = useConversion(bench);
+  const { settings, report, obstacle, targetCheck, quantization, showView } = bench;
   const offered = formats.filter((format) => format !== 'onnx' || report.format === 'onnx');
-  // A result for other settings is not offered, but is kept until the next: it may still be downloading.
-  const last = state.status === 'done' ? state.value : null;
-  const converted = last?.options === bench.options && last.quantizationKey === quantization.key ? last : null;
+  const converted = state.status === 'done' && !isOutdated ? state.value : null;
   const missesTarget = targetCheck.status === 'needs-shapes' || targetCheck.status === 'blocked';
   const isStopped = obstacle !== null || quantization.obstacle !== null || missesTarget;
   const targetSelect = useRef<HTMLSelectElement>(null);
@@ -75,57 +45,64 @@ export function ConvertPanel({ bench, onShowView }: { bench: Bench; onShowView(m
     targetSelect.current?.focus();
   };
   const linkTo = (mode: Mode, text: string) => (
-    <button type="button" className="link" onClick={() => onShowView(mode)}>
+    <button type="button" className="link" onClick={() => showView(mode)}>
       {text}
     </button>
   );
-  const panel = useRef<HTMLElement>(null);
-  // Each step replaces the button that was pressed. The focus moves on with it, unless the user has moved it.
+  const outcome = useRef<HTMLDivElement>(null);
   useEffect(() => {
-    const isLost = document.activeElement === document.body && state.status !== 'idle';
-    if (isLost) panel.current?.querySelector<HTMLElement>('.button')?.focus({ preventScroll: true });
+    const hasEnded = state.status === 'done' || state.status === 'failed';
+    if (hasEnded && outcome.current?.matches(':focus-within')) outcome.current.scrollIntoView({ block: 'nearest' });
   }, [state.status]);
+  const isOnnx = settings.format === 'onnx';
+  const isWrong = bench.error !== null || report.problems.some(({ severity }) => severity === 'error');
   return (
-    <section ref={panel} className="convert" aria-label="Convert">
-      {state.status === 'running' ? (
-        <ProgressBar label="Converting" progress={state.progress} onCancel={cancel} />
-      ) : (
-        <>
-          <div className="choices">
-            <TargetSelect ref={targetSelect} value={settings.target} onChange={chooseTarget} />
-            {settings.format !== 'onnx' && (
-              <PrecisionSelect value={settings.quantize} onChange={(quantize) => bench.change({ quantize })} />
+    <section className="convert" aria-label="Convert">
+      <TargetSelect ref={targetSelect} value={settings.target} onChange={chooseTarget} />
+      {settings.target && (
+        <TargetVerdict bench={bench} target={settings.target} more={linkTo('target', 'Show details')} />
+      )}
+      {!isOnnx && <PrecisionSelect value={settings.quantize} onChange={(quantize) => bench.change({ quantize })} />}
+      <QuantizationVerdict quantization={quantization} more={linkTo('quantize', 'Show the report')} />
+      <div className="choice">
+        <span className="step">Convert</span>
+        <Segmented
+          label="Format"
+          choices={offered.map((format) => [format, formatNames[format]])}
+          value={settings.format}
+          onChange={(format) => bench.change({ format })}
+        />
+      </div>
+      <AppliedList bench={bench} />
+      <div ref={outcome} className="outcome">
+        {state.status === 'running' && <ProgressBar label="Converting" progress={state.progress} onCancel={cancel} />}
+        {state.status === 'failed' && <Notice severity="error">{state.message}</Notice>}
+        {converted && <ConvertResult converted={converted} bench={bench} />}
+        {converted && <RuntimeHints hints={converted.report.unsupportedBy} onChoose={chooseTarget} />}
+        {state.status !== 'running' && !converted?.files.length && (
+          <>
+            {quantization.lacksData ? (
+              <button type="button" className="button large" onClick={() => showView('quantize')}>
+                Add calibration data
+              </button>
+            ) : (
+              <button type="button" className="button primary large" disabled={isStopped} onClick={convert}>
+                {state.status === 'failed' && state.mayPass ? 'Retry' : actionText(bench)}
+              </button>
             )}
-          </div>
-          <Segmented
-            label="Format"
-            choices={offered.map((format) => [format, formatNames[format]])}
-            value={settings.format}
-            onChange={(format) => bench.change({ format })}
-          />
-          {settings.target && (
-            <TargetVerdict bench={bench} target={settings.target} more={linkTo('target', 'Show details')} />
-          )}
-          <QuantizationVerdict quantization={quantization} more={linkTo('quantize', 'Show the report')} />
-        </>
-      )}
-      {state.status === 'failed' && <Notice severity="error">{state.message}</Notice>}
-      {converted && <Result converted={converted} bench={bench} />}
-      {converted && <RuntimeHints hints={converted.report.unsupportedBy} onChoose={chooseTarget} />}
-      {state.status !== 'running' && !converted?.files.length && (
-        <>
-          {quantization.lacksData ? (
-            <button type="button" className="button large" onClick={() => onShowView('quantize')}>
-              Add calibration data
-            </button>
-          ) : (
-            <button type="button" className="button primary large" disabled={isStopped} onClick={convert}>
-              {actionText(bench)}
-            </button>
-          )}
-          <p className="hint">{hintText(bench)}</p>
-        </>
-      )}
+            <p className="hint">
+              {hintText(bench)}{' '}
+              {isWrong && (
+                <button type="button" className="link" onClick={bench.showFields}>
+                  Show them
+                </button>
+              )}
+            </p>
+          </>
+        )}
+        {state.status === 'done' && isOutdated && <EarlierResult converted={state.value} />}
+      </div>
+      {!isOnnx && <VerifyStep bench={bench} isStopped={obstacle !== null || missesTarget} />}
     </section>
   );
 }

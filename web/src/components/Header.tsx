@@ -1,11 +1,13 @@
+import { useStore } from 'zustand';
 import { fileName, localSource, modelPaths } from '../lib/files.ts';
-import { type ChangeSettings, type Theme, themes } from '../lib/settings.ts';
+import { themes } from '../lib/settings.ts';
 import { compact, count, formatNames } from '../lib/text.ts';
-import type { ModelControls, OpenModel } from '../state/use-model.ts';
+import { takeFiles } from '../state/intake.ts';
+import type { OpenModel, Session } from '../state/session.ts';
 import { CopyButton, FileButton, IconButton } from './controls.tsx';
 import { Icon, Logo } from './Icon.tsx';
 
-function ModelTitle({ opened: { source, declared }, models }: { opened: OpenModel; models: ModelControls }) {
+function ModelTitle({ opened: { source, declared }, session }: { opened: OpenModel; session: Session }) {
   const paths = typeof source.model === 'string' ? [] : modelPaths(source.files);
   const nodes = Object.values(declared.operators).reduce((sum, each) => sum + each, 0);
   return (
@@ -14,7 +16,7 @@ function ModelTitle({ opened: { source, declared }, models }: { opened: OpenMode
         <select
           aria-label="Model"
           value={source.path}
-          onChange={({ target }) => models.openSource(localSource(source.files, target.value))}
+          onChange={({ target }) => session.open({ sources: [localSource(source.files, target.value) ?? source] })}
         >
           {paths.map((path) => (
             <option key={path} value={path}>
@@ -23,7 +25,7 @@ function ModelTitle({ opened: { source, declared }, models }: { opened: OpenMode
           ))}
         </select>
       ) : (
-        <h2 className="clip">{fileName(source.path)}</h2>
+        <h2>{fileName(source.path)}</h2>
       )}
       <span className="tag">{formatNames[declared.format]}</span>
       <span className="hint clip wide-only">
@@ -33,15 +35,9 @@ function ModelTitle({ opened: { source, declared }, models }: { opened: OpenMode
   );
 }
 
-interface HeaderProps {
-  models: ModelControls;
-  theme: Theme;
-  change: ChangeSettings;
-  embedded: boolean;
-}
-
-export function Header({ models, theme, change, embedded }: HeaderProps) {
-  const { opened } = models;
+export function Header({ session, embedded }: { session: Session; embedded: boolean }) {
+  const { opened, settings } = useStore(session.store);
+  const { theme } = settings;
   const Brand = embedded ? 'span' : 'h1';
   const nextTheme = themes[(themes.indexOf(theme) + 1) % themes.length];
   return (
@@ -49,10 +45,15 @@ export function Header({ models, theme, change, embedded }: HeaderProps) {
       <Brand className="brand" title="Circlet">
         <Logo /> <span className={opened ? 'wide-only' : ''}>Circlet</span>
       </Brand>
-      {opened && <ModelTitle opened={opened} models={models} />}
+      {opened && <ModelTitle opened={opened} session={session} />}
       <div className="actions">
         {opened && (
-          <FileButton name="model" label="Open another model" className="quiet" onFiles={models.openFiles}>
+          <FileButton
+            name="model"
+            label="Open another model"
+            className="quiet"
+            onFiles={(files) => takeFiles(session, files)}
+          >
             <Icon name="folder" /> <span className="wide-only">Open</span>
           </FileButton>
         )}
@@ -60,9 +61,9 @@ export function Header({ models, theme, change, embedded }: HeaderProps) {
           <CopyButton icon="link" label="Copy a link to these settings" text={() => location.href} />
         )}
         {!embedded && (
-          <IconButton icon={theme} label={`Theme: ${theme}`} onClick={() => change({ theme: nextTheme })} />
+          <IconButton icon={theme} label={`Theme: ${theme}`} onClick={() => session.change({ theme: nextTheme })} />
         )}
-        {opened && !embedded && <IconButton icon="close" label="Close the model" onClick={models.close} />}
+        {opened && !embedded && <IconButton icon="close" label="Close the model" onClick={session.close} />}
       </div>
     </header>
   );

@@ -15,14 +15,16 @@ export function PrecisionSelect({ value, onChange }: PrecisionSelectProps) {
         .filter((name) => schemes[name].needsData === needsData)
         .map((name) => (
           <option key={name} value={name}>
-            {schemes[name].title}
+            {schemes[name].title}: {schemes[name].gain}
           </option>
         ))}
     </optgroup>
   );
   return (
     <div className="choice">
-      <label htmlFor={id}>Precision</label>
+      <label className="step" htmlFor={id}>
+        Precision
+      </label>
       <select
         id={id}
         name="quantize"
@@ -30,8 +32,8 @@ export function PrecisionSelect({ value, onChange }: PrecisionSelectProps) {
         onChange={({ target }) => onChange(schemeNamed(target.value))}
       >
         <option value="">As it is</option>
-        {group('Weights only', false)}
-        {group('Weights and activations', true)}
+        {group('Weights only, with no data', false)}
+        {group('Activations too, from your samples', true)}
       </select>
     </div>
   );

@@ -20,6 +20,9 @@ function Suggestions({ problem, form }: { problem: Problem; form: ShapeForm }) {
   ));
 }
 
+/** The narrowest sidebar shows about so many letters. A longer shape is repeated below its field. */
+const longestInField = 27;
+
 interface FieldProps {
   id: FieldId;
   form: ShapeForm;
@@ -34,11 +37,18 @@ interface FieldProps {
 function Field({ id, form, bench, dtype, standing = '', placeholder = standing, children }: FieldProps) {
   const [inputId, notesId] = [useId(), useId()];
   const text = form.textOf(id);
+  const shown = text ?? standing;
   const problems = form.problemsOf(id);
+  const field = useRef<HTMLDivElement>(null);
+  const advice = problems.map(({ message }) => message).join();
+  // Only while the user is at this field, or a host page would scroll by itself.
+  useEffect(() => {
+    if (advice && field.current?.matches(':focus-within')) field.current.scrollIntoView({ block: 'nearest' });
+  }, [advice]);
   return (
-    <div className={`field ${id.group}`}>
-      <label htmlFor={inputId} title={id.name}>
-        <span className="clip">{id.name || 'the only one'}</span> {dtype && <span className="hint">{dtype}</span>}
+    <div ref={field} className={`field ${id.group}`}>
+      <label htmlFor={inputId}>
+        <span>{id.name || 'the only one'}</span> {dtype && <span className="hint">{dtype}</span>}
       </label>
       {children}
       <input
@@ -53,11 +63,12 @@ function Field({ id, form, bench, dtype, standing = '', placeholder = standing, 
         aria-required={form.isNeeded(id)}
         aria-describedby={notesId}
         placeholder={placeholder}
-        value={text ?? standing}
+        value={shown}
         onChange={({ target }) => form.edit(id, target.value)}
         onBlur={() => text?.trim() === '' && form.edit(id, null)}
       />
       <div id={notesId} className="notes">
+        {shown.length > longestInField && <p className="mono hint">{shown}</p>}
         <ProblemList
           problems={problems}
           onShowNode={bench.showNode}
@@ -77,10 +88,13 @@ export function ShapesPanel({ bench }: { bench: Bench }) {
   const shared = { form, bench };
   const panel = useRef<HTMLDivElement>(null);
   useEffect(() => {
-    if (bench.openSizeRequests > 0) panel.current?.querySelector<HTMLElement>('[aria-required=true]')?.focus();
-  }, [bench.openSizeRequests]);
+    if (bench.fieldRequests === 0) return;
+    const field = panel.current?.querySelector<HTMLElement>('[aria-invalid=true], [aria-required=true]');
+    field?.focus({ preventScroll: true });
+    (field?.parentElement ?? panel.current?.querySelector('[role=alert]'))?.scrollIntoView({ block: 'nearest' });
+  }, [bench.fieldRequests]);
   return (
-    <div ref={panel} className="shapes" aria-busy={bench.busy}>
+    <div ref={panel} className="shapes" aria-busy={form.busy}>
       {bench.crashed && (
         <section>
           <Notice severity="error">

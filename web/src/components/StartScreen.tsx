@@ -1,23 +1,26 @@
 import { useState } from 'react';
 import { examples } from '../../examples/catalog.ts';
-import { urlSource } from '../lib/files.ts';
-import type { ModelControls } from '../state/use-model.ts';
+import { type Files, urlSource } from '../lib/files.ts';
+import { takeFiles } from '../state/intake.ts';
+import type { Session } from '../state/session.ts';
 import { FileButton } from './controls.tsx';
 import { Icon } from './Icon.tsx';
 
 /** `withExamples` is off in the element, whose host page need not serve them. */
-export function StartScreen({ models, withExamples }: { models: ModelControls; withExamples: boolean }) {
+export function StartScreen({ session, withExamples }: { session: Session; withExamples: boolean }) {
   const [url, setUrl] = useState('');
+  const onFiles = (files: Files) => takeFiles(session, files);
+  const openUrl = (address: string) => session.open({ sources: [urlSource(address)] });
   return (
     <div className="start">
       <section className="dropzone">
         <h2>Drop an ONNX, TFLite or Circle model</h2>
-        <p>See every shape, optimize it, run it, and convert it to Circle or TFLite.</p>
+        <p>Set its shapes, say which device it is for, and get a Circle or TFLite file that is checked against it.</p>
         <div className="row">
-          <FileButton name="model" className="primary large" onFiles={models.openFiles}>
+          <FileButton name="model" className="primary large" onFiles={onFiles}>
             Choose files
           </FileButton>
-          <FileButton name="folder" pick="folder" className="large" onFiles={models.openFiles}>
+          <FileButton name="folder" pick="folder" className="large" onFiles={onFiles}>
             <Icon name="folder" /> Choose a folder
           </FileButton>
         </div>
@@ -29,7 +32,7 @@ export function StartScreen({ models, withExamples }: { models: ModelControls; w
         className="row"
         onSubmit={(event) => {
           event.preventDefault();
-          models.openSource(urlSource(url.trim()));
+          openUrl(url.trim());
         }}
       >
         <input
@@ -37,7 +40,7 @@ export function StartScreen({ models, withExamples }: { models: ModelControls; w
           name="url"
           inputMode="url"
           aria-label="Model URL"
-          placeholder="Or paste a model’s URL"
+          placeholder="Or paste a model’s URL, or its page on Hugging Face or GitHub"
           spellCheck={false}
           value={url}
           onChange={({ target }) => setUrl(target.value)}
@@ -51,7 +54,7 @@ export function StartScreen({ models, withExamples }: { models: ModelControls; w
           <h3>Try an example</h3>
           <div className="examples">
             {examples.map(({ file, title, signature, hint }) => (
-              <button key={file} type="button" onClick={() => models.openSource(urlSource(`examples/${file}`))}>
+              <button key={file} type="button" onClick={() => openUrl(`examples/${file}`)}>
                 <strong>{title}</strong>
                 <code>{signature}</code>
                 <span className="hint">{hint}</span>

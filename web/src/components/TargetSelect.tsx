@@ -12,7 +12,9 @@ export function TargetSelect({ ref, value, onChange }: TargetSelectProps) {
   const id = useId();
   return (
     <div className="choice">
-      <label htmlFor={id}>Target</label>
+      <label className="step" htmlFor={id}>
+        Target
+      </label>
       <select
         ref={ref}
         id={id}
@@ -20,10 +22,10 @@ export function TargetSelect({ ref, value, onChange }: TargetSelectProps) {
         value={value ?? ''}
         onChange={(event) => onChange(targetNamed(event.target.value))}
       >
-        <option value="">None</option>
+        <option value="">Choose your device…</option>
         {targetNames.map((name) => (
           <option key={name} value={name}>
-            {targets[name].title}
+            {targets[name].devices}: {targets[name].title}
           </option>
         ))}
       </select>

@@ -22,7 +22,7 @@ interface TargetVerdictProps {
 
 /** Whether the model will run on the target, in a sentence or two. */
 export function TargetVerdict({ bench, target, more }: TargetVerdictProps) {
-  const { targetCheck: check, showOpenSizes, quantization } = bench;
+  const { targetCheck: check, showFields, quantization } = bench;
   const { title } = targets[target];
   const stage = quantization.scheme && !quantization.result ? ' before quantizing' : '';
   switch (check.status) {
@@ -34,7 +34,7 @@ export function TargetVerdict({ bench, target, more }: TargetVerdictProps) {
       return (
         <Notice severity="warning">
           <p>{title} needs fixed input shapes.</p>
-          <button type="button" className="link" onClick={showOpenSizes}>
+          <button type="button" className="link" onClick={showFields}>
             Set the open sizes
           </button>
         </Notice>

@@ -1,5 +1,5 @@
 // The small controls that the views share.
-import { type ReactNode, useEffect, useId, useRef, useState } from 'react';
+import { type ComponentProps, type ReactNode, useEffect, useId, useRef, useState } from 'react';
 import { chosenFiles, type Files } from '../lib/files.ts';
 import { Icon, type IconName } from './Icon.tsx';
 
@@ -92,14 +92,12 @@ export function Segmented<T extends string | number>({ label, choices, value, on
   );
 }
 
-interface SearchFieldProps {
+interface SearchFieldProps extends Omit<ComponentProps<'input'>, 'onChange'> {
   label: string;
-  value: string;
   onChange(value: string): void;
-  onEnter?(): void;
 }
 
-export function SearchField({ label, value, onChange, onEnter }: SearchFieldProps) {
+export function SearchField({ label, onChange, ...props }: SearchFieldProps) {
   return (
     <div className="search">
       <Icon name="search" />
@@ -108,9 +106,8 @@ export function SearchField({ label, value, onChange, onEnter }: SearchFieldProp
         aria-label={label}
         placeholder={label}
         spellCheck={false}
-        value={value}
         onChange={({ target }) => onChange(target.value)}
-        onKeyDown={({ key }) => key === 'Enter' && onEnter?.()}
+        {...props}
       />
     </div>
   );

@@ -1,8 +1,8 @@
 // What the page says about problems and about work under way.
-import { Component, type ReactNode } from 'react';
+import type { ReactNode } from 'react';
 import type { Problem } from '../../../wasm/src/index.ts';
-import { bytesText, durationText, messageOf } from '../lib/text.ts';
-import type { TaskProgress } from '../state/use-task.ts';
+import { bytesText, durationText } from '../lib/text.ts';
+import type { JobProgress } from '../state/job.ts';
 import { Icon } from './Icon.tsx';
 
 export function Notice({ severity, children }: { severity: Problem['severity'] | 'check'; children: ReactNode }) {
@@ -43,7 +43,7 @@ export function ProblemNotice({
 
 interface ProgressBarProps {
   label: string;
-  progress: TaskProgress | null;
+  progress: JobProgress | null;
   onCancel(): void;
 }
 
@@ -70,22 +70,4 @@ export function ProgressBar({ label, progress, onCancel }: ProgressBarProps) {
 
 export function Placeholder({ children }: { children: ReactNode }) {
   return <div className="placeholder">{children}</div>;
-}
-
-/** Keeps a view that fails to load or to draw from taking the user's model and settings down with it. */
-export class ViewBoundary extends Component<{ children: ReactNode }, { message: string | null }> {
-  override state = { message: null };
-
-  static getDerivedStateFromError(error: unknown) {
-    return { message: messageOf(error) };
-  }
-
-  override render() {
-    if (this.state.message === null) return this.props.children;
-    return (
-      <Placeholder>
-        <Notice severity="error">This view could not be shown: {this.state.message}</Notice>
-      </Placeholder>
-    );
-  }
 }

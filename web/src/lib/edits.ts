@@ -19,6 +19,15 @@ export const editFields = [
 
 export type EditField = (typeof editFields)[number][1];
 
+export const fieldTitles: Record<EditField, string> = {
+  freeze: 'Freeze',
+  rename: 'Rename',
+  inputTypes: 'Input type',
+  outputTypes: 'Output type',
+  inputMeans: 'Mean',
+  inputStds: 'Deviation',
+};
+
 export const noEdits: EditSettings = Object.fromEntries(
   [...editLists, ...editFields].map(([, setting]) => [setting, undefined]),
 );

@@ -10,13 +10,30 @@ export interface ModelSource {
   model: File | string;
   /** What came with it: data files, and perhaps other models. */
   files: Files;
+  /** Data files that the user has given an address for, by their path from the model. */
+  dataUrls?: ReadonlyMap<string, string>;
 }
 
 const modelExtension = /\.(onnx|tflite|circle)$/i;
 
 export const fileName = (path: string): string => path.slice(path.lastIndexOf('/') + 1);
 
-export const modelPaths = (files: Files): string[] => [...files.keys()].filter((path) => modelExtension.test(path));
+export const isModel = (path: string): boolean => modelExtension.test(path);
+
+/** macOS leaves a `._model.onnx` beside each file on a foreign disk. */
+export const modelPaths = (files: Files): string[] =>
+  [...files.keys()].filter((path) => isModel(path) && !fileName(path).startsWith('._'));
+
+export const isConfig = (path: string): boolean => /\.cfg$/i.test(path);
+
+/** `''` for a local file. */
+export const urlOf = (source?: ModelSource): string => (typeof source?.model === 'string' ? source.model : '');
+
+/** By their names, and as many of their folders as both show. */
+export function isSameFile(a: ModelSource, b: ModelSource): boolean {
+  const placeOf = (source: ModelSource) => `/${urlOf(source).replace(/[?#].*/s, '') || source.path}`;
+  return placeOf(a).endsWith(placeOf(b)) || placeOf(b).endsWith(placeOf(a));
+}
 
 /** Keeps a name from a model or a URL from being read as a path, or from hiding its extension. */
 export const safeName = (name: string): string => name.replace(/[\\/:*?"<>|\p{Cc}\p{Cf}]+/gu, '_').slice(-200);
@@ -42,17 +59,17 @@ export function localSource(files: Files, path = modelPaths(files)[0] ?? [...fil
 }
 
 /** The files that came with a model, by their path from its folder. Those added later may lie anywhere. */
-export function dataFilesOf({ path, files }: ModelSource): Record<string, File> {
+export function dataFilesOf({ path, files, dataUrls = new Map() }: ModelSource): Record<string, File | string> {
   const folder = folderOf(path);
   const beside = [...files].filter(([other]) => other !== path && other.startsWith(folder));
-  return Object.fromEntries(beside.map(([other, file]) => [other.slice(folder.length), file]));
+  return Object.fromEntries([...beside.map(([other, file]) => [other.slice(folder.length), file]), ...dataUrls]);
 }
 
 const folderOf = (path: string): string => path.slice(0, path.lastIndexOf('/') + 1);
 
 /** Puts each added file where the model looks for it. Of several with one name, only the folders tell which is which. */
 export function withDataFiles(source: ModelSource, added: Files, wanted: string[]): ModelSource {
-  const files = new Map(source.files);
+  const [files, dataUrls] = [new Map(source.files), new Map(source.dataUrls)];
   const locations = wanted.map((name) => name.replaceAll('\\', '/'));
   for (const location of locations) {
     const namesakes = (paths: string[]) => paths.filter((path) => fileName(path) === fileName(location));
@@ -62,9 +79,11 @@ export function withDataFiles(source: ModelSource, added: Files, wanted: string[
     const isOnlyPair = rivals.length === 1 && candidates.length === 1;
     const [path, ...others] = candidates.filter((candidate) => isOnlyPair || fullestMatch(candidate) === location);
     const file = path !== undefined && others.length === 0 && added.get(path);
-    if (file) files.set(folderOf(source.path) + location, file);
+    if (!file) continue;
+    files.set(folderOf(source.path) + location, file);
+    dataUrls.delete(location);
   }
-  return { ...source, files };
+  return { ...source, files, dataUrls };
 }
 
 export function chosenFiles(list: Iterable<File>): Files {

@@ -2,13 +2,13 @@
 import type { OptimizeOptions, Scheme } from '../../../wasm/src/index.ts';
 import { edgeTypes, type Settings } from './settings.ts';
 
-export const schemes: Record<Scheme, { title: string; needsData: boolean }> = {
-  fp16: { title: 'float16 weights', needsData: false },
-  'int8-weights': { title: 'int8 weights', needsData: false },
-  'int4-weights': { title: 'int4 weights', needsData: false },
-  int8: { title: 'int8', needsData: true },
-  uint8: { title: 'uint8', needsData: true },
-  int16: { title: 'int16', needsData: true },
+export const schemes: Record<Scheme, { title: string; gain: string; needsData: boolean }> = {
+  fp16: { title: 'float16 weights', gain: '1/2 the size', needsData: false },
+  'int8-weights': { title: 'int8 weights', gain: '1/4 the size', needsData: false },
+  'int4-weights': { title: 'int4 weights', gain: '1/8 the size', needsData: false },
+  int8: { title: 'int8', gain: 'integers only', needsData: true },
+  uint8: { title: 'uint8', gain: 'for onert and ONE', needsData: true },
+  int16: { title: 'int16', gain: 'more accurate', needsData: true },
 };
 
 export const schemeNames = Object.keys(schemes) as Scheme[];

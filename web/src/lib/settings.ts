@@ -71,8 +71,26 @@ export type ChangeSettings = (changes: Changes) => void;
 
 export const noShapes: ShapeSettings = { inputShapes: new Map(), dims: new Map(), outputShapes: new Map() };
 
-/** Clears what goes by one model's names. */
-export const noNames: Partial<Settings> = { ...noShapes, ...noEdits, keepFloat: undefined };
+const noOwnSettings: Partial<Settings> = { ...noShapes, ...noEdits, keepFloat: undefined, nhwc: false };
+
+/** A flag with a value, such as `--change_outputs=a,b`, names one model's tensors. */
+const namesTensors = (flag: string) => flag.includes('=');
+
+/** Clears what belongs to one model. The choices that follow from the user's device stay. */
+export function forAnotherModel({ flags }: Settings): Partial<Settings> {
+  return { ...noOwnSettings, flags: flags.filter((flag) => !namesTensors(flag)) };
+}
+
+/** What a model gets back when it is opened again. */
+export function ownSettings(settings: Settings): Partial<Settings> {
+  const keys = [...Object.keys(noOwnSettings), 'level', 'flags'] as (keyof Settings)[];
+  return Object.fromEntries(keys.map((key) => [key, settings[key]]));
+}
+
+export function hasOwnSettings(settings: Settings): boolean {
+  const values = (Object.keys(noOwnSettings) as (keyof Settings)[]).map((key) => settings[key]);
+  return values.some((value) => (value instanceof Map ? value.size > 0 : value)) || settings.flags.some(namesTensors);
+}
 
 export const defaultSettings: Settings = {
   ...noShapes,

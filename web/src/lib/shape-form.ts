@@ -1,5 +1,5 @@
 // Decides which fields the shapes panel has, and which of them each condition and problem stands beside.
-import type { Condition, Problem, Report, Suggestion, TensorInfo } from '../../../wasm/src/index.ts';
+import type { Condition, Report, Suggestion, TensorInfo } from '../../../wasm/src/index.ts';
 import { type ShapeSettings, withField } from './settings.ts';
 import { shapeText } from './text.ts';
 
@@ -16,14 +16,49 @@ function symbolsIn(inputs: TensorInfo[]): string[] {
   return inputs.flatMap(({ shape }) => shape ?? []).filter((size) => typeof size === 'string');
 }
 
+/** A shape without a name belongs to the only input or output, and stands in its field. */
+export function keyOf({ group, name }: FieldId, declared: Report, settings: ShapeSettings): string {
+  const ports = { inputShapes: declared.inputs, outputShapes: declared.outputs, dims: [] }[group];
+  const isOnlyPort = ports.length === 1 && ports[0]?.name === name;
+  return isOnlyPort && settings[group].has('') && !settings[group].has(name) ? '' : name;
+}
+
 /** A setting that names nothing in the model gets a field too, so that it can be seen and cleared. */
 export function fieldNames(declared: Report, current: Report, settings: ShapeSettings) {
-  const names = (tensors: TensorInfo[]) => tensors.map(({ name }) => name);
-  return {
-    inputShapes: unique([...names(declared.inputs), ...settings.inputShapes.keys()]),
-    dims: unique([...symbolsIn(declared.inputs), ...symbolsIn(current.inputs), ...settings.dims.keys()]),
-    outputShapes: unique([...names(declared.outputs), ...settings.outputShapes.keys()]),
+  const namesIn = (group: 'inputShapes' | 'outputShapes', ports: TensorInfo[]) => {
+    const keys = ports.map(({ name }) => keyOf({ group, name }, declared, settings));
+    return [...ports.map(({ name }) => name), ...[...settings[group].keys()].filter((key) => !keys.includes(key))];
   };
+  return {
+    inputShapes: unique(namesIn('inputShapes', declared.inputs)),
+    dims: unique([...symbolsIn(declared.inputs), ...symbolsIn(current.inputs), ...settings.dims.keys()]),
+    outputShapes: unique(namesIn('outputShapes', declared.outputs)),
+  };
+}
+
+/** A size can be given by its name or within an input's shape. The later edit wins, so that the two never clash. */
+export function withEdit(
+  id: FieldId,
+  text: string | null,
+  [declared, current]: [Report, Report],
+  settings: ShapeSettings,
+): ShapeSettings {
+  const others = withField(settings[id.group], keyOf(id, declared, settings), null);
+  const edited = { ...settings, [id.group]: withField(others, id.name, text) };
+  let { inputShapes, dims } = edited;
+  for (const [index, { name, shape }] of text?.trim() ? declared.inputs.entries() : []) {
+    if (id.group === 'inputShapes' && name === id.name) {
+      const replaced = shape?.filter((size) => typeof size === 'string' && !text?.includes(size)) ?? [];
+      dims = new Map([...dims].filter(([symbol]) => !replaced.includes(symbol)));
+    }
+    const key = keyOf({ group: 'inputShapes', name }, declared, settings);
+    const [typed, sizes] = [inputShapes.get(key)?.trim(), current.inputs[index]?.shape];
+    if (id.group === 'dims' && shape?.includes(id.name) && sizes && typed && !typed.includes(id.name)) {
+      const named = sizes.map((size, axis) => (shape[axis] === id.name ? id.name : size));
+      inputShapes = withField(inputShapes, key, shapeText(named, ', '));
+    }
+  }
+  return { inputShapes, dims, outputShapes: edited.outputShapes };
 }
 
 /** The fields that would fix these inputs: those of their symbols, or an input's own if it has a size with no name. */
@@ -49,19 +84,6 @@ export function allConditions(declared: Report, current: Report): Condition[] {
 
 export function fieldOfSuggestion({ input, symbol }: Suggestion, settings: ShapeSettings): FieldId {
   return settings.dims.get(symbol)?.trim() ? { group: 'dims', name: symbol } : { group: 'inputShapes', name: input };
-}
-
-/** An error that the model did not come with, and that names no size, is put down to the last edit. */
-export function fieldOfProblem(
-  problem: Problem,
-  declared: Report,
-  settings: ShapeSettings,
-  edited: FieldId | null,
-): FieldId | null {
-  const suggestion = problem.suggestions?.[0];
-  if (suggestion) return fieldOfSuggestion(suggestion, settings);
-  const isNew = !declared.problems.some(({ message }) => message === problem.message);
-  return problem.severity === 'error' && isNew ? edited : null;
 }
 
 /** Sets the size wherever the user gave the one that it replaces. */

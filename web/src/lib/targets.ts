@@ -3,6 +3,8 @@ import type { Obstacle, Report, TargetName, TensorInfo } from '../../../wasm/src
 
 interface TargetInfo {
   title: string;
+  /** What it runs on, for a user who knows only the device. */
+  devices: string;
   /** Where the operators run that are no fallback. */
   accelerator?: string;
   /** A test holds this against the core. */
@@ -10,11 +12,11 @@ interface TargetInfo {
 }
 
 export const targets: Record<TargetName, TargetInfo> = {
-  litert: { title: 'LiteRT', accelerator: 'XNNPACK', needsFixedShapes: false },
-  'litert-gpu': { title: 'LiteRT GPU', accelerator: 'the GPU', needsFixedShapes: true },
-  'tflite-micro': { title: 'TFLite Micro', needsFixedShapes: true },
-  onert: { title: 'onert', needsFixedShapes: true },
-  one: { title: 'ONE compiler', needsFixedShapes: false },
+  litert: { title: 'LiteRT', devices: 'Phone, Pi or PC', accelerator: 'XNNPACK', needsFixedShapes: false },
+  'litert-gpu': { title: 'LiteRT GPU', devices: 'Phone’s GPU', accelerator: 'the GPU', needsFixedShapes: true },
+  'tflite-micro': { title: 'TFLite Micro', devices: 'Microcontroller', needsFixedShapes: true },
+  onert: { title: 'onert', devices: 'Tizen device', needsFixedShapes: true },
+  one: { title: 'ONE compiler', devices: 'NPU toolchain', needsFixedShapes: false },
 };
 
 export const targetNames = Object.keys(targets) as TargetName[];

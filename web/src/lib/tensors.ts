@@ -7,6 +7,18 @@ function fromHalf(bits: number): number {
   return sign * (exponent ? (1 + fraction) * 2 ** (exponent - 15) : fraction * 2 ** -14);
 }
 
+/** The bits of the nearest float16, with ties to even. */
+export function toHalf(value: number): number {
+  if (Number.isNaN(value)) return 0x7e00;
+  const [sign, size] = [value < 0 ? 0x8000 : 0, Math.abs(value)];
+  if (size >= 65520) return sign | 0x7c00;
+  const exponent = Math.max(Math.floor(Math.log2(size)), -14);
+  const steps = size * 2 ** (10 - exponent);
+  const rounded = steps % 2 === 0.5 ? Math.floor(steps) : Math.round(steps);
+  // The leading 1 of `rounded` completes the exponent, and so does a carry.
+  return sign | (((exponent + 14) << 10) + rounded);
+}
+
 export type Numbers = Exclude<Tensor['data'], BigInt64Array | BigUint64Array>;
 
 export function numbersOf({ dtype, data }: Tensor): Numbers {
@@ -45,13 +57,20 @@ export function histogramOf(values: Numbers, { least, most }: Statistics, bins: 
   return counts;
 }
 
-/** The highest entries, if the tensor is one vector of scores. */
-export function topClasses(shape: number[], values: Numbers): { index: number; score: number }[] {
-  if (values.length < 2 || values.length > 1e6 || shape.length > 4 || !shape.includes(values.length)) return [];
-  return Array.from(values, (score, index) => ({ index, score }))
-    .filter(({ score }) => !Number.isNaN(score))
-    .sort((a, b) => b.score - a.score)
-    .slice(0, 5);
+/** One element, in the fewest digits that tell it from its neighbours in its type. */
+export function exactText({ dtype, data }: Tensor, place: number): string {
+  const stored = data[place] ?? 0;
+  if (typeof stored === 'bigint' || !dtype.startsWith('float')) return String(stored);
+  const value = dtype === 'float16' ? fromHalf(stored) : stored;
+  const asStored = { float16: toHalf, float32: Math.fround }[dtype] ?? Number;
+  const rounded = Array.from({ length: 9 }, (_, digits) => Number(value.toPrecision(digits + 1)));
+  return String(rounded.find((each) => asStored(each) === stored) ?? value).replace('Infinity', 'inf');
+}
+
+/** The index along each axis of the element at that place. */
+export function indicesOf(place: number, shape: number[]): number[] {
+  const strideOf = (axis: number) => shape.slice(axis + 1).reduce((product, size) => product * size, 1);
+  return shape.map((size, axis) => Math.floor(place / strideOf(axis)) % size);
 }
 
 export interface ImageAxes {

@@ -15,6 +15,11 @@ export function count(n: number, noun: string): string {
   return `${n.toLocaleString('en')} ${noun}${n === 1 ? '' : 's'}`;
 }
 
+export function listText(names: string[], most = 4): string {
+  const shown = names.length > most ? [...names.slice(0, most - 1), `${names.length - most + 1} more`] : names;
+  return new Intl.ListFormat('en-GB').format(shown);
+}
+
 export function compact(n: number): string {
   return n.toLocaleString('en', { notation: 'compact', maximumSignificantDigits: 3 });
 }
@@ -33,7 +38,7 @@ export function durationText(milliseconds: number): string {
 }
 
 export function numberText(value: number): string {
-  if (Number.isSafeInteger(value) || !Number.isFinite(value)) return String(value);
+  if (Number.isSafeInteger(value) || !Number.isFinite(value)) return String(value).replace('Infinity', 'inf');
   const size = Math.abs(value);
   return size < 1e-3 || size >= 1e6 ? value.toExponential(2) : String(Number(value.toPrecision(4)));
 }

@@ -1,31 +1,27 @@
-import { useEffect, useMemo, useRef, useState } from 'react';
-import type { Model } from '../../../wasm/src/index.ts';
-import type { Cutter } from '../lib/cuts.ts';
-import type { ChangeSettings, Settings } from '../lib/settings.ts';
+import { useMemo } from 'react';
+import { Cutter } from '../lib/cuts.ts';
+import type { Settings } from '../lib/settings.ts';
+import { useKept } from './model-state.ts';
+import type { OpenModel, Session } from './session.ts';
 
 export type Edit = (cutter: Cutter, settings: Settings) => Partial<Settings>;
 
 /** Makes edits, each of which can be undone. */
-export function useEdits(model: Model, settings: Settings, change: ChangeSettings) {
-  const [undoings, setUndoings] = useState<Partial<Settings>[]>([]);
+export function useEdits({ model, state }: OpenModel, session: Session) {
+  const { change } = session;
+  const [undoings, setUndoings] = useKept(state, 'undoings');
   // The whole graph is read when the first edit needs it.
   const loadCutter = useMemo(() => {
     let cutter: Cutter | undefined;
     return async () => {
-      const { Cutter } = await import('../lib/cuts.ts');
       cutter ??= new Cutter(await model.graph({ stage: 'source' }));
       return cutter;
     };
   }, [model]);
 
-  const latest = useRef(settings);
-  useEffect(() => {
-    latest.current = settings;
-  });
-
   const make = async (edit: Edit) => {
     const cutter = await loadCutter();
-    const settings = latest.current;
+    const { settings } = session;
     const changes = edit(cutter, settings);
     const keys = (Object.keys(changes) as (keyof Settings)[]).filter((key) => !isAlike(changes[key], settings[key]));
     if (keys.length === 0) return;

@@ -1,6 +1,6 @@
 // Quantizing takes seconds to minutes, so it starts only when the user asks for something that needs it. The views
 // draw from its stored report, and the worker keeps the model itself for a graph, a conversion or a run.
-import { useEffect, useRef, useState } from 'react';
+import { useEffect, useRef } from 'react';
 import type {
   CalibrationOptions,
   Control,
@@ -10,12 +10,13 @@ import type {
   Scheme,
   TensorInfo,
 } from '../../../wasm/src/index.ts';
-import type { DecodedSamples } from '../lib/decode-samples.ts';
+import { type DecodedSamples, decodeSamples } from '../lib/decode-samples.ts';
 import { cutOptions, withEdits } from '../lib/edits.ts';
 import { decodingOf, type SampleFiles, sampleCount } from '../lib/samples.ts';
 import { decibelsIn, quantizeOptions, schemes } from '../lib/schemes.ts';
 import type { Settings } from '../lib/settings.ts';
-import { type TaskState, useTask } from './use-task.ts';
+import { type JobState, useJob } from './job.ts';
+import { type ModelState, useKept } from './model-state.ts';
 
 export interface Quantized {
   key: string;
@@ -35,7 +36,7 @@ export interface Quantization {
   result: Quantized | null;
   /** For any settings: it stays in sight while the user picks layers from it. */
   latest: Quantized | null;
-  state: TaskState<unknown>;
+  state: JobState<unknown>;
   start(): void;
   cancel(): void;
   /** The request for the result, quantized or not. It quantizes first if that is still to do. */
@@ -44,13 +45,14 @@ export interface Quantization {
 
 interface Subject {
   model: Model;
+  state: ModelState;
   /** Without the quantization. */
   options: OptimizeOptions;
   settings: Settings;
   samples: SampleFiles;
 }
 
-export function useQuantization({ model, options, settings, samples }: Subject): Quantization {
+export function useQuantization({ model, state: modelState, options, settings, samples }: Subject): Quantization {
   const wanted = quantizeOptions(settings);
   const scheme = wanted.quantize;
   const decoding = samples.media.size > 0 ? decodingOf(settings) : undefined;
@@ -64,9 +66,11 @@ export function useQuantization({ model, options, settings, samples }: Subject):
   ];
   const obstacle = (scheme && obstacles.find(Boolean)) || null;
 
-  const [latest, setLatest] = useState<Quantized | null>(null);
+  const [latest, setLatest] = useKept(modelState, 'quantized');
   const result = latest?.key === key ? latest : null;
-  const { state, start, cancel } = useTask<unknown>();
+  const job = modelState.quantizing;
+  const { cancel } = job;
+  const { state } = useJob(job);
   // Work for earlier settings would only hold up the worker.
   useEffect(() => cancel, [key, cancel]);
 
@@ -76,7 +80,6 @@ export function useQuantization({ model, options, settings, samples }: Subject):
     if (!decoding) return undefined;
     const decodedKey = JSON.stringify([samples.id, decoding, inputs]);
     if (lastDecoded.current?.key === decodedKey) return lastDecoded.current.decoded;
-    const { decodeSamples } = await import('../lib/decode-samples.ts');
     const decoded = await decodeSamples(samples.media, inputs, decoding, control);
     // A conversion or a run may have decoded them meanwhile.
     if (lastDecoded.current?.key !== decodedKey) lastDecoded.current = { key: decodedKey, decoded };
@@ -99,5 +102,5 @@ export function useQuantization({ model, options, settings, samples }: Subject):
     return request;
   };
 
-  return { scheme, key, lacksData, obstacle, result, latest, state, start: () => start(prepare), cancel, prepare };
+  return { scheme, key, lacksData, obstacle, result, latest, state, start: () => job.start(prepare), cancel, prepare };
 }

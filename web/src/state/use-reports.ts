@@ -1,6 +1,6 @@
 import { useCallback, useMemo } from 'react';
 import type { EditOptions, OptimizeOptions, Report, Scheme, ShapeOptions } from '../../../wasm/src/index.ts';
-import type { OpenModel } from './use-model.ts';
+import type { OpenModel } from './session.ts';
 import { useQuery } from './use-query.ts';
 
 const isEmpty = (options: object) => Object.values(options).every((given) => Object.keys(given).length === 0);

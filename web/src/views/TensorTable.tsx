@@ -1,12 +1,14 @@
 import { useVirtualizer } from '@tanstack/react-virtual';
-import { useDeferredValue, useMemo, useRef, useState } from 'react';
+import { useDeferredValue, useMemo, useRef } from 'react';
 import type { TensorInfo } from '../../../wasm/src/index.ts';
 import { SearchField, Segmented } from '../components/controls.tsx';
 import { Placeholder } from '../components/feedback.tsx';
 import { Icon } from '../components/Icon.tsx';
 import { tensorsCsv } from '../lib/csv.ts';
 import { download, stem } from '../lib/files.ts';
-import { count, matcher, shapeText } from '../lib/text.ts';
+import { type Findable, search } from '../lib/search.ts';
+import { count, shapeText } from '../lib/text.ts';
+import { useKept } from '../state/model-state.ts';
 import type { Bench } from '../state/use-workbench.ts';
 
 const rowHeight = 30;
@@ -16,40 +18,49 @@ const kinds = [
   ['constant', 'Constant'],
 ] as const;
 
-function Row({ tensor, index, bench }: { tensor: TensorInfo; index: number; bench: Bench }) {
-  const { name, dtype, shape, node, constant } = tensor;
+interface RowProps {
+  tensor: TensorInfo;
+  index: number;
+  bench: Bench;
+  /** Long names wrap, so the list must learn each row's height. */
+  measure(row: Element | null): void;
+}
+
+function Row({ tensor, index, bench, measure }: RowProps) {
+  const { name, dtype, shape, constant } = tensor;
   return (
-    <tr aria-rowindex={index + 2}>
-      <td title={name}>
-        {node ? (
-          <button type="button" className="name" onClick={() => bench.showNode(node)}>
-            <bdi>{name}</bdi>
-          </button>
-        ) : (
-          <span className="name">
-            <bdi>{name}</bdi>
-          </span>
-        )}
+    <tr ref={measure} data-index={index} aria-rowindex={index + 2}>
+      <td>
+        <button type="button" className="name" onClick={() => bench.showInGraph({ tensor: name })}>
+          {name}
+        </button>
       </td>
       <td className="hint">
         {dtype} {constant && <span className="tag wide-only">const</span>}
       </td>
-      <td className="mono" title={shapeText(shape)}>
-        {shapeText(shape)}
-      </td>
+      <td className="mono">{shapeText(shape)}</td>
     </tr>
   );
 }
 
-export default function TensorTable({ bench }: { bench: Bench }) {
+export function TensorTable({ bench }: { bench: Bench }) {
   const { tensors } = bench.report;
-  const [query, setQuery] = useState('');
-  const [kind, setKind] = useState<(typeof kinds)[number][0]>('all');
+  const [query, setQuery] = useKept(bench.state, 'tensorQuery');
+  const [kind, setKind] = useKept(bench.state, 'tensorKind');
   const sought = useDeferredValue(query);
   const rows = useMemo(() => {
-    const matches = matcher(sought);
     const ofKind = tensors.filter(({ constant }) => kind === 'all' || (kind === 'constant') === Boolean(constant));
-    return sought ? ofKind.filter(({ name, dtype, shape }) => matches(`${name} ${dtype} ${shapeText(shape)}`)) : ofKind;
+    const findable = ({ name, dtype, shape }: TensorInfo): Findable => ({
+      names: [name],
+      words: [dtype],
+      shapes: [shape],
+    });
+    return sought.trim()
+      ? search(
+          ofKind.map((tensor) => [tensor, findable(tensor)]),
+          sought,
+        )
+      : ofKind;
   }, [tensors, sought, kind]);
 
   const scroller = useRef<HTMLElement>(null);
@@ -94,7 +105,9 @@ export default function TensorTable({ bench }: { bench: Bench }) {
           <tbody style={padding}>
             {items.map(({ index }) => {
               const tensor = rows[index];
-              return tensor && <Row key={index} tensor={tensor} index={index} bench={bench} />;
+              return (
+                tensor && <Row key={index} tensor={tensor} index={index} bench={bench} measure={list.measureElement} />
+              );
             })}
           </tbody>
         </table>

@@ -6,7 +6,7 @@ import type { Bench } from '../../state/use-workbench.ts';
 import { EditForm } from './EditForm.tsx';
 import { editRows } from './rows.ts';
 
-export default function EditsPanel({ bench: { edits, editError, settings, whole, report } }: { bench: Bench }) {
+export function EditsPanel({ bench: { edits, editError, settings, whole, report } }: { bench: Bench }) {
   const [isAdding, setAdding] = useState(false);
   const rows = editRows(settings, whole);
   // Each step removes the control that was used, so the focus goes on to the one that is always there.

@@ -1,7 +1,7 @@
 // The edits as the sidebar lists them.
 import type { Report } from '../../../../wasm/src/index.ts';
 import type { Side } from '../../lib/cuts.ts';
-import { type EditField, editFields } from '../../lib/edits.ts';
+import { type EditField, editFields, fieldTitles } from '../../lib/edits.ts';
 import { type Settings, withField } from '../../lib/settings.ts';
 import type { Edit } from '../../state/use-edits.ts';
 
@@ -12,15 +12,6 @@ export interface EditRow {
   remove: Edit;
   moveUp?: Edit;
 }
-
-export const fieldTitles: Record<EditField, string> = {
-  freeze: 'Freeze',
-  rename: 'Rename',
-  inputTypes: 'Input type',
-  outputTypes: 'Output type',
-  inputMeans: 'Mean',
-  inputStds: 'Deviation',
-};
 
 export function settingField(field: EditField, name: string, text: string | null): Edit {
   return (_, settings) => {

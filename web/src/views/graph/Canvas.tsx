@@ -71,7 +71,7 @@ interface CanvasProps {
 
 export function Canvas({ tree, explorer, problems, cut }: CanvasProps) {
   const { keeps, keepsTensor } = cut ?? {};
-  const { drawing, selected, sight, select, press, toggle } = explorer;
+  const { drawing, selected, select, press, toggle } = explorer;
   const frame = useRef<HTMLElement>(null);
   const [isReady, setReady] = useState(false);
   // Inside someone else's page, the wheel goes on scrolling that page.
@@ -80,10 +80,10 @@ export function Canvas({ tree, explorer, problems, cut }: CanvasProps) {
     if (frame.current) adoptStyles(frame.current, flowCss);
     setOwnsWheel(frame.current?.getRootNode() === document);
   }, []);
-  const camera = useCamera(frame, drawing, sight, isReady);
+  const camera = useCamera(frame, explorer, isReady);
 
   const faulty = useMemo(() => faultyIds(tree, problems), [tree, problems]);
-  const lit = useMemo(() => new Set(selected ? [...selected.node.inputs, ...selected.node.outputs] : []), [selected]);
+  const lit = useMemo(() => new Set(selected ? [...selected.reads, ...selected.node.outputs] : []), [selected]);
   const nodes = useMemo(
     () =>
       drawing.boxes.map((box): BoxNode => {
@@ -114,7 +114,7 @@ export function Canvas({ tree, explorer, problems, cut }: CanvasProps) {
         nodes={nodes}
         nodeTypes={nodeTypes}
         onInit={() => setReady(true)}
-        onPaneClick={() => select(null)}
+        onPaneClick={() => select(undefined)}
         minZoom={0.02}
         maxZoom={2}
         panOnScroll={ownsWheel}

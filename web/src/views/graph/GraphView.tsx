@@ -1,15 +1,16 @@
 import { ReactFlowProvider } from '@xyflow/react';
-import { type ReactNode, type RefObject, useEffect, useRef, useState } from 'react';
+import { type ReactNode, type RefObject, useEffect, useRef } from 'react';
+import type { GraphView as Graph } from '../../../../wasm/src/index.ts';
 import { Segmented } from '../../components/controls.tsx';
 import { Notice, Placeholder } from '../../components/feedback.tsx';
 import { count } from '../../lib/text.ts';
+import { type Stage, useKept } from '../../state/model-state.ts';
 import type { Bench } from '../../state/use-workbench.ts';
 import { Canvas } from './Canvas.tsx';
 import { NodePanel } from './NodePanel.tsx';
 import { NodeSearch } from './NodeSearch.tsx';
-import type { ScopeTree } from './scopes.ts';
 import { useCut } from './use-cut.ts';
-import { type Stage, useExplorer, useScopeTree } from './use-graph.ts';
+import { type Drawn, useExplorer, useScopeTree } from './use-graph.ts';
 
 const stages = [
   ['source', 'Before'],
@@ -17,16 +18,19 @@ const stages = [
 ] as const;
 
 interface ExplorerProps {
-  tree: ScopeTree;
-  stage: Stage;
+  drawn: Drawn;
+  /** False while another graph is on its way. */
+  isCurrent: boolean;
   bench: Bench;
   status: ReactNode;
   /** Is told the name of the selected node, or of its main source node. */
   selection: RefObject<string | null>;
 }
 
-function Explorer({ tree, stage, bench, status, selection }: ExplorerProps) {
-  const explorer = useExplorer(tree, bench.focus);
+function Explorer({ drawn, isCurrent, bench, status, selection }: ExplorerProps) {
+  const { tree, stage } = drawn;
+  const explorer = useExplorer(drawn, bench.state, isCurrent);
+  const [query, setQuery] = useKept(bench.state, 'graphQuery');
   const { selected, reveal, select } = explorer;
   const { problems } = bench.report;
   const sourceCut = useCut(bench);
@@ -37,7 +41,7 @@ function Explorer({ tree, stage, bench, status, selection }: ExplorerProps) {
   return (
     <>
       <div className="toolbar">
-        <NodeSearch tree={tree} onReveal={reveal} />
+        <NodeSearch tree={tree} query={query} onChange={setQuery} onReveal={reveal} />
         {status}
       </div>
       <div className="graph">
@@ -45,20 +49,31 @@ function Explorer({ tree, stage, bench, status, selection }: ExplorerProps) {
           <Canvas {...{ tree, explorer, problems, cut }} />
         </ReactFlowProvider>
         {selected && (
-          <NodePanel leaf={selected} {...{ tree, problems, cut }} onReveal={reveal} onClose={() => select(null)} />
+          <NodePanel
+            key={selected.id}
+            leaf={selected}
+            {...{ drawn, problems, cut }}
+            onReveal={reveal}
+            onClose={() => select(undefined)}
+          />
         )}
       </div>
     </>
   );
 }
 
+function countText({ nodes, bodies }: Graph): string {
+  const inner = bodies.reduce((sum, body) => sum + body.nodes.length, 0);
+  return count(nodes.length, 'node') + (inner > 0 ? `, and ${inner.toLocaleString('en')} in subgraphs` : '');
+}
+
 export default function GraphView({ bench }: { bench: Bench }) {
-  const [chosen, setChosen] = useState<Stage>('source');
+  const [chosen, setChosen] = useKept(bench.state, 'graphStage');
   const selection = useRef<string>(null);
   // The selected node is found again in the other graph, as what it became or what it came from.
   const choose = (stage: Stage) => {
     setChosen(stage);
-    bench.showNode(selection.current);
+    if (selection.current) bench.state.kept.setState({ sought: { node: selection.current } });
   };
   // An ONNX result keeps the source's graph, and a model with errors has no result.
   const hasResult =
@@ -67,7 +82,7 @@ export default function GraphView({ bench }: { bench: Bench }) {
   const awaitsQuantizing = value?.stage === 'converted' && bench.quantization.scheme && !bench.quantization.result;
   const status = (
     <span className="hint grow" role="status">
-      {busy ? 'Updating…' : value && !error && count(value.tree.graph.nodes.length, 'node')}
+      {busy ? 'Updating…' : value && !error && countText(value.tree.graph)}
       {!busy && awaitsQuantizing && ', not quantized yet'}
     </span>
   );
@@ -77,7 +92,7 @@ export default function GraphView({ bench }: { bench: Bench }) {
     <div className="graph-view" aria-busy={busy}>
       {hasResult && <Segmented label="Stage" choices={stages} value={chosen} onChange={choose} />}
       {value && !failure ? (
-        <Explorer key={value.stage} {...value} {...{ bench, status, selection }} />
+        <Explorer key={value.stage} drawn={value} isCurrent={!busy} {...{ bench, status, selection }} />
       ) : (
         <>
           <div className="toolbar" />

@@ -1,75 +1,17 @@
-import type { GraphTensor, Problem } from '../../../../wasm/src/index.ts';
+import { useEffect, useRef, useState } from 'react';
+import type { Problem } from '../../../../wasm/src/index.ts';
 import { IconButton } from '../../components/controls.tsx';
 import { Notice } from '../../components/feedback.tsx';
-import { bytesText, numberText, shapeText } from '../../lib/text.ts';
-import type { Leaf, ScopeTree } from './scopes.ts';
+import { count } from '../../lib/text.ts';
+import type { Leaf } from './scopes.ts';
+import { TensorEntry } from './TensorEntry.tsx';
 import type { Cut } from './use-cut.ts';
-
-const mostLinks = 8;
-
-function firstOf(values: number[], total = values.length): string {
-  return values.slice(0, 8).map(numberText).join(', ') + (total > Math.min(values.length, 8) ? ', …' : '');
-}
-
-function CutButtons({ tensor, cut }: { tensor: string; cut: Cut }) {
-  return (
-    <p className="cut-buttons">
-      {(['output', 'input'] as const).map((role) => (
-        <button
-          key={role}
-          type="button"
-          className="link"
-          aria-disabled={cut.is(role, tensor)}
-          onClick={() => !cut.is(role, tensor) && cut.make(role, tensor)}
-        >
-          {cut.is(role, tensor) ? `This is an ${role}` : `Make this an ${role}`}
-        </button>
-      ))}
-    </p>
-  );
-}
-
-interface TensorEntryProps {
-  cut: Cut | undefined;
-  tensor: GraphTensor;
-  neighbours: Leaf[];
-  onReveal(leaf: Leaf): void;
-}
-
-function TensorEntry({ tensor, neighbours, cut, onReveal }: TensorEntryProps) {
-  const { name, dtype, shape, bytes, preview, quantization } = tensor;
-  const elements = shape?.reduce<number>((product, size) => product * Number(size), 1);
-  return (
-    <li>
-      <p>{name}</p>
-      <p className="mono">
-        {shapeText(shape)}{' '}
-        <span className="hint">
-          {dtype}
-          {bytes !== undefined && ` · ${bytesText(bytes)}`}
-        </span>
-      </p>
-      {preview && preview.length > 0 && <p className="mono values">{firstOf(preview, elements)}</p>}
-      {quantization && (
-        <p className="mono values">
-          scale {firstOf(quantization.scales)}; zero point {firstOf(quantization.zeroPoints)}
-          {quantization.scales.length > 1 && `; along axis ${quantization.axis}`}
-        </p>
-      )}
-      {neighbours.slice(0, mostLinks).map((leaf) => (
-        <button key={leaf.id} type="button" className="tag" title={leaf.node.name} onClick={() => onReveal(leaf)}>
-          {leaf.label}
-        </button>
-      ))}
-      {neighbours.length > mostLinks && <span className="hint">and {neighbours.length - mostLinks} more</span>}
-      {cut && bytes === undefined && <CutButtons tensor={name} cut={cut} />}
-    </li>
-  );
-}
+import type { Drawn } from './use-graph.ts';
+import { WeightDialog } from './WeightDialog.tsx';
 
 interface NodePanelProps {
   leaf: Leaf;
-  tree: ScopeTree;
+  drawn: Drawn;
   problems: Problem[];
   /** Absent in a graph that cannot be cut. */
   cut: Cut | undefined;
@@ -77,15 +19,25 @@ interface NodePanelProps {
   onClose(): void;
 }
 
-export function NodePanel({ leaf: { node }, tree, problems, cut, onReveal, onClose }: NodePanelProps) {
+export function NodePanel({ leaf, drawn: { tree, loadWeight }, problems, cut, onReveal, onClose }: NodePanelProps) {
+  const { node } = leaf;
   const { tensors } = tree.graph;
   const isWeight = (index: number) => tensors[index]?.constant && !tree.producers.has(index);
   const from = (index: number) => [tree.producers.get(index) ?? []].flat();
+  const users = (index: number) => tree.consumers.get(index)?.filter((user) => user !== leaf) ?? [];
   const sections = [
-    ['Inputs', node.inputs.filter((index) => index >= 0 && !isWeight(index)), from],
-    ['Weights', node.inputs.filter(isWeight), from],
-    ['Outputs', node.outputs.filter((index) => index >= 0), (index: number) => tree.consumers.get(index) ?? []],
+    ['Inputs', node.inputs.filter((index) => index >= 0 && !isWeight(index)), 'From', from],
+    ['Weights', node.inputs.filter(isWeight), 'Also used by', users],
+    ['Outputs', node.outputs.filter((index) => index >= 0), 'To', users],
   ] as const;
+  const rolesOf = (index: number) => node.inputRoles?.filter((_, position) => node.inputs[position] === index) ?? [];
+  const [weightIndex, setWeightIndex] = useState(-1);
+  const weight = tensors[weightIndex];
+  const panel = useRef<HTMLElement>(null);
+  // A link from elsewhere has left the focus on the view as a whole.
+  useEffect(() => {
+    if (panel.current?.closest('[role=tabpanel]')?.matches(':focus')) panel.current.focus({ preventScroll: true });
+  }, []);
   const attributes = Object.entries(node.attributes);
   const sources = [...new Set(node.sources)];
   const own = problems.filter((problem) => problem.node && [node.name, ...sources].includes(problem.node));
@@ -94,9 +46,11 @@ export function NodePanel({ leaf: { node }, tree, problems, cut, onReveal, onClo
     <section
       // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard must reach it.
       tabIndex={0}
+      ref={panel}
+      data-landing
       className="node-panel"
       aria-label="Node"
-      onKeyDown={({ key }) => key === 'Escape' && onClose()}
+      onKeyDown={({ key }) => key === 'Escape' && !weight && onClose()}
     >
       <div className="heading">
         <h3>{node.operator}</h3>
@@ -121,8 +75,14 @@ export function NodePanel({ leaf: { node }, tree, problems, cut, onReveal, onClo
           </dl>
         </>
       )}
+      {leaf.bodies.length > 0 && <h4>Subgraphs</h4>}
+      {leaf.bodies.map(({ id, label, leaves }) => (
+        <button key={id} type="button" className="link" onClick={() => leaves[0] && onReveal(leaves[0])}>
+          {label}, {count(leaves.length, 'node')}
+        </button>
+      ))}
       {sections.map(
-        ([title, indices, neighbours]) =>
+        ([title, indices, relation, neighbours]) =>
           indices.length > 0 && (
             <div key={title}>
               <h4>{title}</h4>
@@ -130,7 +90,16 @@ export function NodePanel({ leaf: { node }, tree, problems, cut, onReveal, onClo
                 {[...new Set(indices)].map((index) => {
                   const tensor = tensors[index];
                   return (
-                    tensor && <TensorEntry key={index} {...{ tensor, cut, onReveal }} neighbours={neighbours(index)} />
+                    tensor && (
+                      <TensorEntry
+                        key={index}
+                        {...{ tensor, relation, onReveal }}
+                        cut={leaf.holder ? undefined : cut}
+                        roles={rolesOf(index)}
+                        neighbours={neighbours(index)}
+                        onShowValues={() => setWeightIndex(index)}
+                      />
+                    )
                   );
                 })}
               </ul>
@@ -146,6 +115,9 @@ export function NodePanel({ leaf: { node }, tree, problems, cut, onReveal, onClo
             ))}
           </ul>
         </div>
+      )}
+      {weight && (
+        <WeightDialog tensor={weight} index={weightIndex} load={loadWeight} onClose={() => setWeightIndex(-1)} />
       )}
     </section>
   );

@@ -1,66 +1,100 @@
-import { useMemo, useState } from 'react';
+import { type KeyboardEvent, useEffect, useId, useMemo, useRef, useState } from 'react';
 import { SearchField } from '../../components/controls.tsx';
-import { count, matcher } from '../../lib/text.ts';
+import { type Findable, search } from '../../lib/search.ts';
+import { count } from '../../lib/text.ts';
 import type { Leaf, ScopeTree } from './scopes.ts';
 
 const mostListed = 50;
 
-function searchTexts({ root, graph, producers }: ScopeTree): [Leaf, string][] {
+/** A node is found by its results and by its weights. */
+function findables({ root, graph, producers }: ScopeTree): [Leaf, Findable][] {
   return root.leaves.map((leaf) => {
     const { operator, name, sources, inputs, outputs } = leaf.node;
-    const own = [...outputs, ...inputs.filter((index) => !producers.has(index))];
-    return [
-      leaf,
-      [...new Set([operator, name, ...sources, ...own.map((index) => graph.tensors[index]?.name)])].join(' '),
-    ];
+    const isOwn = (index: number) => leaf.kind === 'output' || !producers.has(index);
+    const own = [...outputs, ...inputs.filter(isOwn)].flatMap((index) => graph.tensors[index] ?? []);
+    const names = [...new Set([name, ...own.map((tensor) => tensor.name), ...sources])];
+    return [leaf, { names, words: [operator], shapes: own.map(({ shape }) => shape) }];
   });
 }
 
-/** Finds nodes by operator, name, source node or tensor. Enter steps through the matches. */
-export function NodeSearch({ tree, onReveal }: { tree: ScopeTree; onReveal(leaf: Leaf): void }) {
-  const [query, setQuery] = useState('');
-  const [visited, setVisited] = useState(-1);
+interface NodeSearchProps {
+  tree: ScopeTree;
+  query: string;
+  onChange(query: string): void;
+  onReveal(leaf: Leaf): void;
+}
+
+/** The arrow keys choose among the matches. Enter shows that one, and then steps through the rest. */
+export function NodeSearch({ tree, query, onChange, onReveal }: NodeSearchProps) {
+  const [isListing, setListing] = useState(false);
+  const [active, setActive] = useState(-1);
   const isSearching = query.trim() !== '';
-  const texts = useMemo(() => (isSearching ? searchTexts(tree) : []), [tree, isSearching]);
-  const found = useMemo(() => {
-    const matches = matcher(query);
-    return texts.flatMap(([leaf, text]) => (matches(text) ? leaf : []));
-  }, [texts, query]);
+  const all = useMemo(() => (isSearching ? findables(tree) : []), [tree, isSearching]);
+  const found = useMemo(() => search(all, query), [all, query]);
+  const listId = useId();
+  const list = useRef<HTMLDivElement>(null);
+  useEffect(() => {
+    if (isListing) list.current?.children[active]?.scrollIntoView({ block: 'nearest' });
+  }, [isListing, active]);
 
   const visit = (index: number) => {
     const leaf = found[index];
     if (!leaf) return;
-    setVisited(index);
+    setActive(index);
+    setListing(false);
     onReveal(leaf);
   };
+  const after = (step: number) => (Math.max(active, -step) + step + found.length) % found.length;
+  const onKeyDown = (event: KeyboardEvent) => {
+    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    if (event.key === 'Enter') visit(isListing ? active : after(1));
+    else if (step && found.length > 0) {
+      setActive(isListing ? after(step) : Math.max(active, 0));
+      setListing(true);
+    } else if (event.key === 'Escape' && isListing) setListing(false);
+    else return;
+    event.preventDefault();
+  };
+  const isExpanded = isListing && found.length > 0;
   return (
     <div className="node-search">
       <SearchField
-        label="Search nodes"
+        label="Search names and shapes"
         value={query}
         onChange={(text) => {
-          setQuery(text);
-          setVisited(-1);
+          onChange(text);
+          setActive(0);
+          setListing(true);
         }}
-        onEnter={() => visit((visited + 1) % found.length)}
+        onKeyDown={onKeyDown}
+        onBlur={() => setListing(false)}
+        role="combobox"
+        aria-expanded={isExpanded}
+        aria-controls={listId}
+        aria-activedescendant={isExpanded ? `${listId}${active}` : undefined}
       />
       <span className="hint" role="status">
-        {isSearching && (visited < 0 ? count(found.length, 'node') : `${visited + 1} of ${found.length}`)}
+        {isSearching &&
+          (isListing || !found[active] ? count(found.length, 'node') : `${active + 1} of ${found.length}`)}
       </span>
-      {found.length > 0 && visited < 0 && (
-        <ul>
-          {found.slice(0, mostListed).map((leaf, index) => (
-            <li key={leaf.id}>
-              <button type="button" onClick={() => visit(index)}>
-                <strong>{leaf.node.operator}</strong>
-                <span className="name hint">
-                  <bdi>{leaf.node.name}</bdi>
-                </span>
-              </button>
-            </li>
-          ))}
-        </ul>
-      )}
+      <div ref={list} id={listId} role="listbox" aria-label="Matches" hidden={!isExpanded}>
+        {found.slice(0, isExpanded ? active + mostListed : 0).map((leaf, index) => (
+          <div
+            key={leaf.id}
+            id={`${listId}${index}`}
+            role="option"
+            tabIndex={-1}
+            aria-selected={index === active}
+            onMouseDown={(event) => {
+              // The field keeps the focus.
+              event.preventDefault();
+              visit(index);
+            }}
+          >
+            <strong>{leaf.node.operator}</strong> <span className="hint">{leaf.node.name}</span>
+          </div>
+        ))}
+      </div>
     </div>
   );
 }

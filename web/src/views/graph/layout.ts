@@ -66,7 +66,7 @@ function linksOf(group: Group, { producers, consumers }: ScopeTree): Link[] {
     for (const leaf of child.kind === 'group' ? child.leaves : [child]) owners.set(leaf, child.id);
   }
   const links = new Map<string, Link>();
-  for (const tensor of new Set(group.leaves.flatMap(({ node }) => [...node.inputs, ...node.outputs]))) {
+  for (const tensor of new Set(group.leaves.flatMap(({ node, reads }) => [...reads, ...node.outputs]))) {
     if (!producers.has(tensor)) continue;
     const source = owners.get(producers.get(tensor));
     const users = new Set(consumers.get(tensor)?.map((leaf) => owners.get(leaf)));

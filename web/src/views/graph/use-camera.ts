@@ -1,15 +1,14 @@
 import { useReactFlow } from '@xyflow/react';
 import { type KeyboardEvent, type RefObject, useEffectEvent, useLayoutEffect, useRef } from 'react';
 import type { Drawing } from './layout.ts';
-import type { Sight } from './use-graph.ts';
+import type { Explorer, Sight } from './use-graph.ts';
 
 const clamp = (value: number, least: number, most: number) => Math.max(least, Math.min(most, value));
 
 /** Moves the viewport as the drawing changes, so that the user's place in it is kept. */
 export function useCamera(
   frame: RefObject<HTMLElement | null>,
-  drawing: Drawing,
-  sight: Sight | null,
+  { drawing, sight, viewport, keepViewport }: Explorer,
   isReady: boolean,
 ) {
   const flow = useReactFlow();
@@ -41,6 +40,8 @@ export function useCamera(
       // The node's panel has just taken part of the canvas.
       const [right, bottom] = [(box.x + box.width) * zoom + 24, (box.y + box.height) * zoom + 24];
       flow.setViewport({ x: Math.min(x, width - right), y: Math.min(y, height - bottom), zoom });
+    } else if (!before && viewport) {
+      flow.setViewport(viewport);
     } else if (!before || (wanted !== before.sight && wanted?.move === 'top')) {
       frameAll(0.85);
     } else {
@@ -54,6 +55,9 @@ export function useCamera(
   useLayoutEffect(() => {
     if (isReady) follow(drawing, sight);
   }, [drawing, sight, isReady]);
+
+  const leave = useEffectEvent(() => isReady && keepViewport(flow.getViewport()));
+  useLayoutEffect(() => () => void leave(), []);
 
   const pan = (dx: number, dy: number) => {
     const { x, y, zoom } = flow.getViewport();

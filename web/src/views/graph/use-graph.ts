@@ -1,11 +1,10 @@
 import { useCallback, useEffect, useEffectEvent, useMemo, useState } from 'react';
-import type { GraphOptions, Report, ShapeOptions, TensorInfo } from '../../../../wasm/src/index.ts';
+import type { Model, NamedTensor, Report, ShapeOptions, TensorInfo } from '../../../../wasm/src/index.ts';
+import { type ModelState, type Place, type Sought, type Stage, useKept } from '../../state/model-state.ts';
 import { useQuery } from '../../state/use-query.ts';
 import type { Bench } from '../../state/use-workbench.ts';
 import { draw } from './layout.ts';
 import { ancestorsOf, buildScopeTree, type Group, initiallyOpen, type Leaf, type ScopeTree } from './scopes.ts';
-
-export type Stage = GraphOptions['stage'];
 
 /** What the canvas should keep in sight after the next layout. Each request is a new object. */
 export interface Sight {
@@ -27,61 +26,108 @@ function shapesOfWhole({ inputShapes = {}, dims = {}, outputShapes = {} }: Shape
   };
 }
 
-export function useScopeTree({ model, shapes, whole, declared, options, quantization }: Bench, stage: Stage) {
+export interface Drawn {
+  stage: Stage;
+  tree: ScopeTree;
+  loadWeight(index: number): Promise<NamedTensor>;
+}
+
+/** The last graph of each model, so that coming back to the view need not wait for the worker. */
+const lastDrawn = new WeakMap<Model, { key: string; drawn: Drawn }>();
+
+export function useScopeTree(
+  { model, shapes, whole, declared, options, optionsKey, quantization }: Bench,
+  stage: Stage,
+) {
   // As text, so that a cut alone does not draw the graph again.
   const ownShapes = JSON.stringify(declared === whole ? shapes : shapesOfWhole(shapes, whole, declared));
   const source = useMemo((): ShapeOptions => JSON.parse(ownShapes), [ownShapes]);
   const request = stage === 'source' ? source : (quantization.result?.request ?? options);
+  const key = stage + (stage === 'source' ? ownShapes : optionsKey + (quantization.result?.key ?? ''));
   return useQuery(
-    useCallback(
-      async () => ({ stage, tree: buildScopeTree(await model.graph({ ...request, stage })) }),
-      [model, request, stage],
-    ),
+    useCallback(async (): Promise<Drawn> => {
+      const last = lastDrawn.get(model);
+      if (last?.key === key) return last.drawn;
+      const tree = buildScopeTree(await model.graph({ ...request, stage }));
+      const drawn = { stage, tree, loadWeight: (index: number) => model.weights(index, { ...request, stage }) };
+      lastDrawn.set(model, { key, drawn });
+      return drawn;
+    }, [model, request, stage, key]),
   );
 }
 
-/** What is open and what is selected. Both outlast a change of shapes, since ids follow from the graph's structure. */
-export function useExplorer(tree: ScopeTree, focus: Bench['focus']) {
-  const [open, setOpen] = useState<ReadonlySet<string>>(() => initiallyOpen(tree.root));
-  const [selectedId, select] = useState<string | null>(null);
+function leafFor(sought: Sought, { root: { leaves }, graph, producers, consumers }: ScopeTree): Leaf | undefined {
+  if ('tensor' in sought) {
+    const index = graph.tensors.findIndex(({ name }) => name === sought.tensor);
+    return producers.get(index) ?? consumers.get(index)?.[0];
+  }
+  const heirs = leaves.filter(({ node }) => node.sources.includes(sought.node));
+  const named = leaves.filter(({ node }) => node.name === sought.node);
+  return named.find(({ kind }) => kind === 'node') ?? named[0] ?? heirs.find(({ node }) => !node.auxiliary) ?? heirs[0];
+}
+
+/** What is open and what is selected. Both outlast a change of shapes, since ids follow from names. */
+export function useExplorer({ tree, stage }: Drawn, state: ModelState, isCurrent: boolean) {
+  const [place, setPlace] = useKept(state, `${stage}Place`);
+  const open = useMemo(() => place.open ?? initiallyOpen(tree.root), [place.open, tree]);
   const [sight, setSight] = useState<Sight | null>(null);
+  const move = useCallback(
+    (changes: (open: ReadonlySet<string>) => Place) =>
+      setPlace((last) => ({ ...last, ...changes(last.open ?? initiallyOpen(tree.root)) })),
+    [setPlace, tree],
+  );
+  const select = useCallback((selectedId?: string) => move(() => ({ selectedId })), [move]);
 
-  const reveal = useCallback((leaf: Leaf) => {
-    setOpen((last) => new Set([...last, ...ancestorsOf(leaf).map(({ id }) => id)]));
-    select(leaf.id);
-    setSight({ id: leaf.id, move: 'center' });
-  }, []);
+  const reveal = useCallback(
+    (leaf: Leaf) => {
+      move((open) => ({ open: new Set([...open, ...ancestorsOf(leaf).map(({ id }) => id)]), selectedId: leaf.id }));
+      setSight({ id: leaf.id, move: 'center' });
+    },
+    [move],
+  );
 
-  const press = useCallback(({ id }: Leaf) => {
-    select(id);
-    setSight({ id, move: 'uncover' });
-  }, []);
+  const press = useCallback(
+    ({ id }: Leaf) => {
+      select(id);
+      setSight({ id, move: 'uncover' });
+    },
+    [select],
+  );
 
-  const toggle = useCallback(({ id }: Group) => {
-    setOpen((last) => new Set(last.has(id) ? [...last].filter((each) => each !== id) : [...last, id]));
-    setSight({ id, move: 'hold' });
-  }, []);
+  const toggle = useCallback(
+    ({ id }: Group) => {
+      move((open) => ({ open: new Set(open.has(id) ? [...open].filter((each) => each !== id) : [...open, id]) }));
+      setSight({ id, move: 'hold' });
+    },
+    [move],
+  );
 
-  const find = useEffectEvent((name: string) => {
-    const { leaves } = tree.root;
-    const heirs = leaves.filter(({ node }) => node.sources.includes(name));
-    const leaf = leaves.find(({ node }) => node.name === name) ?? heirs.find(({ node }) => !node.auxiliary) ?? heirs[0];
+  const [sought, setSought] = useKept(state, 'sought');
+  const find = useEffectEvent((wanted: Sought) => {
+    setSought(null);
+    const leaf = leafFor(wanted, tree);
     if (leaf) reveal(leaf);
+    else select(undefined);
   });
   useEffect(() => {
-    if (focus) find(focus.node);
-  }, [focus]);
+    if (sought && isCurrent) find(sought);
+  }, [sought, isCurrent]);
 
   return {
     drawing: useMemo(() => draw(tree, open), [tree, open]),
-    selected: useMemo(() => tree.root.leaves.find(({ id }) => id === selectedId) ?? null, [tree, selectedId]),
+    selected: useMemo(
+      () => tree.root.leaves.find(({ id }) => id === place.selectedId) ?? null,
+      [tree, place.selectedId],
+    ),
+    viewport: place.viewport,
+    keepViewport: (viewport: Place['viewport']) => move(() => ({ viewport })),
     sight,
     select,
     reveal,
     press,
     toggle,
     closeAll() {
-      setOpen(new Set());
+      move(() => ({ open: new Set() }));
       setSight({ id: tree.root.id, move: 'top' });
     },
   };

@@ -1,36 +1,39 @@
-import { useState } from 'react';
+import { ConfigOutcome } from '../../components/Banners.tsx';
 import { FileButton } from '../../components/controls.tsx';
-import { Notice } from '../../components/feedback.tsx';
 import type { Files } from '../../lib/files.ts';
+import { configure } from '../../state/intake.ts';
+import { useKept } from '../../state/model-state.ts';
 import type { Bench } from '../../state/use-workbench.ts';
 
-export function OneOptions({ bench: { config } }: { bench: Bench }) {
-  const [text, setText] = useState('');
-  const { state, apply } = config;
-  const applyFile = ([entry]: Files) => entry && apply(entry[1]);
+export function OneOptions({ bench: { session, state } }: { bench: Bench }) {
+  const [text, setText] = useKept(state, 'configText');
+  const applyFile = ([entry]: Files) => entry && configure(session, entry[1]);
+  const edit = (typed: string) => {
+    setText(typed);
+    session.configuring.cancel();
+  };
   return (
     <section className="card">
-      <h3>Options from ONE</h3>
+      <h3>Options from a command</h3>
       <textarea
         name="config"
         rows={2}
         className="mono"
-        aria-label="A circle2circle command, or the text of a .cfg"
-        placeholder="Paste a circle2circle command, or drop a onecc .cfg"
+        aria-label="A circlet or circle2circle command, or the text of a .cfg"
+        placeholder="Paste a circlet or circle2circle command, or drop a onecc .cfg"
         spellCheck={false}
         value={text}
-        onChange={({ target }) => setText(target.value)}
+        onChange={({ target }) => edit(target.value)}
       />
       <div className="row">
-        <button type="button" className="button" disabled={!text.trim()} onClick={() => apply(text)}>
+        <button type="button" className="button" disabled={!text.trim()} onClick={() => configure(session, text)}>
           Use these options
         </button>
         <FileButton name="cfg" pick="one" className="quiet" onFiles={applyFile}>
           Choose a .cfg
         </FileButton>
       </div>
-      {state.status === 'failed' && <Notice severity="error">{state.message}</Notice>}
-      {state.status === 'done' && <Notice severity="check">The level and the rules are set from it.</Notice>}
+      <ConfigOutcome session={session} />
     </section>
   );
 }

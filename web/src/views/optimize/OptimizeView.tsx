@@ -11,7 +11,19 @@ import { useOptimization } from './use-optimization.ts';
 
 const levelHints = ['Rewrites nothing.', 'ONE’s O1 set.', 'Layout, and every rule that keeps the results.'];
 
-export default function OptimizeView({ bench }: { bench: Bench }) {
+function beforeText({ report: { format, operators } }: Bench): string {
+  const nodes = count(
+    Object.values(operators).reduce((sum, each) => sum + each, 0),
+    'node',
+  );
+  if (format !== 'onnx') return `The graph’s Before has ${nodes}. These counts include any subgraphs.`;
+  return (
+    `Before counts Circle’s operators, and not the graph’s ${nodes} of ONNX. As the model is read, some nodes ` +
+    'become several operators, and those that compute constants or shapes become none.'
+  );
+}
+
+export function OptimizeView({ bench }: { bench: Bench }) {
   const { settings, change, obstacle, quantization } = bench;
   const { passes, plan } = useOptimization(bench);
   const report = plan.error ? null : plan.value;
@@ -53,6 +65,7 @@ export default function OptimizeView({ bench }: { bench: Bench }) {
               </div>
               {reason && <Notice severity="note">{reason}</Notice>}
               {plan.error && <Notice severity="error">{plan.error}</Notice>}
+              {report && <p className="hint">{beforeText(bench)}</p>}
               {report && <OperatorCounts operators={report.operators} />}
             </section>
           </div>

@@ -2,6 +2,7 @@ import { useState } from 'react';
 import type { PassInfo } from '../../../../wasm/src/index.ts';
 import { SearchField } from '../../components/controls.tsx';
 import { matcher } from '../../lib/text.ts';
+import { useKept } from '../../state/model-state.ts';
 import type { Bench } from '../../state/use-workbench.ts';
 import { isOn, valueFor, withRule } from './rules.ts';
 
@@ -48,7 +49,7 @@ export function RuleList({
   fired: Record<string, number>;
   bench: Bench;
 }) {
-  const [query, setQuery] = useState('');
+  const [query, setQuery] = useKept(bench.state, 'ruleQuery');
   // The order follows the first counts and then stays, so that a rule does not move away from under the pointer.
   const [order, setOrder] = useState(fired);
   if (Object.keys(order).length === 0 && Object.keys(fired).length > 0) setOrder(fired);

@@ -10,7 +10,7 @@ import { KeptLayers } from './KeptLayers.tsx';
 import { QuantizeControls } from './QuantizeControls.tsx';
 import { SchemeCard } from './SchemeCard.tsx';
 
-export default function QuantizeView({ bench }: { bench: Bench }) {
+export function QuantizeView({ bench }: { bench: Bench }) {
   const { quantization, settings, change } = bench;
   const { scheme, state, result, latest } = quantization;
   const isRunning = state.status === 'running';
@@ -29,8 +29,9 @@ export default function QuantizeView({ bench }: { bench: Bench }) {
         <button
           type="button"
           className="button primary"
-          disabled={isStopped || isRunning || result !== null}
-          onClick={quantization.start}
+          disabled={isStopped}
+          aria-disabled={isRunning || result !== null}
+          onClick={() => isRunning || result || quantization.start()}
         >
           <Icon name={result ? 'check' : 'play'} /> {result ? 'Quantized' : 'Quantize'}
         </button>

@@ -2,10 +2,11 @@ import type { TensorInfo } from '../../../../wasm/src/index.ts';
 import { FileButton, IconButton } from '../../components/controls.tsx';
 import { defaultSampleRate, kindOf, type NormalizationName, normalizations, sampleRates } from '../../lib/decoding.ts';
 import { builtInNormalization } from '../../lib/edits.ts';
-import type { Files } from '../../lib/files.ts';
-import { shapeText } from '../../lib/text.ts';
+import { type Files, isConfig, isModel } from '../../lib/files.ts';
+import { messageOf, shapeText } from '../../lib/text.ts';
+import { canBeTyped, typedTensor } from '../../lib/typed-tensor.ts';
+import { type InputChoice, useKept } from '../../state/model-state.ts';
 import { useDrop } from '../../state/use-drop.ts';
-import type { InputChoice } from '../../state/use-inputs.ts';
 import type { Bench } from '../../state/use-workbench.ts';
 
 interface InputRowProps {
@@ -17,10 +18,22 @@ interface InputRowProps {
   isNormalized: boolean;
 }
 
-function InputRow({ input: { name, dtype, shape }, choice, onChoose, otherwise, isNormalized }: InputRowProps) {
+function complaintAbout(text: string, input: TensorInfo): string | undefined {
+  try {
+    typedTensor(text, input);
+    return undefined;
+  } catch (error) {
+    return messageOf(error);
+  }
+}
+
+function InputRow({ input, choice: given, onChoose, otherwise, isNormalized }: InputRowProps) {
+  const { name, dtype, shape } = input;
+  const [text, choice] = given && 'text' in given ? [given.text, undefined] : ['', given];
+  const complaint = text && complaintAbout(text, input);
   const take = ([entry]: Files) =>
     entry && onChoose({ normalization: 'unit', sampleRate: defaultSampleRate, ...choice, file: entry[1] });
-  const drop = useDrop(take);
+  const drop = useDrop(take, { only: (file) => !isConfig(file.name) && !isModel(file.name) });
   const kind = choice && kindOf(choice.file);
   return (
     <li {...drop.handlers}>
@@ -28,7 +41,20 @@ function InputRow({ input: { name, dtype, shape }, choice, onChoose, otherwise, 
         <strong>{name}</strong> <span className="hint">{dtype}</span>
         <p className="mono">{shapeText(shape)}</p>
       </div>
-      <span className={choice ? '' : 'hint'}>{choice?.file.name ?? otherwise}</span>
+      {!choice && (text || canBeTyped(input)) ? (
+        <input
+          name={`values:${name}`}
+          className="mono"
+          aria-label={`Values of ${name}`}
+          aria-invalid={Boolean(complaint)}
+          autoComplete="off"
+          placeholder={otherwise}
+          value={text}
+          onChange={({ target }) => onChoose(target.value ? { text: target.value } : null)}
+        />
+      ) : (
+        <span className={choice ? '' : 'hint'}>{choice?.file.name ?? otherwise}</span>
+      )}
       {choice && kind === 'image' && dtype.startsWith('float') && !isNormalized && (
         <select
           aria-label={`Normalization of ${name}`}
@@ -59,18 +85,24 @@ function InputRow({ input: { name, dtype, shape }, choice, onChoose, otherwise, 
         Choose a file
       </FileButton>
       {choice && <IconButton icon="close" label={`Use random values for ${name}`} onClick={() => onChoose(null)} />}
+      {complaint && <p className="hint wrong">{complaint}</p>}
     </li>
   );
 }
 
-export function InputsCard({ bench: { report, inputs, settings } }: { bench: Bench }) {
-  const { seed, choices } = inputs.given;
-  const archive = [...choices.values()].find(({ file }) => /\.npz$/i.test(file.name));
+export function InputsCard({ bench: { report, state, settings } }: { bench: Bench }) {
+  const [{ seed, choices }, setInputs] = useKept(state, 'inputs');
+  const choose = (name: string, choice: InputChoice | null) => {
+    const others = [...choices].filter(([other]) => other !== name);
+    setInputs({ seed, choices: new Map(choice ? [...others, [name, choice]] : others) });
+  };
+  const files = [...choices.values()].flatMap((choice) => ('file' in choice ? choice.file : []));
+  const archive = files.find(({ name }) => /\.npz$/i.test(name));
   return (
     <section className="card">
       <div className="heading">
         <h3>
-          Inputs <span className="hint">.npy, .npz, a picture or a sound</span>
+          Inputs <span className="hint">Numbers, .npy, .npz, a picture or a sound</span>
         </h3>
         <label className="check hint">
           Random seed
@@ -78,7 +110,7 @@ export function InputsCard({ bench: { report, inputs, settings } }: { bench: Ben
             className="seed mono"
             inputMode="numeric"
             value={seed}
-            onChange={({ target }) => inputs.setSeed(Number(target.value.replace(/\D/g, '').slice(0, 9)))}
+            onChange={({ target }) => setInputs({ choices, seed: Number(target.value.replace(/\D/g, '').slice(0, 9)) })}
           />
         </label>
       </div>
@@ -88,9 +120,9 @@ export function InputsCard({ bench: { report, inputs, settings } }: { bench: Ben
             key={input.name}
             input={input}
             choice={choices.get(input.name)}
-            onChoose={(choice) => inputs.choose(input.name, choice)}
+            onChoose={(choice) => choose(input.name, choice)}
             isNormalized={builtInNormalization(settings, input.name) !== undefined}
-            otherwise={archive ? `From ${archive.file.name}, or else random` : 'Random'}
+            otherwise={archive ? `From ${archive.name}, or else random` : 'Random'}
           />
         ))}
       </ul>

@@ -1,11 +1,11 @@
 import { useEffect, useMemo, useRef } from 'react';
-import type { NamedTensor } from '../../../../wasm/src/index.ts';
-import { Bar } from '../../components/controls.tsx';
+import type { NamedTensor, Report } from '../../../../wasm/src/index.ts';
 import { Notice } from '../../components/feedback.tsx';
+import { Histogram } from '../../components/Histogram.tsx';
 import { Icon } from '../../components/Icon.tsx';
+import { topClasses } from '../../lib/classes.ts';
 import { download } from '../../lib/files.ts';
 import {
-  histogramOf,
   type ImageAxes,
   imageAxes,
   imageLayout,
@@ -14,11 +14,9 @@ import {
   numbersOf,
   type Statistics,
   statisticsOf,
-  topClasses,
 } from '../../lib/tensors.ts';
 import { count, numberText, shapeText } from '../../lib/text.ts';
-
-const bins = 48;
+import { TopClasses } from './TopClasses.tsx';
 
 interface PictureProps {
   tensor: NamedTensor;
@@ -44,30 +42,13 @@ function Picture({ tensor: { name, shape }, axes, values, statistics: { least, m
   );
 }
 
-function Histogram({ counts, statistics: { least, most, mean } }: { counts: number[]; statistics: Statistics }) {
-  const tallest = Math.max(...counts);
-  const bars = counts.map((each, bin) => (each ? `M${bin + 0.08},1v${-Math.max(each / tallest, 0.02)}h0.84V1z` : ''));
-  return (
-    <figure>
-      <svg className="histogram" viewBox={`0 0 ${bins} 1`} preserveAspectRatio="none" role="img" aria-label="Histogram">
-        <path d={bars.join('')} />
-      </svg>
-      <figcaption className="heading hint">
-        <span>min {numberText(least)}</span> <span>mean {numberText(mean)}</span> <span>max {numberText(most)}</span>
-      </figcaption>
-    </figure>
-  );
-}
-
-export function OutputCard({ tensor }: { tensor: NamedTensor }) {
+export function OutputCard({ tensor, report }: { tensor: NamedTensor; report: Report }) {
   const { name, dtype, shape } = tensor;
-  const { values, statistics, counts, classes, axes } = useMemo(() => {
+  const { values, statistics, axes } = useMemo(() => {
     const values = numbersOf(tensor);
-    const statistics = statisticsOf(values);
-    const counts = histogramOf(values, statistics, bins);
-    return { values, statistics, counts, classes: topClasses(tensor.shape, values), axes: imageAxes(tensor.shape) };
+    return { values, statistics: statisticsOf(values), axes: imageAxes(tensor.shape) };
   }, [tensor]);
-  const floor = Math.min(0, statistics.least);
+  const items = useMemo(() => topClasses(tensor, values, report), [tensor, values, report]);
   return (
     <section className="card output">
       <div className="heading">
@@ -86,29 +67,8 @@ export function OutputCard({ tensor }: { tensor: NamedTensor }) {
       )}
       {axes && values.length > 0 && <Picture {...{ tensor, axes, values, statistics }} />}
       {values.length <= 4 && <p className="mono">[{Array.from(values, numberText).join(', ')}]</p>}
-      {values.length > 4 && statistics.notFinite < values.length && <Histogram {...{ counts, statistics }} />}
-      {classes.length > 0 && (
-        <table className="figures" aria-label={`Top classes of ${name}`}>
-          <thead>
-            <tr>
-              <th>Top class</th>
-              <th className="number">Score</th>
-              <td className="bars" />
-            </tr>
-          </thead>
-          <tbody>
-            {classes.map(({ index, score }) => (
-              <tr key={index}>
-                <td>{index}</td>
-                <td className="number">{numberText(score)}</td>
-                <td>
-                  <Bar share={(score - floor) / (statistics.most - floor)} />
-                </td>
-              </tr>
-            ))}
-          </tbody>
-        </table>
-      )}
+      {values.length > 4 && <Histogram {...{ values, statistics }} />}
+      <TopClasses {...{ name, items, statistics }} />
     </section>
   );
 }

@@ -1,11 +1,11 @@
-import { useState } from 'react';
-import type { Control, InputOptions, RunResult } from '../../../../wasm/src/index.ts';
+import type { Control, RunResult } from '../../../../wasm/src/index.ts';
 import { Bar, Segmented } from '../../components/controls.tsx';
 import { durationText, shapeText } from '../../lib/text.ts';
+import { useRun } from '../../state/use-trials.ts';
 import type { Bench } from '../../state/use-workbench.ts';
+import { givenInputs, randomNote } from './given-inputs.ts';
 import { OutputCard } from './OutputCard.tsx';
 import { TrialFrame } from './TrialFrame.tsx';
-import { useTrial } from './use-trial.ts';
 
 function Timing({ result: { operators, milliseconds, inputs } }: { result: RunResult }) {
   const rows = Object.entries(operators).sort(([, a], [, b]) => b.milliseconds - a.milliseconds);
@@ -42,31 +42,39 @@ function Timing({ result: { operators, milliseconds, inputs } }: { result: RunRe
   );
 }
 
-export default function RunView({ bench }: { bench: Bench }) {
-  const [stage, setStage] = useState<'source' | 'converted'>('converted');
+export function RunView({ bench }: { bench: Bench }) {
+  const { state, earlier, job, basis, stage, setStage } = useRun(bench);
   const { model, options, sourceOptions, quantization } = bench;
   const isQuantized = stage === 'converted' && quantization.scheme !== undefined;
   // The inputs are those that the page lists, so they keep the source's layout. The core gives them the type
   // and the axis that a target needs.
   const converted = { ...options, format: undefined };
-  const run = async (given: InputOptions & Control) => {
-    const request = isQuantized ? await quantization.prepare(given) : stage === 'source' ? sourceOptions : converted;
-    return model.run({ ...request, ioLayout: undefined, ...given, stage });
+  const run = async (control: Control) => {
+    const { given, notes } = await givenInputs(bench, stage === 'converted');
+    const request = isQuantized ? await quantization.prepare(control) : stage === 'source' ? sourceOptions : converted;
+    const outcome = await model.run({ ...request, ioLayout: undefined, ...given, ...control, stage });
+    return { outcome, notes: [...notes, ...randomNote(outcome.randomInputs)] };
   };
-  const trial = useTrial(bench, [stage, isQuantized && quantization.key], run, { takesRaw: stage === 'converted' });
   const stages = [
     ['source', 'As it is'],
     ['converted', quantization.scheme ? 'Quantized' : 'Optimized'],
   ] as const;
   const controls = <Segmented label="What to run" choices={stages} value={stage} onChange={setStage} />;
   return (
-    <TrialFrame {...{ bench, trial, controls }} action="Run" activity="Running">
-      {trial.outcome && (
+    <TrialFrame
+      {...{ bench, state, controls }}
+      onStart={() => job.start(run, basis)}
+      onCancel={job.cancel}
+      action="Run"
+      activity="Running"
+    >
+      {earlier && <p className="hint">The settings or the inputs have changed since the last run.</p>}
+      {state.status === 'done' && (
         <div className="columns">
-          {trial.outcome.outputs.map((tensor) => (
-            <OutputCard key={tensor.name} tensor={tensor} />
+          {state.value.outcome.outputs.map((tensor) => (
+            <OutputCard key={tensor.name} tensor={tensor} report={bench.report} />
           ))}
-          <Timing result={trial.outcome} />
+          <Timing result={state.value.outcome} />
         </div>
       )}
     </TrialFrame>

@@ -1,13 +1,16 @@
 import type { ReactNode } from 'react';
 import { Notice, ProgressBar } from '../../components/feedback.tsx';
 import { Icon } from '../../components/Icon.tsx';
+import type { JobState } from '../../state/job.ts';
+import type { Tried } from '../../state/model-state.ts';
 import type { Bench } from '../../state/use-workbench.ts';
 import { InputsCard } from './InputsCard.tsx';
-import type { Trial } from './use-trial.ts';
 
 interface TrialFrameProps {
   bench: Bench;
-  trial: Trial<unknown>;
+  state: JobState<Tried<unknown>>;
+  onStart(): void;
+  onCancel(): void;
   action: string;
   activity: string;
   controls: ReactNode;
@@ -15,14 +18,7 @@ interface TrialFrameProps {
 }
 
 /** What the run and verify views share: the button, the inputs, progress and failure. */
-export function TrialFrame({
-  bench,
-  trial: { state, start, cancel },
-  action,
-  activity,
-  controls,
-  children,
-}: TrialFrameProps) {
+export function TrialFrame({ bench, state, onStart, onCancel, action, activity, controls, children }: TrialFrameProps) {
   const isRunning = state.status === 'running';
   return (
     <>
@@ -30,8 +26,9 @@ export function TrialFrame({
         <button
           type="button"
           className="button primary"
-          disabled={bench.obstacle !== null || isRunning}
-          onClick={start}
+          disabled={bench.obstacle !== null}
+          aria-disabled={isRunning}
+          onClick={() => isRunning || onStart()}
         >
           <Icon name="play" /> {action}
         </button>
@@ -42,10 +39,13 @@ export function TrialFrame({
         <InputsCard bench={bench} />
         {isRunning && (
           <div className="card">
-            <ProgressBar label={activity} progress={state.progress} onCancel={cancel} />
+            <ProgressBar label={activity} progress={state.progress} onCancel={onCancel} />
           </div>
         )}
         {state.status === 'failed' && <Notice severity="error">{state.message}</Notice>}
+        {state.status === 'done' && state.value.notes.length > 0 && (
+          <Notice severity="note">{state.value.notes.join('\n')}</Notice>
+        )}
         {children}
       </div>
     </>

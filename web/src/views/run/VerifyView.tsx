@@ -1,11 +1,14 @@
-import { useState } from 'react';
+import { useEffect, useEffectEvent } from 'react';
+import type { Control } from '../../../../wasm/src/index.ts';
 import { FileButton, IconButton, Segmented } from '../../components/controls.tsx';
 import { rewriteOptions } from '../../lib/settings.ts';
+import { useKept, type VerifyChoices } from '../../state/model-state.ts';
 import { usePlan } from '../../state/use-plan.ts';
+import { useVerification } from '../../state/use-trials.ts';
 import type { Bench } from '../../state/use-workbench.ts';
+import { givenInputs, randomNote } from './given-inputs.ts';
 import { liteRtObstacle, type RuntimeKey, runtimeNames, WorkerRuntime } from './runtimes/workers.ts';
 import { TrialFrame } from './TrialFrame.tsx';
-import { useTrial } from './use-trial.ts';
 import { Verdict } from './Verdict.tsx';
 
 interface OptionalFileProps {
@@ -41,31 +44,41 @@ function useLiteRtOffer(bench: Bench, file: File | undefined) {
   return { isTflite, obstacle: isTflite && !file && plan ? liteRtObstacle(plan) : null };
 }
 
-export default function VerifyView({ bench }: { bench: Bench }) {
-  const [choice, setChoice] = useState(bench.report.format === 'onnx' ? 'runtime' : 'circlet');
-  const [wantsLiteRt, setWantsLiteRt] = useState(false);
-  const [file, setFile] = useState<File>();
-  const [expected, setExpected] = useState<File>();
+export function VerifyView({ bench }: { bench: Bench }) {
+  const { state, job, basis, choices, setChoices } = useVerification(bench);
+  const { usesRuntime = bench.report.format === 'onnx', wantsLiteRt, file, expected } = choices;
+  const choose = (changes: VerifyChoices) => setChoices({ ...choices, ...changes });
   // The verdict then says that it does not cover the quantization.
   const quantize = file ? undefined : bench.quantization.scheme;
   const offered = runtimeForSource(bench);
   const liteRt = useLiteRtOffer(bench, file);
-  const sourceOn = choice === 'runtime' && !expected ? offered : undefined;
+  const sourceOn = usesRuntime && !expected ? offered : undefined;
   const resultOn: RuntimeKey | undefined = wantsLiteRt && liteRt.isTflite && !liteRt.obstacle ? 'litert' : undefined;
 
-  const trial = useTrial(bench, [sourceOn, resultOn, file, expected, quantize], async (given) => {
+  const verify = async (control: Control) => {
+    const { given, notes } = await givenInputs(bench, false);
     // An ONNX result is the source's own graph, so what there is to verify is the conversion to Circle.
     const format = bench.settings.format === 'onnx' ? 'circle' : bench.settings.format;
-    const request = { ...bench.options, ...rewriteOptions({ ...bench.settings, format }), ...given };
+    const request = { ...bench.options, ...rewriteOptions({ ...bench.settings, format }), ...given, ...control };
     const [reference, runtime] = [sourceOn, resultOn].map((key) => key && new WorkerRuntime(key));
     try {
       const expect = expected && { '': expected };
-      return await bench.model.verify({ ...request, quantize, against: file, expect, reference, runtime });
+      const outcome = await bench.model.verify({ ...request, quantize, against: file, expect, reference, runtime });
+      return { outcome, notes: [...notes, ...randomNote(outcome.randomInputs)] };
     } finally {
       reference?.close();
       runtime?.close();
     }
+  };
+  const start = () => job.start(verify, basis);
+  const [isWanted, setWanted] = useKept(bench.state, 'wantsVerifying');
+  const startAsWanted = useEffectEvent(() => {
+    setWanted(false);
+    start();
   });
+  useEffect(() => {
+    if (isWanted) startAsWanted();
+  }, [isWanted]);
 
   const controls = (
     <>
@@ -76,8 +89,8 @@ export default function VerifyView({ bench }: { bench: Bench }) {
             ['runtime', `Against ${runtimeNames[offered]}`],
             ['circlet', 'Before and after'],
           ]}
-          value={choice}
-          onChange={setChoice}
+          value={usesRuntime ? 'runtime' : 'circlet'}
+          onChange={(choice) => choose({ usesRuntime: choice === 'runtime' })}
         />
       )}
       {liteRt.isTflite && (
@@ -87,7 +100,7 @@ export default function VerifyView({ bench }: { bench: Bench }) {
             name="litert"
             checked={resultOn !== undefined}
             disabled={liteRt.obstacle !== null}
-            onChange={({ target }) => setWantsLiteRt(target.checked)}
+            onChange={({ target }) => choose({ wantsLiteRt: target.checked })}
           />
           Run the result on LiteRT.js
         </label>
@@ -99,26 +112,32 @@ export default function VerifyView({ bench }: { bench: Bench }) {
           prompt="Use expected outputs"
           otherwise="Run the source instead"
           file={expected}
-          onChange={setExpected}
+          onChange={(expected) => choose({ expected })}
         />
         <OptionalFile
           name="converted"
           prompt="Use a converted file of yours"
           otherwise="Use the page’s own conversion"
           file={file}
-          onChange={setFile}
+          onChange={(file) => choose({ file })}
         />
       </div>
     </>
   );
   const runner = (key: RuntimeKey | undefined) => (key ? runtimeNames[key] : 'Circlet');
   return (
-    <TrialFrame {...{ bench, trial, controls }} action="Verify" activity="Running both sides">
-      {trial.outcome && <Verdict report={trial.outcome} onShowNode={bench.showNode} />}
-      {!trial.outcome && trial.state.status !== 'running' && (
+    <TrialFrame
+      {...{ bench, state, controls }}
+      onStart={start}
+      onCancel={job.cancel}
+      action="Verify"
+      activity="Running both sides"
+    >
+      {state.status === 'done' && <Verdict report={state.value.outcome} onShowNode={bench.showNode} />}
+      {state.status !== 'done' && state.status !== 'running' && (
         <p className="hint">
-          Not checked with these settings. Verify runs the result{quantize && ', before it is quantized,'} on{' '}
-          {runner(resultOn)}, and holds it against{' '}
+          Not checked with these settings. Verify runs {file?.name ?? 'the result'}
+          {quantize && ', before it is quantized,'} on {runner(resultOn)}, and holds it against{' '}
           {expected ? `the outputs in ${expected.name}` : `the source on ${runner(sourceOn)}`}.
           {(sourceOn || resultOn) && ' Another runtime is loaded from this site when it is first needed.'}
         </p>

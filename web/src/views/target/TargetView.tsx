@@ -33,7 +33,7 @@ function Findings({ report, bench: { settings, showNode } }: { report: TargetRep
   );
 }
 
-export default function TargetView({ bench }: { bench: Bench }) {
+export function TargetView({ bench }: { bench: Bench }) {
   const { settings, obstacle, targetCheck: check } = bench;
   return (
     <div className="sheet target" aria-busy={check.status === 'checking'}>

@@ -11,7 +11,7 @@ export function WithoutTarget({ bench }: { bench: Bench }) {
   return (
     <section className="card" aria-busy={busy}>
       <h3>No target</h3>
-      <p className="hint">Choose a target beside the format, and the result is fitted to that runtime.</p>
+      <p className="hint">Choose a target, and the result is fitted to that runtime.</p>
       {busy && <Notice severity="note">Checking the runtimes…</Notice>}
       {!busy && error && <Notice severity="error">{error}</Notice>}
       {hints && <RuntimeHints hints={hints} onChoose={(target) => bench.change({ target })} />}
