@@ -6,7 +6,7 @@ import { parseArgs } from 'node:util';
 import { installNpmPackages, python, runNpmProgram } from './dependencies.mjs';
 import { root, run, runStages, step } from './process.mjs';
 import { tidy } from './tidy.mjs';
-import { toolchain } from './toolchain.mjs';
+import { condaPrefix, toolchain } from './toolchain.mjs';
 
 const { fix } = parseArgs({ options: { fix: { type: 'boolean' } }, allowPositionals: true }).values;
 
@@ -37,6 +37,11 @@ await runStages({
     step('Ruff');
     run(program, ['-m', 'ruff', 'format', ...(fix ? [] : ['--check'])]);
     run(program, ['-m', 'ruff', 'check', ...(fix ? ['--fix'] : [])]);
+  },
+  workflows() {
+    const programs = join(condaPrefix('actionlint', ['actionlint=1.7.12', 'shellcheck=0.11.0']), 'bin');
+    step('actionlint');
+    run(join(programs, 'actionlint'), ['-shellcheck', join(programs, 'shellcheck')]);
   },
   tidy,
 });
