@@ -4,8 +4,10 @@ import { DataFiles } from './components/DataFiles.tsx';
 import { guarded, lazyView } from './components/lazy-view.tsx';
 import { ShapesPanel } from './components/ShapesPanel.tsx';
 import { type Mode, modes } from './lib/settings.ts';
+import { adoptStyles } from './lib/styles.ts';
 import { useJob } from './state/job.ts';
 import { type Bench, type BenchProps, useWorkbench } from './state/use-workbench.ts';
+import css from './styles/workbench.css?inline';
 import { EditsPanel } from './views/edits/EditsPanel.tsx';
 import { OptimizeView } from './views/optimize/OptimizeView.tsx';
 import { QuantizeView } from './views/quantize/QuantizeView.tsx';
@@ -61,6 +63,10 @@ function Tabs({ bench: { settings, change, state }, id }: { bench: Bench; id: st
   );
 }
 
+function adoptOwnStyles(node: Node | null): void {
+  if (node) adoptStyles(node, css);
+}
+
 export default function Workbench(props: BenchProps) {
   const bench = useWorkbench(props);
   const panelId = useId();
@@ -73,7 +79,7 @@ export default function Workbench(props: BenchProps) {
   }, [bench.viewRequests]);
   const [title, View] = views[bench.settings.mode];
   return (
-    <div className="workbench">
+    <div ref={adoptOwnStyles} className="workbench">
       <section className="sidebar" aria-label="Shapes and edits">
         <h2 className="step" tabIndex={-1} data-landing>
           Shapes and edits
