@@ -61,6 +61,17 @@ ModelFile::Opened ModelFile::read_open(const ShapeRequest& request) const {
   return {std::move(model), import.given_sizes()};
 }
 
+std::vector<std::string> ModelFile::input_names() const {
+  std::vector<std::string> names;
+  if (onnx_) {
+    for (const onnx::ValueInfoProto& input : onnx_->graph.inputs) names.push_back(input.name);
+    return names;
+  }
+  const circle::FileGraph& main = circle_->graphs.front();
+  for (const int32_t input : main.inputs) names.push_back(main.tensors[input].declared.name);
+  return names;
+}
+
 edits::Outline ModelFile::outline() const { return onnx_ ? edits::outline_of(*onnx_) : edits::outline_of(*circle_); }
 
 ModelFile ModelFile::to_be_edited() const {

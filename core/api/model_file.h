@@ -26,6 +26,7 @@ class ModelFile {
   };
   Opened read_open(const ShapeRequest& request) const;
 
+  std::vector<std::string> input_names() const;
   edits::Outline outline() const;
   ModelFile with_cut(const edits::Outline& outline, const edits::Cut& cut) const;
   // For ONNX alone. `model` is this file as it was read.

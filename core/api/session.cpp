@@ -73,9 +73,8 @@ RunResult Session::run(const RunOptions& request, const NamedArrays& given, cons
 }
 
 NameFilter Session::input_filter(const EditOptions& edits) const {
-  const edits::Outline outline = file_.outline();
   std::set<std::string> names(std::from_range, edits.new_inputs);
-  for (const edits::TensorId input : outline.inputs) names.insert(outline.names[input]);
+  names.insert_range(file_.input_names());
   for (const auto& [name, value] : edits.freeze) names.erase(name);
   for (const auto& [old_name, new_name] : edits.rename) {
     if (names.contains(old_name)) names.insert(new_name);

@@ -32,6 +32,10 @@ bool Node::has_effects() const {
          std::ranges::any_of(subgraphs, contains_effects);
 }
 
+Graph::Graph(Model& model) : model_(&model), reclaimed_(*this, Op::PLACEHOLDER_FOR_GREATER_OP_CODES) {
+  reclaimed_.erased_ = true;
+}
+
 Value Graph::add_tensor(Type type, std::string tensor_name) {
   if (type.shape) {
     if (type.shape->size() > limits::kRank)
@@ -44,7 +48,8 @@ Value Graph::add_tensor(Type type, std::string tensor_name) {
     }
     element_count(fixed);
   }
-  Tensor& tensor = tensors_.emplace_back(this, std::move(type));
+  Tensor& tensor = *tensors_.emplace_back(std::make_unique<Tensor>(this, std::move(type)));
+  tensor.slot_ = static_cast<uint32_t>(tensors_.size() - 1);
   tensor.origin.name = std::move(tensor_name);
   return Value(&tensor);
 }
@@ -75,13 +80,13 @@ void Graph::set_input(size_t index, Value value) {
 
 void Graph::add_output(std::string output_name, Value value) {
   ++value.tensor().output_uses;
-  value.tensor().first_output = std::min(value.tensor().first_output, outputs_.size());
+  value.tensor().first_output = std::min(value.tensor().first_output, static_cast<uint32_t>(outputs_.size()));
   outputs_.push_back({std::move(output_name), value});
 }
 
 void Graph::set_output(size_t index, Output output) {
   ++output.value.tensor().output_uses;
-  output.value.tensor().first_output = std::min(output.value.tensor().first_output, index);
+  output.value.tensor().first_output = std::min(output.value.tensor().first_output, static_cast<uint32_t>(index));
   --outputs_.at(index).value.tensor().output_uses;
   outputs_[index] = std::move(output);
 }
@@ -97,7 +102,7 @@ Node& Graph::add_node(Operation operation, std::vector<Value> inputs, std::vecto
   std::vector<Value> outputs;
   outputs.reserve(results.size());
   for (Type& type : results) outputs.push_back(add_tensor(std::move(type)));
-  Node& node = nodes_.emplace_back(*this, std::move(operation));
+  Node& node = *nodes_.emplace_back(std::make_unique<Node>(*this, std::move(operation)));
   // A source's version speaks of the source's node, not of one that is modelled on it. The writer finds the new one.
   if (node.op != Op::CUSTOM) node.version = facts(node.op).first_version;
   node.id_ = static_cast<uint32_t>(nodes_.size() - 1);
@@ -144,11 +149,45 @@ void Graph::redirect(Value from, Value to) {
 void Graph::erase(Node& node) {
   if (std::exchange(node.erased_, true)) return;
   for (uint32_t i = 0; i < node.inputs_.size(); ++i) unlink(node, i);
+  erased_.push_back(&node);
+}
+
+void Graph::remember_cached_values() {
+  const auto remember = [](Value x) {
+    if (x) x.tensor().is_remembered = true;
+  };
+  for (const auto& [size, source] : size_sources) remember(source.tensor);
+  for (const auto& [size, value] : computed_sizes) remember(value);
+  for (const auto& [order, value] : permutations) remember(value);
+  for (const auto& [value, shape] : computed_shapes) {
+    remember(value);
+    remember(shape);
+  }
+  std::ranges::for_each(inputs_, remember);
+}
+
+void Graph::reclaim() {
+  // Going through the caches must not cost more than the rest.
+  const size_t cached = size_sources.size() + computed_sizes.size() + computed_shapes.size() + inputs_.size();
+  if (erased_.size() < cached + permutations.size()) return;
+  remember_cached_values();
+  const auto is_needed = [](Value x) { return x.is_read() || x.tensor().is_remembered; };
+  std::vector<uint32_t> slots;
+  for (Node* node : std::exchange(erased_, {})) {
+    for (const Value x : std::exchange(node->inputs_, {})) {
+      if (x && x.constant() && !x.producer() && !is_needed(x)) slots.push_back(x.tensor().slot_);
+    }
+    if (std::ranges::any_of(node->outputs_, is_needed)) continue;
+    for (const Value y : node->outputs_) slots.push_back(y.tensor().slot_);
+    nodes_[node->id_].reset();
+  }
+  // Last, since one of those nodes may have read another's result.
+  for (const uint32_t slot : slots) tensors_[slot].reset();
 }
 
 void Graph::erase_dead_nodes() {
   std::vector<Node*> candidates;
-  for (Node& node : nodes_) candidates.push_back(&node);
+  for (Node& node : all_nodes()) candidates.push_back(&node);
   erase_unread(std::move(candidates));
 }
 
@@ -171,10 +210,10 @@ std::vector<Node*> Graph::schedule() const {
   // Sorting by copies of the keys spares a cache miss for each comparison.
   std::vector<std::pair<uint32_t, uint32_t>> positions_and_ids;
   size_t input_count = 0;
-  for (const Node& node : nodes_) {
-    if (node.erased_) continue;
-    positions_and_ids.emplace_back(node.position, node.id_);
-    input_count += node.inputs_.size();
+  for (const std::unique_ptr<Node>& node : nodes_) {
+    if (!node || node->erased_) continue;
+    positions_and_ids.emplace_back(node->position, node->id_);
+    input_count += node->inputs_.size();
   }
   if (!std::ranges::is_sorted(positions_and_ids)) std::ranges::sort(positions_and_ids);
 
@@ -183,7 +222,7 @@ std::vector<Node*> Graph::schedule() const {
   std::vector<size_t> places(nodes_.size(), kErased);
   for (const auto& [position, id] : positions_and_ids) {
     places[id] = roots.size();
-    roots.push_back(const_cast<Node*>(&nodes_[id]));
+    roots.push_back(nodes_[id].get());
   }
   std::vector<size_t> all_needs;
   all_needs.reserve(input_count);

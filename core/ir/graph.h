@@ -1,8 +1,8 @@
 // The graph: Circle's operators, joined by typed values. Make nodes through builder/, which infers their types.
 #pragma once
 
-#include <deque>
 #include <map>
+#include <ranges>
 
 #include "ir/constants/constant.h"
 #include "ir/constants/sparsity.h"
@@ -43,16 +43,19 @@ class Tensor {
   std::vector<Use> uses;
   // The elements of a small tensor, as sizes. Booleans are 0 and 1; floats appear only if they are whole numbers.
   std::optional<Shape> elements;
-  size_t first_output = SIZE_MAX;  // It is none of the outputs before this one.
-  int output_uses = 0;             // How many of the graph's outputs it is.
-  bool is_variable = false;        // State that operators update in place.
-  bool elements_pending = false;   // A constant's are read on first use.
-  bool resized = false;            // It depends on an input whose declared shape the user has changed.
-  bool failed = false;             // It depends on a node with an error.
+  uint32_t first_output = UINT32_MAX;  // It is none of the outputs before this one.
+  int output_uses = 0;                 // How many of the graph's outputs it is.
+  bool is_variable = false;            // State that operators update in place.
+  bool elements_pending = false;       // A constant's are read on first use.
+  bool resized = false;                // It depends on an input whose declared shape the user has changed.
+  bool failed = false;                 // It depends on a node with an error.
+  bool is_remembered = false;          // Something outside the graph's nodes holds it, so Graph::reclaim() leaves it.
 
  private:
   friend struct BuilderAccess;
+  friend class Graph;
 
+  uint32_t slot_ = 0;
   Type type_;
 };
 
@@ -176,7 +179,7 @@ struct TensorAxis {
 
 class Graph {
  public:
-  explicit Graph(Model& model) : model_(&model) {}
+  explicit Graph(Model& model);
   Graph(const Graph&) = delete;
   Graph& operator=(const Graph&) = delete;
 
@@ -201,9 +204,18 @@ class Graph {
   // Erases the candidates whose results nothing reads, and in turn what only they read. Returns all those.
   std::vector<const Node*> erase_unread(std::vector<Node*> candidates);
 
-  // Every node ever made, erased ones too, oldest first. References stay valid.
-  std::deque<Node>& all_nodes() { return nodes_; }
-  std::deque<Tensor>& all_tensors() { return tensors_; }
+  // Frees the erased nodes, their results, and the constants that only they read. Until this is called, a reference to
+  // any node or tensor stays valid. To hold a node across it, keep its id; for a tensor, set `is_remembered`.
+  void reclaim();
+
+  // Every node ever made, oldest first. One erased node without operands stands for all that have been reclaimed.
+  auto all_nodes() {
+    return std::views::transform(nodes_, [this](const auto& node) -> Node& { return node ? *node : reclaimed_; });
+  }
+  auto all_tensors() {
+    return tensors_ | std::views::filter([](const auto& tensor) { return tensor != nullptr; }) |
+           std::views::transform([](const auto& tensor) -> Tensor& { return *tensor; });
+  }
   // The nodes that are not erased, each after its inputs' producers. Throws on a cycle.
   std::vector<Node*> schedule() const;
 
@@ -225,12 +237,15 @@ class Graph {
 
   // Trusts the types.
   Node& add_node(Operation operation, std::vector<Value> inputs, std::vector<Type> results);
+  void remember_cached_values();
   void link(Node& node, uint32_t index);
   void unlink(Node& node, uint32_t index);
 
   Model* model_;
-  std::deque<Node> nodes_;
-  std::deque<Tensor> tensors_;
+  std::vector<std::unique_ptr<Node>> nodes_;
+  std::vector<std::unique_ptr<Tensor>> tensors_;
+  Node reclaimed_;
+  std::vector<Node*> erased_;  // Since the last reclaim().
   std::vector<Value> inputs_;
   std::vector<Output> outputs_;
   NodeOrigin origin_;

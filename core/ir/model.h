@@ -28,7 +28,7 @@ struct SourceNode {
 struct SourceTensor {
   std::string name;
   std::string dtype;  // As in the source, even where Circlet computes in another type.
-  Value value;        // Empty for what is no tensor, such as a sequence.
+  Value value;        // Empty for what is no tensor, such as a sequence; and once the model is optimized.
   bool is_parameter = false;
   bool has_guessed_type = false;  // It follows a node that could not be lowered, and the file does not declare it.
 };

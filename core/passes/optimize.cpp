@@ -16,7 +16,7 @@ bool spares_a_fold(const RuleRequest& request) {
 }
 
 void optimize_graph(Graph& graph, const Selection& selection, Counts& firings) {
-  Rewriter rewriter(graph, firings, selection.request().verifies);
+  Rewriter rewriter(graph, firings, {.verifies = selection.request().verifies, .reclaims = true});
   const auto run = [&](Stage first, Stage last) {
     RuleIndex rules = selection.rules(first, last);
     rewriter.run(rules);
@@ -54,6 +54,7 @@ Counts optimize(Model& model, const RuleRequest& request) {
   const Selection selection({request, model.format});
   // A Circle or TFLite file keeps even its dead operators unless the user asks for a rewrite.
   const bool prunes = request.level > 0 || !request.switches.empty();
+  for (SourceTensor& tensor : model.source_tensors) tensor.value = {};
   Counts firings;
   for (Graph* graph : model.live_graphs()) {
     if (prunes) graph->erase_dead_nodes();

@@ -28,7 +28,7 @@ struct RuleRequest {
   bool switches_off(std::string_view rule) const { return switches.contains(rule) && !switches.find(rule)->second; }
 };
 
-// Returns how often each rule fired.
+// Returns how often each rule fired. What it replaces is freed, so no node or value may be held across it.
 Counts optimize(Model& model, const RuleRequest& request);
 
 // The level of a rule that no level includes.

@@ -40,8 +40,8 @@ const std::vector<const Rule*>& RuleIndex::at(Op op) {
   return entry->second;
 }
 
-Rewriter::Rewriter(Graph& graph, Counts& firings, bool verifies)
-    : graph_(graph), firings_(firings), verifies_(verifies) {
+Rewriter::Rewriter(Graph& graph, Counts& firings, Options options)
+    : graph_(graph), firings_(firings), options_(options) {
   graph.conditions.stop_recording();
 }
 
@@ -54,7 +54,8 @@ void Rewriter::run(RuleIndex& rules) {
 }
 
 bool Rewriter::sweep(RuleIndex& rules) {
-  pending_ = graph_.schedule();
+  pending_.clear();
+  for (const Node* node : graph_.schedule()) pending_.push_back(node->id());
   std::ranges::reverse(pending_);
   return settle(rules);
 }
@@ -62,7 +63,8 @@ bool Rewriter::sweep(RuleIndex& rules) {
 bool Rewriter::settle(RuleIndex& rules) {
   bool changed = false;
   while (!pending_.empty()) {
-    Node& node = *pending_.back();
+    reclaim();
+    Node& node = graph_.all_nodes()[pending_.back()];
     pending_.pop_back();
     // An LSTM's state is the one effect that a rule may take away.
     if (node.is_erased() || !(is_pure(node) || node.op == Op::UNIDIRECTIONAL_SEQUENCE_LSTM)) continue;
@@ -75,6 +77,10 @@ bool Rewriter::settle(RuleIndex& rules) {
   return changed;
 }
 
+void Rewriter::reclaim() {
+  if (options_.reclaims) graph_.reclaim();
+}
+
 // A node that the builder refuses to make, as for an unknown rank, is no reason to refuse the model. A
 // ReadFailure is, and passes.
 Rewrite Rewriter::build(const Node& node, const Matcher& matcher) const {
@@ -83,7 +89,7 @@ Rewrite Rewriter::build(const Node& node, const Matcher& matcher) const {
   } catch (const Unsupported&) {
     return no_match;
   } catch (const Error&) {
-    if (verifies_) throw;
+    if (options_.verifies) throw;
     return no_match;
   }
 }
@@ -93,7 +99,8 @@ bool Rewriter::apply(Node& node, std::string_view name, const Matcher& matcher) 
   graph_.build_at({}, node.position);
   const std::vector<Value> values = build(node, matcher).values;
   const auto can_stand_for = [&](Value value, Value old) {
-    if (verifies_ && contradicts(value.type(), old.type())) bug(name, " turns ", old.type(), " into ", value.type());
+    if (options_.verifies && contradicts(value.type(), old.type()))
+      bug(name, " turns ", old.type(), " into ", value.type());
     return value != old && !contradicts(value.type(), old.type()) &&
            (is_new(value, first_new) || same_encoding(value.type(), old.type()));
   };
@@ -104,7 +111,7 @@ bool Rewriter::apply(Node& node, std::string_view name, const Matcher& matcher) 
   replace(node, values, first_new);
   ++firings_[std::string(name)];
   watch_for_cycle(name);
-  if (verifies_) verify_graph(graph_);
+  if (options_.verifies) verify_graph(graph_);
   return true;
 }
 
@@ -114,7 +121,7 @@ void Rewriter::replace(Node& node, const std::vector<Value>& values, size_t firs
     if (is_new(values[i], first_new)) inherit_type(values[i], old);
     inherit_origin(values[i], old);
     move_size_sources(old, values[i]);
-    for (const Use use : old.uses()) pending_.push_back(use.node);
+    for (const Use use : old.uses()) pending_.push_back(use.node->id());
     graph_.redirect(old, values[i]);
   }
   graph_.erase(node);
@@ -131,7 +138,7 @@ void Rewriter::replace(Node& node, const std::vector<Value>& values, size_t firs
   inherit_origins(added, removed);
   // Of two equal nodes, the one that stays computes both.
   if (Node* equal = added.empty() ? values[0].producer_if(node.op) : nullptr) equal->origin.add(node.origin.all);
-  pending_.insert(pending_.end(), added.rbegin(), added.rend());
+  for (const Node* each : std::views::reverse(added)) pending_.push_back(each->id());
 }
 
 std::vector<Node*> Rewriter::nodes_from(size_t first) const {

@@ -28,8 +28,14 @@ class RuleIndex {
 
 class Rewriter {
  public:
+  struct Options {
+    bool verifies = false;
+    // Whether it may free what it has replaced, in run(), sweep(), settle() and reclaim(). See Graph::reclaim().
+    bool reclaims = false;
+  };
+
   // `firings` counts the rewrites by rule.
-  Rewriter(Graph& graph, Counts& firings, bool verifies);
+  Rewriter(Graph& graph, Counts& firings, Options options);
 
   Graph& graph() const { return graph_; }
   // Sweeps to a fixed point. Throws, naming the rules, if they keep undoing each other.
@@ -40,6 +46,7 @@ class Rewriter {
   bool settle(RuleIndex& rules);
   // One rewrite, counted under `name`. Returns whether it matched.
   bool apply(Node& node, std::string_view name, const Matcher& matcher);
+  void reclaim();
 
  private:
   Rewrite build(const Node& node, const Matcher& matcher) const;
@@ -49,8 +56,8 @@ class Rewriter {
 
   Graph& graph_;
   Counts& firings_;
-  bool verifies_;
-  std::vector<Node*> pending_;  // The last is visited first.
+  Options options_;
+  std::vector<uint32_t> pending_;  // Ids of nodes. The last is visited first.
   int64_t budget_ = INT64_MAX;
   std::set<std::string_view> suspects_;
 };

@@ -21,6 +21,7 @@ struct Rewrite {
 
 inline const Rewrite no_match;
 
+// One that remembers things from call to call must hold them as Graph::reclaim() says.
 using Matcher = std::function<Rewrite(const Node&)>;
 
 enum class Stage : uint8_t {

@@ -148,7 +148,7 @@ void open_hard_swish(Node& node) {
   const Value u = node.input(0);
   const auto product = [&](const Node&) -> passes::Rewrite { return u * for_each_channel(u, 6, 3, Activation::RELU6); };
   Counts firings;
-  if (!passes::Rewriter(node.graph(), firings, /*verifies=*/false).apply(node, "open_hard_swish", product))
+  if (!passes::Rewriter(node.graph(), firings, {}).apply(node, "open_hard_swish", product))
     bug("a HARD_SWISH cannot be written as a product");
   Node& layer = *u.producer();
   for (const size_t i : {1, 2}) {

@@ -72,7 +72,7 @@ void prepare_for_integers(Model& model) {
         {.name = "mean_of_whole_image", .roots = {AVERAGE_POOL_2D}, .matcher = mean_of_whole_image},
     });
     Counts firings;
-    passes::Rewriter(*graph, firings, /*verifies=*/false).run(rules);
+    passes::Rewriter(*graph, firings, {}).run(rules);
   }
 }
 

@@ -56,7 +56,7 @@ void Fitter::legalize(const RuleRequest& rules, bool cleans_up, bool (*is_chosen
     steps.push_back({.name = "legalize", .roots = {Op::UNIDIRECTIONAL_SEQUENCE_LSTM}, .matcher = improve});
     passes::RuleIndex index(std::move(steps));
     Counts firings;
-    passes::Rewriter(*graph, firings, rules.verifies).run(index);
+    passes::Rewriter(*graph, firings, {.verifies = rules.verifies}).run(index);
   }
   for (const auto& [name, count] : legalizer.counts()) rewrites_[name] += count;
 }

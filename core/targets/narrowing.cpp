@@ -53,7 +53,7 @@ class Narrowing {
     }
     Counts firings;
     passes::RuleIndex rules({{.name = "narrow", .matcher = [&](const Node& node) { return in_narrow_type(node); }}});
-    for (Graph* graph : graphs) passes::Rewriter(*graph, firings, false).sweep(rules);
+    for (Graph* graph : graphs) passes::Rewriter(*graph, firings, {}).sweep(rules);
     if (wide_ != DType::INT64) return;
     for (const Value input : model_.main().inputs()) {
       if (is_wide(input))

@@ -66,7 +66,7 @@ WeightSwapper::Objection WeightSwapper::replace_node(Node& node, const Form& for
     }
   };
   Counts firings;
-  if (passes::Rewriter(graph, firings, /*verifies=*/false).apply(node, "swap_weights", matcher)) return std::nullopt;
+  if (passes::Rewriter(graph, firings, {}).apply(node, "swap_weights", matcher)) return std::nullopt;
   return found.value_or(cat("Circlet cannot rebuild this ", node.name()));
 }
 

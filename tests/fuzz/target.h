@@ -71,7 +71,7 @@ inline void exercise_model(const uint8_t* data, size_t size) {
                                                        optional_rules(2)};
     const OptimizeOptions& options = requests[size % requests.size()];
     exercise(session, options);
-    if (size % 3 == 0) to_json(session.graph({options}));
+    if (size % 3 == 0) to_json(session.drawing({options}).view);
     if (is_small(*session.load(options.shapes))) to_json(session.verify({options}, {}));
   });
 }

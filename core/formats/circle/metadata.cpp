@@ -116,7 +116,6 @@ void update_runtime_version(std::vector<Metadata>& metadata, Model& model, Forma
 }  // namespace
 
 std::vector<Metadata> current_metadata(Model& model, Format format, std::span<Graph* const> graphs) {
-  const std::vector<Node*> schedule = model.main().schedule();
   std::vector<Metadata> result;
   for (const Metadata& entry : model.metadata) {
     // TFLite Micro's plan goes by tensor index, and the tensors are numbered anew.
@@ -129,12 +128,12 @@ std::vector<Metadata> current_metadata(Model& model, Format format, std::span<Gr
     } else if (entry.name == kControlEdges) {
       result.push_back({entry.name, write_control_edges(model, graphs)});
     } else {
-      result.push_back(entry.name == kOpTable ? op_table(model, schedule, &entry) : entry);
+      result.push_back(entry.name == kOpTable ? op_table(model, model.main().schedule(), &entry) : entry);
     }
   }
   if (model.writes_origins && !std::ranges::contains(result, kOpTable, &Metadata::name)) {
     std::erase_if(result, [](const Metadata& entry) { return entry.name == kSourceTable; });
-    result.insert(result.end(), {source_table(model), op_table(model, schedule, nullptr)});
+    result.insert(result.end(), {source_table(model), op_table(model, model.main().schedule(), nullptr)});
   }
   update_runtime_version(result, model, format);
   return result;

@@ -127,11 +127,14 @@ void link(GraphProto& graph, bool is_nested) {
   };
 
   std::vector<std::vector<size_t>> awaited(graph.nodes.size());
+  bool is_in_order = true;
   for (size_t i = 0; i < graph.nodes.size(); ++i) {
     const NodeProto& node = graph.nodes[i];
     const auto await = [&](const std::string& name) {
       const size_t producer = name.empty() ? kGiven : producer_of(name, &node);
-      if (producer != kGiven) awaited[i].push_back(producer);
+      if (producer == kGiven) return;
+      awaited[i].push_back(producer);
+      is_in_order = is_in_order && producer < i;
     };
     std::ranges::for_each(node.inputs, await);
     for (const AttributeProto& attribute : node.attributes) {
@@ -139,7 +142,7 @@ void link(GraphProto& graph, bool is_nested) {
     }
   }
   for (const ValueInfoProto& output : graph.outputs) producer_of(output.name, nullptr);
-  sort_nodes(graph.nodes, std::move(awaited));
+  if (!is_in_order) sort_nodes(graph.nodes, std::move(awaited));
 }
 
 std::string attribute_text(const AttributeProto& attribute) {

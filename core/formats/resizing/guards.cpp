@@ -114,7 +114,7 @@ void guard_batch(const Site& site, size_t data, const Axis& axis, std::span<cons
 
 Shape combined_sizes(Graph& graph, size_t first_node) {
   Shape sizes;
-  const std::deque<Node>& nodes = graph.all_nodes();
+  const auto nodes = graph.all_nodes();
   for (size_t id = first_node; id < nodes.size(); ++id) {
     const Value x = nodes[id].input(nodes[id].op == Op::TRANSPOSE_CONV ? 2 : 0);
     if (!x || !x.has_rank()) continue;

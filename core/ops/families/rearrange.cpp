@@ -13,7 +13,9 @@ Permutation permutation_of(const Call& op) {
 }
 
 void transpose_shape(ShapeCall& op) {
-  op.set_shape(unknown_shape(op.input().has_rank() ? op.input().rank() : std::ssize(op.values(1))));
+  // The rank holds even where the rest cannot be told.
+  if (const Shape* order = op.input(1).elements(); !order || !is_fixed(*order))
+    op.set_shape(unknown_shape(op.input().has_rank() ? op.input().rank() : std::ssize(op.values(1))));
   const Permutation permutation = permutation_of(op);
   op.set_shape(permuted(op.shape(0, std::ssize(permutation)), permutation));
   if (const auto axis = op.channel_axis()) {

@@ -20,11 +20,13 @@
 namespace circlet::passes {
 namespace {
 
-// The input orders that each node has been tried in during this round. Trying each only once keeps a round linear.
-using TriedOrders = std::map<const Node*, std::vector<Permutation>>;
+// The input orders that each node has been tried in during this round, by its id. Trying each only once keeps a round
+// linear.
+using TriedOrders = std::map<uint32_t, std::vector<Permutation>>;
 
 struct Member {
-  Node* node;
+  Node* node;  // Valid until the first member is rewritten.
+  uint32_t id;
   LayoutChange change;
 };
 
@@ -40,7 +42,7 @@ class RegionGrower {
       frontier_.pop_back();
       visit_neighbours(next);
     }
-    std::ranges::sort(members_, {}, [](const Member& each) { return std::pair(each.node->position, each.node->id()); });
+    std::ranges::sort(members_, {}, [](const Member& each) { return std::pair(each.node->position, each.id); });
     return std::move(members_);
   }
 
@@ -65,11 +67,11 @@ class RegionGrower {
   void add(Node& node, const LayoutChange& change) {
     constexpr size_t kMostTries = 6;
     if (!has_rank_within(node, highest_rank_)) return;
-    std::vector<Permutation>& tried = tried_[&node];
+    std::vector<Permutation>& tried = tried_[node.id()];
     if (tried.size() == kMostTries || std::ranges::contains(tried, change.input_order)) return;
     tried.push_back(change.input_order);
     joined_.insert(&node);
-    members_.push_back({&node, change});
+    members_.push_back({&node, node.id(), change});
     for (const Value result : node.outputs()) frontier_.push_back({result, change.result_order});
     for (const uint32_t index : change.transposed_inputs) {
       const Value input = node.input(index);
@@ -146,14 +148,13 @@ class LayoutAssigner {
     TriedOrders tried;
     bool changed = false;
     // The list grows: the transposes that a rewrite leaves are tried in the same round.
-    const std::deque<Node>& nodes = rewriter_.graph().all_nodes();
+    const auto nodes = rewriter_.graph().all_nodes();
     for (size_t id = 0; id < std::min(nodes.size(), most_nodes); ++id) {
-      const Node& node = nodes[id];
-      const auto order = node.is_erased() ? std::nullopt : permutation_of(&node);
+      const auto order = nodes[id].is_erased() ? std::nullopt : permutation_of(&nodes[id]);
       if (!order) continue;
       // Either the nodes after it keep its input's order, or those before it take its result's.
-      changed |= try_region(node.output(), inverse(*order), tried);
-      if (!node.is_erased()) changed |= try_region(node.input(0), *order, tried);
+      changed |= try_region(nodes[id].output(), inverse(*order), tried);
+      if (!nodes[id].is_erased()) changed |= try_region(nodes[id].input(0), *order, tried);
     }
     return changed;
   }
@@ -162,9 +163,10 @@ class LayoutAssigner {
     const std::vector<Member> members = worth_changing(RegionGrower(tried, highest_rank_).grow(seed, order));
     if (members.empty()) return false;
     for (const Member& member : members) {
-      if (member.node->is_erased()) continue;
-      rewriter_.apply(*member.node, kLayoutRule,
-                      [&](const Node& node) { return in_changed_layout(node, member.change); });
+      Node& node = rewriter_.graph().all_nodes()[member.id];
+      if (node.is_erased()) continue;
+      rewriter_.apply(node, kLayoutRule, [&](const Node& same) { return in_changed_layout(same, member.change); });
+      rewriter_.reclaim();
     }
     rewriter_.settle(clean_up_);
     return true;

@@ -133,7 +133,10 @@ Rewrite fuse_nibble_blocks(const Node& layer, KnownBlocks& known) {
   const auto [entry, is_new] = known.try_emplace(given->tensors);
   std::optional<BlockwiseWeights>& weights = entry->second;
   if (is_new) weights = blockwise_weights(*given, layer.graph(), display_name(layer.output()));
+  for (const Value key : given->tensors) key.tensor().is_remembered = true;
   if (!weights) return no_match;
+  weights->levels.tensor().is_remembered = true;
+  if (weights->offsets) weights->offsets.tensor().is_remembered = true;
 
   Shape after(x.rank(), 0);
   after.back() = blocks * length - layer.input(1).size(1);

@@ -47,18 +47,20 @@ class SeenNodes {
     // Most nodes are alone in reading some input. If one gains a twin later, the next sweep finds both.
     if (std::ranges::any_of(node.inputs(), [](Value x) { return x && !x.constant() && x.uses().size() == 1; }))
       return no_match;
-    std::vector<const Node*>& candidates = (*seen_)[hash_of(node)];
-    std::erase_if(candidates, [](const Node* other) { return other->is_erased(); });
-    for (const Node* other : candidates) {
-      if (other == &node) return no_match;
-      if (are_duplicates(node, *other)) return other->outputs();
+    const auto nodes = node.graph().all_nodes();
+    std::vector<uint32_t>& candidates = (*seen_)[&node.graph()][hash_of(node)];
+    std::erase_if(candidates, [&](uint32_t id) { return nodes[id].is_erased(); });
+    for (const uint32_t id : candidates) {
+      if (id == node.id()) return no_match;
+      if (are_duplicates(node, nodes[id])) return nodes[id].outputs();
     }
-    if (candidates.size() < kMostCandidates) candidates.push_back(&node);
+    if (candidates.size() < kMostCandidates) candidates.push_back(node.id());
     return no_match;
   }
 
  private:
-  using Table = std::unordered_map<size_t, std::vector<const Node*>>;
+  // Nodes' ids, by graph and hash.
+  using Table = std::map<const Graph*, std::unordered_map<size_t, std::vector<uint32_t>>>;
   std::shared_ptr<Table> seen_ = std::make_shared<Table>();
 };
 

@@ -104,6 +104,7 @@ class DynamicQuantizationFuser {
   Value symmetric_weights(Value integers, const Node& layer, Value factors) const {
     const int64_t axis = layer_inputs(layer.op).value().output_axis;
     const std::pair key{integers, axis};
+    integers.tensor().is_remembered = true;
     if (!encodings_->contains(key))
       encodings_->emplace(key, ops::encode_whole_numbers(dequantized(*integers.constant(), integers.type()), axis));
     const ops::EncodedWeights& encoded = encodings_->at(key);

@@ -146,7 +146,7 @@ TEST(Rewriter, NamesRulesThatUndoEachOther) {
   const auto model = parse_model("input x: float32[2]\ny = SQUARE(x)\noutput y");
   RuleIndex rules({there, back});
   Firings firings;
-  EXPECT_TRUE(mentions(error_of([&] { Rewriter(model->main(), firings, false).run(rules); }),
+  EXPECT_TRUE(mentions(error_of([&] { Rewriter(model->main(), firings, {}).run(rules); }),
                        "back, there keep undoing each other"));
 }
 
@@ -159,7 +159,7 @@ TEST(Rewriter, DropsWhatARuleBuiltBeforeItGaveUp) {
   const auto model = parse_model("input x: float32[2]\ny = ABS(x)\noutput y");
   RuleIndex rules({hesitant});
   Firings firings;
-  Rewriter(model->main(), firings, true).run(rules);
+  Rewriter(model->main(), firings, {.verifies = true}).run(rules);
   EXPECT_EQ(operator_counts(*model), (Firings{{"ABS", 1}}));
 }
 
@@ -182,6 +182,20 @@ TEST(Rewriter, VerifierFindsAWrongType) {
   const auto model = parse_model("input x: float32[2]\ny = ABS(x)\noutput y");
   add_uninferred(model->main(), Op::NEG, model->main().inputs(), {{DType::FLOAT32, Shape{3}}});
   EXPECT_THROW(passes::verify_graph(model->main()), std::logic_error);
+}
+
+TEST(Optimize, FreesWhatItReplaces) {
+  std::string text = "input t0: float32[1, 4, 4, 2]\n";
+  constexpr int kLayers = 200;
+  for (int i = 0; i < kLayers; ++i) {
+    text += cat("c", i, " = CONV_2D(t", i, ", float32[2, 1, 1, 2], float32[2])\n");
+    text += cat("t", i + 1, " = RELU(ADD(MUL(c", i, ", float32[2]), float32[2]))\n");
+  }
+  const auto model = parse_model(cat(text, "output t", kLayers));
+  optimize_and_compare(*model, Rewrites());
+  ASSERT_EQ(model->main().schedule().size(), kLayers);
+  // Each layer has a filter, a bias and a result.
+  EXPECT_LT(std::ranges::distance(model->main().all_tensors()), 4 * kLayers);
 }
 
 }  // namespace
