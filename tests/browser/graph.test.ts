@@ -60,6 +60,15 @@ test('a weight shows whole, saves as .npy, and leads to its other users', async 
   await tab.find('button:focus', 'Show all values');
 });
 
+test('what After no longer has is shown in Before', async () => {
+  const tab = await fixture.open('src=examples/unet.onnx');
+  await tab.click('After');
+  await tab.find('.box', 'CONV_2D');
+  await tab.view('Tensors');
+  await tab.click('/stem/conv/Conv_output_0', 'tbody button');
+  await tab.find('.node-panel', 'kernel_shape');
+});
+
 test('the search puts an exact name first, takes the arrow keys, and finds shapes', async () => {
   const g = new OnnxGraph();
   const wide = g.node('Concat', [g.node('Sin', [g.input('x', [1, 8])], {}, 'out_1'), 'x'], { axis: 1 }, 'out_2');

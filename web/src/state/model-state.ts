@@ -43,8 +43,11 @@ export interface Place {
   viewport?: { x: number; y: number; zoom: number };
 }
 
-/** A source node to show in the graph, or a tensor, which leads to its first user. */
-export type Sought = { node: string } | { tensor: string };
+/** A source node to show in the graph; or a tensor, which leads to its producer or else its first user. */
+export type Sought = ({ node: string } | { tensor: string }) & {
+  /** Otherwise what the converted graph no longer has is shown in the source's. */
+  keepsStage?: boolean;
+};
 
 /** An outcome, with what was assumed about its inputs. */
 export interface Tried<T> {

@@ -3,7 +3,7 @@
 // A model stays open, with its settings, until another has opened. So a bad file or a dead link costs the user nothing.
 import { createStore } from 'zustand';
 import { type Control, type Model, open, type Report } from '../../../wasm/src/index.ts';
-import { dataFilesOf, isSameFile, type ModelSource, urlOf, urlSource } from '../lib/files.ts';
+import { dataFilesOf, fileName, isSameFile, type ModelSource, urlOf, urlSource } from '../lib/files.ts';
 import { noSamples, type SampleFiles } from '../lib/samples.ts';
 import {
   type Changes,
@@ -149,6 +149,8 @@ export class Session {
     const { opened } = this;
     const known = this.#known.find(({ key }) => key === opened?.key);
     if (known) known.settings = ownSettings(this.settings);
+    if (opened?.state.conversion.state.status === 'running')
+      this.remark({ severity: 'warning', text: `The conversion of ${fileName(opened.source.path)} was stopped.` });
     opened?.state.dropResults();
     opened?.model.close();
   }

@@ -73,7 +73,7 @@ export default function GraphView({ bench }: { bench: Bench }) {
   // The selected node is found again in the other graph, as what it became or what it came from.
   const choose = (stage: Stage) => {
     setChosen(stage);
-    if (selection.current) bench.state.kept.setState({ sought: { node: selection.current } });
+    if (selection.current) bench.state.kept.setState({ sought: { node: selection.current, keepsStage: true } });
   };
   // An ONNX result keeps the source's graph, and a model with errors has no result.
   const hasResult =

@@ -107,7 +107,8 @@ export function useExplorer({ tree, stage }: Drawn, state: ModelState, isCurrent
     setSought(null);
     const leaf = leafFor(wanted, tree);
     if (leaf) reveal(leaf);
-    else select(undefined);
+    else if (stage === 'source' || wanted.keepsStage) select(undefined);
+    else state.kept.setState({ graphStage: 'source', sought: wanted });
   });
   useEffect(() => {
     if (sought && isCurrent) find(sought);
