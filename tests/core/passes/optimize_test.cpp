@@ -188,8 +188,10 @@ TEST(Optimize, FreesWhatItReplaces) {
   std::string text = "input t0: float32[1, 4, 4, 2]\n";
   constexpr int kLayers = 200;
   for (int i = 0; i < kLayers; ++i) {
-    text += cat("c", i, " = CONV_2D(t", i, ", float32[2, 1, 1, 2], float32[2])\n");
-    text += cat("t", i + 1, " = RELU(ADD(MUL(c", i, ", float32[2]), float32[2]))\n");
+    text += cat("c", i, " = CONV_2D(t", i, ", float32[2, 1, 1, 2], float32[2]) stride_h=1 stride_w=1\n");
+    text += cat("m", i, " = MUL(c", i, ", float32[2])\n");
+    text += cat("a", i, " = ADD(m", i, ", float32[2])\n");
+    text += cat("t", i + 1, " = RELU(a", i, ")\n");
   }
   const auto model = parse_model(cat(text, "output t", kLayers));
   optimize_and_compare(*model, Rewrites());
