@@ -72,6 +72,7 @@ async function apiCalls(path, other) {
   const inputs = { x: { dtype: 'float32', shape: [1, 2, 5, 4], data: new Float32Array(40).fill(1) } };
   const sample = (seed) => ({ ...inputs.x, data: inputs.x.data.map((_, index) => Math.sin(seed + index ** 2)) });
   const quantization = { quantize: 'int8', granularity: 'layer', calibration: [1, 2, 3, 4, 5, 6].map(sample) };
+  const weightsAt = (await model.graph({ stage: 'source' })).tensors.findIndex(({ name }) => name === 'w');
   const results = {
     'inspect()': await api.inspect(path, { ...shapes, tensors: true }),
     'convert()': await api.convert(path, { ...rewrites, name: 'a.tflite' }),
@@ -80,6 +81,7 @@ async function apiCalls(path, other) {
     'readConfig()': await api.readConfig('circle2circle --fuse_gelu'),
     'model.inspect()': await model.inspect(),
     'model.graph()': [await model.graph({ stage: 'source' }), await model.graph({ ...rewrites, stage: 'converted' })],
+    'model.weights()': await model.weights(weightsAt, { stage: 'source' }),
     'model.plan()': await model.plan(),
     'model.convert()': await model.convert(),
     'model.run()': await model.run({ ...rewrites, stage: 'converted' }),
@@ -91,6 +93,7 @@ async function apiCalls(path, other) {
         ...shapes,
         ...quantization,
         minSnr: 1,
+        workers: 1,
         inputTypes: { x: 'int8' },
         outputTypes: { y: 'int8' },
       }),

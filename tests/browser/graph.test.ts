@@ -65,8 +65,8 @@ test('what After no longer has is shown in Before', async () => {
   await tab.click('After');
   await tab.find('.box', 'CONV_2D');
   await tab.view('Tensors');
-  await tab.click('/stem/conv/Conv_output_0', 'tbody button');
-  await tab.find('.node-panel', 'kernel_shape');
+  await tab.click('stem.norm.mean', 'tbody button');
+  await tab.find('.node-panel h3', 'BatchNormalization');
 });
 
 test('the search puts an exact name first, takes the arrow keys, and finds shapes', async () => {

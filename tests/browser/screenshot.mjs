@@ -8,7 +8,7 @@ const browser = await startBrowser();
 try {
   const link = `${site.url}#v=1&src=examples/unet.onnx&theme=light&dim=batch=1&dim=height=224`;
   const tab = await browser.open(link, (page) =>
-    page.setViewport({ width: 1280, height: 760, deviceScaleFactor: 1.5 }),
+    page.setViewport({ width: 1280, height: 800, deviceScaleFactor: 1.5 }),
   );
   await tab.find('.shapes[aria-busy=false]');
   await tab.click('16×8×3×3', '.box.node button');
