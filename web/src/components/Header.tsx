@@ -1,7 +1,7 @@
 import { useStore } from 'zustand';
 import { fileName, localSource, modelPaths } from '../lib/files.ts';
 import { themes } from '../lib/settings.ts';
-import { compact, count, formatNames } from '../lib/text.ts';
+import { compact, formatNames, nodesText } from '../lib/text.ts';
 import { takeFiles } from '../state/intake.ts';
 import type { OpenModel, Session } from '../state/session.ts';
 import { CopyButton, FileButton, IconButton } from './controls.tsx';
@@ -9,7 +9,6 @@ import { Icon, Logo } from './Icon.tsx';
 
 function ModelTitle({ opened: { source, declared }, session }: { opened: OpenModel; session: Session }) {
   const paths = typeof source.model === 'string' ? [] : modelPaths(source.files);
-  const nodes = Object.values(declared.operators).reduce((sum, each) => sum + each, 0);
   return (
     <div className="model-title">
       {paths.length > 1 ? (
@@ -29,7 +28,7 @@ function ModelTitle({ opened: { source, declared }, session }: { opened: OpenMod
       )}
       <span className="tag">{formatNames[declared.format]}</span>
       <span className="hint clip wide-only">
-        {count(nodes, 'node')} · {compact(declared.parameters)} parameters
+        {nodesText(declared.operators)} · {compact(declared.parameters)} parameters
       </span>
     </div>
   );

@@ -1,7 +1,7 @@
 // Turns a picture or a sound into a model's input.
 import type { Tensor, TensorInfo } from '../../../wasm/src/index.ts';
 import { type Decoding, kindOf, type Normalization, normalized } from './decoding.ts';
-import { imageAxes, imageLayout, toHalf } from './tensors.ts';
+import { elementCount, imageAxes, imageLayout, toHalf } from './tensors.ts';
 import { numberText, shapeText } from './text.ts';
 
 /** The file is damaged, or of a format that this browser lacks. */
@@ -17,8 +17,6 @@ const pictureArrays = {
   uint8: Uint8Array,
   int8: Int8Array,
 };
-
-const elementsOf = (shape: number[]) => shape.reduce((product, size) => product * size, 1);
 
 function mismatch(file: File, given: string, { name, dtype, shape }: TensorInfo): Error {
   return new Error(`${file.name} is ${given}, but '${name}' expects ${dtype} [${shapeText(shape, ', ')}].`);
@@ -45,12 +43,14 @@ async function imageTensor(file: File, input: TensorInfo, normalization: Normali
   context.drawImage(image, 0, 0, width, height);
   image.close();
   const read = () => context.getImageData(0, 0, width, height).data;
-  if (read().some((byte, index) => index % 4 === 3 && byte < 255))
+  let pixels = read();
+  if (pixels.some((byte, index) => index % 4 === 3 && byte < 255)) {
     note(`${file.name} has transparent parts, which are white here.`);
-  context.globalCompositeOperation = 'destination-over';
-  context.fillStyle = 'white';
-  context.fillRect(0, 0, width, height);
-  const pixels = read();
+    context.globalCompositeOperation = 'destination-over';
+    context.fillStyle = 'white';
+    context.fillRect(0, 0, width, height);
+    pixels = read();
+  }
 
   const color = (pixel: number, channel: number) => pixels[4 * pixel + channel] ?? 0;
   const gray = (pixel: number) =>
@@ -58,7 +58,7 @@ async function imageTensor(file: File, input: TensorInfo, normalization: Normali
   const byteAt = channels === 1 ? gray : color;
   const mapping = { uint8: { mean: [0], std: [1] }, int8: { mean: [128], std: [1] } }[input.dtype] ?? normalization;
   const stored = input.dtype === 'float16' ? toHalf : Number;
-  const data = new Data(elementsOf(shape));
+  const data = new Data(elementCount(shape));
   for (let channel = 0; channel < channels; channel++) {
     for (let pixel = 0; pixel < height * width; pixel++) {
       data[at(pixel, channel)] = stored(normalized(byteAt(pixel, channel), channel, mapping));

@@ -67,10 +67,11 @@ export function exactText({ dtype, data }: Tensor, place: number): string {
   return String(rounded.find((each) => asStored(each) === stored) ?? value).replace('Infinity', 'inf');
 }
 
+export const elementCount = (shape: number[]): number => shape.reduce((product, size) => product * size, 1);
+
 /** The index along each axis of the element at that place. */
 export function indicesOf(place: number, shape: number[]): number[] {
-  const strideOf = (axis: number) => shape.slice(axis + 1).reduce((product, size) => product * size, 1);
-  return shape.map((size, axis) => Math.floor(place / strideOf(axis)) % size);
+  return shape.map((size, axis) => Math.floor(place / elementCount(shape.slice(axis + 1))) % size);
 }
 
 export interface ImageAxes {

@@ -15,6 +15,11 @@ export function count(n: number, noun: string): string {
   return `${n.toLocaleString('en')} ${noun}${n === 1 ? '' : 's'}`;
 }
 
+export function nodesText(operators: Record<string, number>): string {
+  const nodes = Object.values(operators).reduce((sum, each) => sum + each, 0);
+  return count(nodes, 'node');
+}
+
 export function listText(names: string[], most = 4): string {
   const shown = names.length > most ? [...names.slice(0, most - 1), `${names.length - most + 1} more`] : names;
   return new Intl.ListFormat('en-GB').format(shown);

@@ -1,12 +1,12 @@
 // A small input, such as a sample rate or a flag, from the numbers that the user types.
 import type { Tensor, TensorInfo } from '../../../wasm/src/index.ts';
-import { toHalf } from './tensors.ts';
+import { elementCount, toHalf } from './tensors.ts';
 
 const mostTyped = 16;
 
 /** An open size counts as 1. */
 const elementsOf = ({ shape }: TensorInfo) =>
-  shape?.reduce<number>((product, size) => product * (typeof size === 'number' ? size : 1), 1) ?? Number.NaN;
+  shape ? elementCount(shape.filter((size) => typeof size === 'number')) : Number.NaN;
 
 const reals = { float32: Float32Array, float64: Float64Array };
 const integers = {

@@ -99,7 +99,8 @@ export function takeFiles(session: Session, given: Files): void {
   const isQuantizing = settings.quantize !== undefined || settings.mode === 'quantize';
   const areSamples = hasSamples(files) && (isQuantizing || (models.length === 0 && files.size > 1));
   const onOpened = (now: OpenModel) => {
-    const others = only(files, (path) => !modelPaths(files).includes(path) && path !== now.source.path);
+    const paths = new Set([now.source, ...models].map(({ path }) => path));
+    const others = only(files, (path) => !paths.has(path));
     if (areSamples) takeSamples(session, files);
     else remarkOnUnused(session, others, now);
     takeConfigs(session, configs);

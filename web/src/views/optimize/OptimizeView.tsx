@@ -2,7 +2,7 @@ import { CommandCard } from '../../components/CommandCard.tsx';
 import { Segmented } from '../../components/controls.tsx';
 import { Notice } from '../../components/feedback.tsx';
 import { levels } from '../../lib/settings.ts';
-import { bytesText, count } from '../../lib/text.ts';
+import { bytesText, count, nodesText } from '../../lib/text.ts';
 import type { Bench } from '../../state/use-workbench.ts';
 import { OneOptions } from './OneOptions.tsx';
 import { OperatorCounts } from './OperatorCounts.tsx';
@@ -12,10 +12,7 @@ import { useOptimization } from './use-optimization.ts';
 const levelHints = ['Rewrites nothing.', 'ONE’s O1 set.', 'Layout, and every rule that keeps the results.'];
 
 function beforeText({ report: { format, operators } }: Bench): string {
-  const nodes = count(
-    Object.values(operators).reduce((sum, each) => sum + each, 0),
-    'node',
-  );
+  const nodes = nodesText(operators);
   if (format !== 'onnx') return `The graph’s Before has ${nodes}. These counts include any subgraphs.`;
   return (
     `Before counts Circle’s operators, and not the graph’s ${nodes} of ONNX. As the model is read, some nodes ` +
